@@ -1,0 +1,48 @@
+"""Fit a model from Python: DataFrames in, DataFrames out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from electorate.cluster.errors import UsageError
+from electorate.cluster.tasks import Tasks
+from electorate.jobs.context import Context
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.plan import checked_settings, model_named
+from electorate.jobs.result import Result
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def fit(
+    model: str,
+    /,
+    *,
+    name: str | None = None,
+    seed: int = 0,
+    client: Client | None = None,
+    upstream: Mapping[str, Result] | None = None,
+    **keys: Any,
+) -> Result:
+    """Fit one model. The tables are the same as those of a plan with these keys and this seed.
+
+    Args:
+        model: The model's name, such as "spatial".
+        name: The value of each table's `fit` column; the model's name by default.
+        client: A Dask client to fan the work out on. Without one, the work runs in this thread.
+        upstream: Earlier results by name, for keys that name other fits.
+        keys: The model's plan keys. An input may be a DataFrame as well as a path.
+
+    Raises:
+        UsageError: A key is unknown or has a bad value.
+        InputError: An input cannot be used.
+    """
+    chosen = model_named(model)
+    settings = checked_settings(chosen, keys, model)
+    upstream = upstream or {}
+    for needed in settings.upstream().keys() - upstream.keys():
+        raise UsageError(f'{model} builds on the fit "{needed}". Pass upstream={{"{needed}": result}}.')
+    context = Context(seed, Tasks(client), upstream)
+    return chosen.fit(name or model, settings, Inputs(), context)

@@ -1,0 +1,27 @@
+"""What a model asks of a table's columns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+FILE, ROW = "source_file", "source_row"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of an input.
+
+    Attributes:
+        kind: "text" keeps leading zeros, so it suits ids. "number" is float64, and "date" datetime64.
+            "auto" is a number where every filled cell is one, and text otherwise.
+        required: Whether the file must have it. An optional column that the file lacks is left out.
+        aliases: Other headers that mean the same.
+        blanks: Whether a cell may be empty, and so missing.
+        minimum: The smallest number allowed.
+    """
+
+    name: str
+    kind: Literal["text", "number", "date", "auto"] = "text"
+    required: bool = True
+    aliases: tuple[str, ...] = ()
+    blanks: bool = False
+    minimum: float | None = None

@@ -1,0 +1,41 @@
+"""What a model's report section is made of. Every string is plain text, and is escaped on the page."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A short table with readable headers. Floats are shown to three significant digits or so."""
+
+    title: str
+    rows: pd.DataFrame
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure from `style.new_figure`, with a sentence on how to read it."""
+
+    title: str
+    figure: Figure
+    how_to_read: str
+
+
+Block = Heading | Paragraph | Table | Chart

@@ -1,0 +1,32 @@
+"""The look of every figure. Colours are from Okabe and Ito's colour-blind-safe set."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+LEFT, RIGHT, INK, MUTED = "#0072b2", "#c8321e", "#222222", "#8a8a8a"
+# For categories with no side, so it opens without blue or red.
+CATEGORIES = ("#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#222222", "#f0e442", "#0072b2", "#d55e00")
+LEFT_TO_RIGHT = LinearSegmentedColormap.from_list("left_to_right", [LEFT, "#d9d4cf", RIGHT])
+
+STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    # A dollar sign in a user's name must not start a formula.
+    "text.parse_math": False,
+}
+
+
+def new_figure(columns: int = 1, rows: int = 1, height: float = 3.2) -> tuple[Figure, list[Axes]]:
+    """A figure that stays readable on a phone, with its panels in reading order.
+
+    Sections are built and drawn under `STYLE`.
+    """
+    figure = Figure(figsize=(6.4, height), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False).flat)

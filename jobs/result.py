@@ -1,0 +1,36 @@
+"""What a fit gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass
+class Result:
+    """Named tables, and the few facts about them that go into the manifest.
+
+    Attributes:
+        tables: The result tables. `result["summary"]` reads one.
+        findings: The main findings, each a plain sentence.
+        estimates: Headline numbers by a readable name, which `electorate diff` compares.
+        diagnostics: Numbers to alert on, such as `max_rhat`.
+        converged: False when the fit failed its diagnostics. A warning then says why.
+        warnings: What needs attention, each a plain sentence.
+        simulated: Whether the inputs are simulated.
+    """
+
+    tables: Mapping[str, pd.DataFrame] = field(repr=False)
+    findings: list[str] = field(default_factory=list)
+    estimates: dict[str, float] = field(default_factory=dict)
+    diagnostics: dict[str, float] = field(default_factory=dict)
+    converged: bool = True
+    warnings: list[str] = field(default_factory=list)
+    simulated: bool = False
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        return self.tables[table]

@@ -1,0 +1,64 @@
+"""The one place that sets Numba's options."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would assume away the infinities that log densities return.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_REORDERED: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}}
+
+
+@cache
+def cache_folder() -> str | None:
+    """A writable folder named after all kernel sources, or None where there is none.
+
+    Numba's own check misses an edit to a callee in another file, and then returns stale code.
+    """
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("electorate")
+    folder = Path(root, f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return str(folder)
+
+
+def _compile_cached(function: Function, options: dict[str, Any]) -> Function:
+    folder = cache_folder()
+    # Numba reads this setting while it decorates; other libraries' kernels keep their own folder.
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
+    try:
+        return cast(Function, numba.njit(function, nogil=True, cache=folder is not None, **options))
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, without the GIL, and keep the machine code on disk."""
+    return _compile_cached(function, OPTIONS)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, which LLVM needs in order to vectorise them."""
+    return _compile_cached(function, OPTIONS | _REORDERED)
+
+
+def helper(function: Function) -> Function:
+    """A function that only kernels call. It is compiled into them, and has no Python entry point."""
+    return cast(Function, numba.extending.register_jitable(forceinline=True, **OPTIONS)(function))
