@@ -1,0 +1,53 @@
+"""A Dask cluster inside this process: one scheduler, and one worker with a thread for each core."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Scheduler, SpecCluster, Worker
+from distributed.comm import inproc
+
+_LOOPBACK = "127.0.0.1"
+
+# Dask's housekeeping takes the GIL from the tasks, and serves nothing where there is one worker.
+_QUIET = {
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.system-monitor.disk": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.scheduler.http.routes": [],
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.worker-ttl": None,
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+}
+
+
+class _PromptWorker(Worker):
+    async def close(self, *arguments: Any, **keywords: Any) -> Any:
+        """Leave running tasks behind, so that Ctrl-C ends the program at once."""
+        keywords["executor_wait"] = False
+        return await super().close(*arguments, **keywords)
+
+
+@contextmanager
+def embedded_cluster(threads: int | None = None) -> Iterator[SpecCluster]:
+    """Its parts talk through memory: on a TCP port, any user of this machine could run code as us."""
+    # Dask would otherwise look up the route to a public host, just to put an IP in the addresses.
+    inproc.global_manager._ip = inproc.global_manager._ip or _LOOPBACK
+    # Each part opens an HTTP port, asked or not. Here it has no pages.
+    common = {"protocol": "inproc://", "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
+    # The script shares this process, so a worker that paused at a memory limit would never resume.
+    worker = {"nthreads": threads or CPU_COUNT, "memory_limit": 0}
+    with (
+        dask.config.set(_QUIET),
+        SpecCluster(
+            scheduler={"cls": Scheduler, "options": common},
+            workers={"embedded": {"cls": _PromptWorker, "options": common | worker}},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster
