@@ -1,21 +1,51 @@
 """The plan file: which fits to run, with which settings."""
 
-from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
+import re
+import tomllib
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from pydantic import ValidationError
+import fsspec
 
 from electorate.cluster.errors import UsageError
+from electorate.cluster.store.outages import FIRST_PATIENCE_SECONDS, error_code, patiently
+from electorate.cluster.store.records import NAME
+from electorate.jobs.keys import checked_keys, suggestion
 from electorate.jobs.registry import MODELS, Model
 from electorate.jobs.settings import FitSettings
 
+LARGEST_PLAN_BYTES = 10_000_000
 
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, or all of them."""
-    choices = sorted(known)
-    nearest = get_close_matches(word.lower(), choices, n=1)
-    return f'Did you mean "{nearest[0]}"?' if nearest else f"Choose from: {', '.join(choices)}."
+
+@dataclass(frozen=True)
+class PlannedFit:
+    name: str
+    model: Model
+    settings: FitSettings
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The fits in the file's order, and the folder that their relative paths start from."""
+
+    label: str
+    base: str
+    fits: dict[str, PlannedFit]
+
+    def needs(self) -> dict[str, list[str]]:
+        return {name: list(fit.settings.upstream()) for name, fit in self.fits.items()}
+
+    def only(self, names: Collection[str]) -> "Plan":
+        """These fits, and those that they build on."""
+        for name in names:
+            if name not in self.fits:
+                raise UsageError(f'{self.label} has no fit "{name}". {suggestion(name, self.fits)}')
+        needs, wanted = self.needs(), set(names)
+        while more := {upstream for name in wanted for upstream in needs[name]} - wanted:
+            wanted |= more
+        return replace(self, fits={name: fit for name, fit in self.fits.items() if name in wanted})
 
 
 def model_named(name: str) -> Model:
@@ -26,14 +56,88 @@ def model_named(name: str) -> Model:
 
 def checked_settings(model: Model, keys: Mapping[str, Any], place: str) -> FitSettings:
     """Raises UsageError with every problem, each line beginning with `place`."""
+    return checked_keys(model.settings, keys, place)
+
+
+def read_plan(url: str, data: str | None = None) -> Plan:
+    """Read a plan from any fsspec URL. Relative paths will start from `data`, else from the plan's folder."""
+
+    def fetch() -> bytes:
+        try:
+            with fsspec.open(url) as file:
+                return bytes(file.read(LARGEST_PLAN_BYTES + 1))
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
+            if error_code(error) == "NoSuchBucket":
+                raise
+            raise UsageError(f"{url}: no such file. `electorate init DIR` writes a plan.") from None
+        except (ValueError, ImportError) as error:
+            raise UsageError(f"{url}: {error}") from None
+
+    content = patiently(fetch, url, FIRST_PATIENCE_SECONDS)
+    location = url.partition("?")[0] if "://" in url else url
+    folder = location.rpartition("/")[0] if "/" in location else "."
+    return Plan(url, data or folder or "/", parse_plan(content, url))
+
+
+def parse_plan(content: bytes, label: str) -> dict[str, PlannedFit]:
+    """Raises UsageError with every problem of every fit."""
+    fits: dict[str, PlannedFit] = {}
+    models: dict[str, str] = {}
+    problems = []
+    for model, tables in _toml(content, label).items():
+        if model not in MODELS:
+            hint = suggestion(model, MODELS) if isinstance(tables, dict) else "Put it in a [MODEL.NAME] table."
+            kind = "model" if isinstance(tables, dict) else "key"
+            problems.append(f'{label}: unknown {kind} "{model}". {hint}')
+        elif not isinstance(tables, dict) or not tables or not all(isinstance(t, dict) for t in tables.values()):
+            problems.append(f"{label}: each {model} fit needs a table with a name, such as [{model}.my-fit].")
+        else:
+            for name, keys in tables.items():
+                place = f"{label}, [{model}.{name}]"
+                if not re.fullmatch(NAME, name):
+                    problems.append(
+                        f"{place}: a name has up to 100 of A-Z, a-z, 0-9, '-', '_' and '.', "
+                        "and begins and ends with a letter or digit."
+                    )
+                if models.setdefault(name, model) != model:
+                    problems.append(f"{place}: the name is taken by [{models[name]}.{name}]. Choose another.")
+                try:
+                    fits[name] = PlannedFit(name, MODELS[model], checked_settings(MODELS[model], keys, place))
+                except UsageError as error:
+                    problems.append(str(error))
+    problems += _upstream_problems(fits.values(), models, label)
+    if problems:
+        raise UsageError("\n".join(problems))
+    if not fits:
+        raise UsageError(f"{label} has no fits. Add a [MODEL.NAME] table; `electorate init DIR` writes some.")
+    return fits
+
+
+def _toml(content: bytes, label: str) -> dict[str, Any]:
+    if len(content) > LARGEST_PLAN_BYTES:
+        raise UsageError(f"{label} is over {LARGEST_PLAN_BYTES // 1_000_000} MB. Is it really a plan?")
     try:
-        return model.settings.model_validate(keys)
-    except ValidationError as error:
-        lines = []
-        for problem in error.errors():
-            key = ".".join(map(str, problem["loc"]))
-            if problem["type"] == "extra_forbidden":
-                lines.append(f'{place}: unknown key "{key}". {suggestion(key, model.settings.model_fields)}')
-            else:
-                lines.append(f"{place}: {key}: {problem['msg']}")
-        raise UsageError("\n".join(lines)) from None
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise UsageError(f"{label} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        hint = " Write paths with / or in 'single quotes'." if b"\\" in content else ""
+        raise UsageError(f"{label} is not valid TOML: {error}.{hint}") from None
+
+
+def _upstream_problems(fits: Iterable[PlannedFit], models: Mapping[str, str], label: str) -> Iterator[str]:
+    needs = {}
+    for fit in fits:
+        needs[fit.name] = fit.settings.upstream()
+        place = f"{label}, [{fit.model.name}.{fit.name}]"
+        for name, model in needs[fit.name].items():
+            if name not in models:
+                choices = [other for other in models if models[other] == model]
+                hint = suggestion(name, choices) if choices else f"Add [{model}.{name}]."
+                yield f'{place}: the plan has no {model} fit "{name}". {hint}'
+            elif models[name] != model:
+                yield f'{place}: "{name}" is a {models[name]} fit. Name a {model} fit.'
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        yield f"{label}: these fits build on each other in a circle: {' -> '.join(error.args[1])}."

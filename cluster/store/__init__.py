@@ -1,0 +1,1 @@
+"""The result store. docs/results.md describes its files."""

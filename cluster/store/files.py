@@ -1,0 +1,185 @@
+"""Whole-file reads and writes under one URL, each all or nothing, on a local disk, S3 or any fsspec store."""
+
+from __future__ import annotations
+
+import io
+import logging
+import mimetypes
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import fsspec
+
+from electorate.cluster.errors import UsageError
+from electorate.cluster.redact import redacted
+from electorate.cluster.store.outages import FIRST_PATIENCE_SECONDS, error_code, patiently
+
+Outcome = TypeVar("Outcome")
+
+log = logging.getLogger(__name__)
+
+_UNFINISHED_WRITE = re.compile(r"\.[0-9a-f]{32}\.part$")
+
+
+def intended_name(path: str) -> str:
+    """The path itself or, for what a killed local write left behind, the path that it was meant for."""
+    return _UNFINISHED_WRITE.sub("", path)
+
+
+class Files:
+    """Paths are relative to the URL. Every failure is an UnreachableError that names the cause."""
+
+    def __init__(self, url: str, **options: Any) -> None:
+        self.url = redacted(url).rstrip("/")
+        self._answered = False
+        try:
+            self._system, root = fsspec.url_to_fs(url, **options)
+        except (ValueError, ImportError) as error:
+            raise UsageError(f"{self.url}: {error}") from None
+        self._root: str = root.rstrip("/")
+
+    def _attempt(self, action: Callable[[], Outcome], patience: int | None = None) -> Outcome:
+        outcome = patiently(action, self.url, patience if self._answered else FIRST_PATIENCE_SECONDS)
+        self._answered = True
+        return outcome
+
+    def _full(self, path: str) -> str:
+        return f"{self._root}/{path}"
+
+    def read(self, path: str) -> bytes | None:
+        """The file's content, or None if there is no such file."""
+
+        def fetch() -> bytes | None:
+            try:
+                return bytes(self._system.cat_file(self._full(path)))
+            except FileNotFoundError as error:
+                if error_code(error) == "NoSuchBucket":
+                    raise
+                return None
+
+        return self._attempt(fetch)
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The bytes in each file at any depth under a folder."""
+        found = self._attempt(lambda: self._system.find(self._full(folder), detail=True))
+        return {name.removeprefix(f"{self._root}/"): facts["size"] for name, facts in found.items()}
+
+    def write(self, path: str, content: bytes | IO[bytes], patience: int | None = None) -> None:
+        stream = io.BytesIO(content) if isinstance(content, bytes) else content
+
+        def send() -> None:
+            stream.seek(0)
+            self._put(self._full(path), stream)
+
+        self._attempt(send, patience)
+
+    def _put(self, target: str, stream: IO[bytes]) -> None:
+        self._system.makedirs(target.rpartition("/")[0], exist_ok=True)
+        self._system.pipe_file(target, stream.read())
+
+    def swap(self, path: str, expected: bytes | None, content: bytes) -> bool:
+        """Write only if the file still holds `expected`, None meaning that it is absent."""
+        log.warning("%s has no conditional write. Never publish two runs to it at once.", self.url)
+        return self._compare_then_write(path, expected, content)
+
+    def _compare_then_write(self, path: str, expected: bytes | None, content: bytes) -> bool:
+        if unchanged := self.read(path) == expected:
+            self.write(path, content)
+        return unchanged
+
+    def remove(self, path: str) -> None:
+        def delete() -> None:
+            with suppress(FileNotFoundError):
+                self._system.rm_file(self._full(path))
+
+        self._attempt(delete)
+
+    def remove_if_empty(self, folder: str) -> None:
+        """Object stores have no folders, so there is nothing to do on them."""
+
+
+class LocalFiles(Files):
+    def _put(self, target: str, stream: IO[bytes]) -> None:
+        part = Path(f"{target}.{uuid.uuid4().hex}.part")
+        part.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with part.open("wb") as file:
+                shutil.copyfileobj(stream, file)
+                file.flush()
+                # Otherwise a power cut could keep latest.json and lose the tables that it names.
+                os.fsync(file.fileno())
+            part.replace(target)
+        finally:
+            part.unlink(missing_ok=True)
+
+    def swap(self, path: str, expected: bytes | None, content: bytes) -> bool:
+        import locket
+
+        def locked() -> bool:
+            # The system frees this lock when its holder dies.
+            with locket.lock_file(self._full(f".{path}.lock")):
+                return self._compare_then_write(path, expected, content)
+
+        return self._attempt(locked)
+
+    def remove_if_empty(self, folder: str) -> None:
+        with suppress(OSError):
+            Path(self._full(folder)).rmdir()
+
+
+class S3Files(Files):
+    def __init__(self, url: str) -> None:
+        super().__init__(
+            url,
+            # The listings cache would hide what other runs write.
+            use_listings_cache=False,
+            skip_instance_cache=True,
+            max_concurrency=1,
+            # `patiently` does the retrying, against a deadline.
+            config_kwargs={"retries": {"total_max_attempts": 1}, "connect_timeout": 5, "read_timeout": 15},
+        )
+        self._system.retries = 1
+        if not self._root:
+            raise UsageError(f"{url} names no bucket. Write s3://BUCKET/FOLDER.")
+
+    def _put(self, target: str, stream: IO[bytes], **conditions: str) -> None:
+        bucket, key, _ = self._system.split_path(target)
+        kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
+        self._system.call_s3(
+            "put_object", Bucket=bucket, Key=key, Body=stream.read(), ContentType=kind, **conditions
+        )
+
+    def swap(self, path: str, expected: bytes | None, content: bytes) -> bool:
+        target = self._full(path)
+
+        def conditionally() -> bool:
+            try:
+                if expected is None:
+                    condition = {"IfNoneMatch": "*"}
+                else:
+                    # The tag is read first, so that any later change fails the comparison or the write.
+                    condition = {"IfMatch": self._system.info(target)["ETag"]}
+                    if self._system.cat_file(target) != expected:
+                        return False
+                self._put(target, io.BytesIO(content), **condition)
+            except OSError as error:
+                lost = error_code(error) in ("PreconditionFailed", "ConditionalRequestConflict")
+                if lost or isinstance(error, FileNotFoundError):
+                    return False
+                raise
+            return True
+
+        return self._attempt(conditionally)
+
+
+def files_at(url: str) -> Files:
+    protocol = fsspec.utils.get_protocol(url)
+    if protocol in ("s3", "s3a"):
+        return S3Files(url)
+    return LocalFiles(url) if protocol in ("file", "local") else Files(url)

@@ -1,0 +1,45 @@
+"""How a run's outcomes change latest.json."""
+
+from collections.abc import Mapping
+
+from electorate.cluster.store.records import Failure, Outcome, Published, Snapshot
+
+
+def merged(
+    before: Snapshot | None, run: str, outcomes: Mapping[str, Outcome]
+) -> tuple[dict[str, Published], dict[str, Failure]]:
+    """The fits and failures after a run. For each fit, the run that started later wins."""
+    fits = dict(before.fits) if before else {}
+    failures = dict(before.failures) if before else {}
+    for name, outcome in outcomes.items():
+        if name in fits and fits[name].checked_by > run:
+            continue
+        superseded = name in failures and failures[name].run > run
+        if outcome.result is not None:
+            # Even after a later run has failed, this is the newest good result.
+            fits[name] = outcome.published(run)
+            if not superseded:
+                failures.pop(name, None)
+        elif not superseded:
+            failures[name] = outcome.failure(run)
+    return with_staleness(fits, failures), failures
+
+
+def with_staleness(fits: Mapping[str, Published], failures: Mapping[str, Failure]) -> dict[str, Published]:
+    """Mark each fit whose last refit failed, or whose upstream has changed or is itself stale."""
+    reasons = {name: f"Its last refit failed: {failure.error}" for name, failure in failures.items()}
+    for name, fit in fits.items():
+        for upstream, fingerprint in fit.upstream.items():
+            if upstream in fits and fits[upstream].fingerprint != fingerprint:
+                reasons.setdefault(name, f'It builds on an earlier result of "{upstream}".')
+    while spread := {
+        name: f'It builds on "{upstream}", which is stale.'
+        for name, fit in fits.items()
+        for upstream in fit.upstream
+        if name not in reasons and upstream in reasons
+    }:
+        reasons |= spread
+    return {
+        name: fit.model_copy(update={"stale": name in reasons, "stale_reason": reasons.get(name)})
+        for name, fit in fits.items()
+    }

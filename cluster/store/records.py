@@ -1,0 +1,203 @@
+"""The JSON files of a store, and the names of its folders."""
+
+from __future__ import annotations
+
+import math
+import re
+import secrets
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BaseModel, StringConstraints
+
+from electorate.cluster.redact import redacted, redacted_values
+
+FORMAT = 1
+
+LATEST, MANIFEST, REPORT = "latest.json", "manifest.json", "report.html"
+CLAIM, CONTENTS, SECTION = "unfinished.json", "contents.json", "section.html"
+
+NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,98}[A-Za-z0-9])?"
+RUN_ID = r"\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{6}"
+RUN_FILE = re.compile(rf"runs/(?P<run>{RUN_ID})/(?P<file>{MANIFEST}|{REPORT}|{CLAIM})")
+VERSION_FILE = re.compile(rf"(?P<folder>fits/{NAME}/(?P<run>{RUN_ID})-[0-9a-f]{{16}})/(?P<file>[^/]+)")
+
+Status = Literal["fitted", "reused", "failed"]
+RunId = Annotated[str, StringConstraints(pattern=f"^{RUN_ID}$")]
+Text = Annotated[str, AfterValidator(redacted)]
+# JSON has no NaN or infinity.
+Number = Annotated[float | None, AfterValidator(lambda x: x if x is not None and math.isfinite(x) else None)]
+
+
+def start_of(run: str) -> datetime:
+    return datetime.strptime(run.partition("-")[0], "%Y%m%dT%H%M%S.%f%z")
+
+
+def new_run_id(after: str | None) -> str:
+    """Ids sort by starting time. One follows `after` even if this machine's clock is behind."""
+    now = datetime.now(UTC)
+    if after is not None:
+        now = max(now, start_of(after) + timedelta(milliseconds=1))
+    return f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03d}Z-{secrets.token_hex(3)}"
+
+
+def version_folder(name: str, run: str, fingerprint: str) -> str:
+    return f"fits/{name}/{run}-{fingerprint[:16]}"
+
+
+class Record(BaseModel):
+    def encoded(self) -> bytes:
+        return self.model_dump_json(indent=1).encode()
+
+
+class Document(Record):
+    """A record that has a file to itself."""
+
+    format: int = FORMAT
+
+
+class InputFile(Record):
+    path: Text
+    sha256: str
+
+
+class Recipe(Record):
+    """Everything that decides a fit's tables. `upstream` has the fingerprints of the fits that it builds on."""
+
+    name: str
+    model: str
+    settings: Annotated[dict[str, Any], AfterValidator(redacted_values)]
+    inputs: list[InputFile]
+    seed: int
+    code: str
+    upstream: dict[str, str]
+
+
+class Facts(Record):
+    """What a fit says about itself."""
+
+    simulated: bool = False
+    converged: bool = True
+    findings: list[Text] = []
+    warnings: list[Text] = []
+    estimates: dict[str, Number] = {}
+    diagnostics: dict[str, Number] = {}
+    timings: dict[str, float] = {}
+
+
+class Version(Facts, Recipe, Document):
+    """A fit's manifest.json: one complete result, which never changes. Paths start at the store's root."""
+
+    fingerprint: str
+    fitted_by: RunId
+    folder: str
+    tables: dict[str, str]
+    rows: dict[str, int]
+    sizes: dict[str, int]
+
+
+class Published(Version):
+    """A version in latest.json. `checked_by` is the last run that fitted or reused it."""
+
+    checked_by: RunId
+    stale: bool = False
+    stale_reason: Text | None = None
+    run_warnings: list[Text] = []
+
+
+class Failure(Record):
+    model: str
+    run: RunId
+    error: Text
+
+
+class Snapshot(Document):
+    """latest.json. A fit that has never finished is in `failures` alone."""
+
+    run: RunId
+    manifest: str
+    report: str | None
+    fits: dict[str, Published]
+    failures: dict[str, Failure]
+
+    def runs(self) -> list[str]:
+        checks = [fit.checked_by for fit in self.fits.values()]
+        return [self.run, *checks, *(failure.run for failure in self.failures.values())]
+
+
+class Outcome(Record):
+    """What one run did with one fit. `run_warnings` are those that the fit cannot raise itself."""
+
+    model: str
+    status: Status
+    seconds: float
+    error: Text | None = None
+    run_warnings: list[Text] = []
+    result: Version | None = None
+
+    def published(self, run: str) -> Published:
+        return Published(**dict(self.result or {}), checked_by=run, run_warnings=self.run_warnings)
+
+    def failure(self, run: str) -> Failure:
+        return Failure(model=self.model, run=run, error=self.error or "")
+
+
+class Move(Record):
+    """An estimate's two values. None means that one side lacks it."""
+
+    estimate: str
+    before: float | None
+    after: float | None
+
+    @property
+    def change(self) -> float | None:
+        return None if self.before is None or self.after is None else self.after - self.before
+
+
+class Change(Record):
+    fit: str
+    causes: list[str]
+    moves: list[Move]
+
+
+class Manifest(Document):
+    """A run's manifest.json. `published` is latest.json as the run left it; `changes` are since `previous`."""
+
+    run: RunId
+    previous: RunId | None
+    status: Literal["ok", "failed"]
+    plan: Text
+    started: datetime
+    seconds: float
+    fits: dict[str, Outcome]
+    changes: list[Change] = []
+    published: Snapshot
+
+    def tally(self) -> dict[str, int]:
+        statuses = [outcome.status for outcome in self.fits.values()]
+        return {status: statuses.count(status) for status in get_args(Status)}
+
+    def results(self) -> Snapshot:
+        """The run's own results, even where a later run had overtaken them, and the other fits as they stood."""
+        fits, failures = dict(self.published.fits), dict(self.published.failures)
+        for name, outcome in self.fits.items():
+            if outcome.result is None:
+                failures[name] = outcome.failure(self.run)
+            elif fits[name].checked_by != self.run or failures.pop(name, None):
+                fits[name] = outcome.published(self.run)
+        return self.published.model_copy(update={"fits": fits, "failures": failures})
+
+
+class Claim(Document):
+    """Marks a run as unfinished, and keeps `prune` from the versions that it may reuse."""
+
+    plan: Text
+    folders: list[str] = []
+    error: Text | None = None
+
+
+class Contents(Document):
+    """Written before a version's tables, so that `prune` knows the store's files even after a crash."""
+
+    folder: str
+    files: list[str]

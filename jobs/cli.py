@@ -1,0 +1,25 @@
+"""The `electorate` command."""
+
+import click
+
+from electorate.jobs.commands.history import diff, prune, runs
+from electorate.jobs.commands.plans import check, fit, init
+from electorate.jobs.commands.results import report, show
+
+
+class _InOrderOfUse(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_InOrderOfUse,
+    commands=[init, check, fit, show, report, runs, diff, prune],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="electorate")
+def main() -> None:
+    """Measure what voters want from election data.
+
+    Start with `electorate init DIR`. Any path may be an fsspec URL, such as s3://bucket/folder.
+    """

@@ -1,0 +1,42 @@
+"""Write a run's report to a file of the user's choosing, drawing the sections that are missing."""
+
+import logging
+from contextlib import suppress
+from functools import partial
+
+from electorate.cluster.errors import UnreachableError
+from electorate.jobs.wording import described
+from electorate.cluster.store.files import files_at
+from electorate.cluster.store.reading import Store
+from electorate.cluster.store.records import SECTION, Version
+from electorate.jobs.report.fragment import draw_section
+from electorate.jobs.report.page import open_page
+from electorate.jobs.stored import stored_result
+
+log = logging.getLogger(__name__)
+
+
+def export_report(store: Store, run: str | None, to: str) -> str:
+    """Returns the file's name, without credentials."""
+    manifest = store.manifest(run)
+    folder, slash, name = to.rpartition("/")
+    target = files_at(folder + slash or ".")
+    with open_page(store, manifest, partial(_section, store)) as page:
+        target.write(name, page)
+    return f"{target.url}/{name}"
+
+
+def _section(store: Store, version: Version) -> str | None:
+    if (section := store.section(version)) is not None:
+        return section
+    try:
+        section = draw_section(version.model, stored_result(store, version))
+    except UnreachableError:
+        raise
+    except Exception as error:
+        log.warning("The section of %s could not be drawn (%s).", version.name, described(error))
+        return None
+    # Someone who may only read the store still gets a report.
+    with suppress(UnreachableError):
+        store.files.write(f"{version.folder}/{SECTION}", section.encode(), patience=0)
+    return section

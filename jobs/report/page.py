@@ -1,0 +1,41 @@
+"""Assemble the overview and the fits' stored sections into one self-contained page."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+from electorate.cluster.store.reading import Store
+from electorate.cluster.store.records import Manifest, Version
+from electorate.jobs.registry import MODELS
+from electorate.jobs.report.templates import template
+from electorate.jobs.wording import concerns, status_in
+
+_IN_MEMORY_BYTES = 32 * 2**20
+
+
+@contextmanager
+def open_page(
+    store: Store,
+    manifest: Manifest,
+    section: Callable[[Version], str | None] | None = None,
+) -> Iterator[IO[bytes]]:
+    """The page of one run, built a section at a time. By default it has the sections that are stored."""
+    results = manifest.results()
+    names = list({**manifest.fits, **results.fits, **results.failures})
+    # Failures come first, then failed diagnostics, then the other warnings.
+    by_gravity = sorted(names, key=lambda name: name not in results.failures and (1 + results.fits[name].converged))
+    pieces = template("page.html").generate(
+        manifest=manifest,
+        results=results,
+        names=names,
+        statuses={name: status_in(manifest, name) for name in names},
+        titles={name: model.title for name, model in MODELS.items()},
+        attention={name: found for name in by_gravity if (found := list(concerns(results, name)))},
+        section=section or store.section,
+    )
+    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as page:
+        for piece in pieces:
+            page.write(piece.encode())
+        page.seek(0)
+        yield page

@@ -1,0 +1,1 @@
+"""A plan to published results."""

@@ -1,0 +1,79 @@
+"""The job behind `electorate fit` and fit_all.py: read the plan, fit everything, publish."""
+
+import logging
+import signal
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from tempfile import TemporaryDirectory
+from types import FrameType
+
+from electorate.cluster.connect import connected
+from electorate.cluster.logs import event
+from electorate.cluster.store.files import files_at
+from electorate.cluster.store.reading import Store
+from electorate.cluster.store.records import Manifest
+from electorate.cluster.store.run import Run
+from electorate.cluster.version import code_version
+from electorate.jobs.plan import Plan, read_plan
+from electorate.jobs.report.page import open_page
+from electorate.jobs.running.refit import Refitter
+from electorate.jobs.wording import described
+from electorate.jobs.running.window import run_fits
+from electorate.jobs.starter import PLAN_FILE, starter_files
+from electorate.jobs.terminal.progress import Progress
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def example_plan() -> Iterator[Plan]:
+    """The plan that `electorate init` writes, in a folder that lasts as long as the block."""
+    with TemporaryDirectory(prefix="electorate-") as folder:
+        files = files_at(folder)
+        for path, content in starter_files().items():
+            files.write(path, content)
+        yield replace(read_plan(f"{folder}/{PLAN_FILE}"), label="the built-in simulated example")
+
+
+def run_plan(
+    plan: Plan,
+    store: Store,
+    *,
+    only: Collection[str] = (),
+    seed: int = 0,
+    force: bool = False,
+    report: bool = True,
+    live: bool = False,
+) -> Manifest:
+    """Fit what has changed, and publish. With `only`, `force` spares the fits that those build on.
+
+    Raises:
+        UnreachableError: The cluster or the store is out of reach. Nothing was published.
+    """
+    chosen = plan.only(only) if only else plan
+    run = Run(store, plan.label)
+    log.info(
+        "Run %s of %s, into %s.",
+        *(run.id, plan.label, store.url),
+        extra=event("run_started", run=run.id, fits=len(chosen.fits)),
+    )
+    forced = (only or plan.fits) if force else ()
+    refitter = Refitter(run, plan.base, seed, code_version(), forced, draw=report)
+    try:
+        with connected() as client, Progress(len(chosen.fits), live) as progress:
+            outcomes = run_fits(chosen, refitter, client, progress)
+        return run.publish(outcomes, partial(open_page, store) if report else None)
+    except BaseException as error:
+        run.abandon(described(error) if isinstance(error, Exception) else "It was told to stop.")
+        raise
+
+
+def exit_on_sigterm() -> None:
+    """Unwind as Ctrl-C does. As a container's first process, Python would ignore the signal."""
+
+    def stop(number: int, _: FrameType | None) -> None:
+        raise SystemExit(128 + number)
+
+    signal.signal(signal.SIGTERM, stop)

@@ -1,0 +1,87 @@
+"""Bring one fit up to date: reuse it or fit it, store it, and draw its section."""
+
+import logging
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from electorate.cluster.errors import InputError, UnreachableError
+from electorate.cluster.store.records import SECTION, Facts, InputFile, Outcome, Recipe, Version
+from electorate.cluster.store.run import Run
+from electorate.cluster.tasks import Tasks
+from electorate.jobs.context import Context
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.plan import PlannedFit
+from electorate.jobs.report.fragment import draw_section
+from electorate.jobs.wording import described
+from electorate.jobs.result import Result
+from electorate.jobs.stored import stored_result
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Refitter:
+    """What the fits of one run share. `forced` names those that may not be reused."""
+
+    run: Run
+    base: str
+    seed: int
+    code: str
+    forced: Collection[str]
+    draw: bool
+
+    def __call__(self, fit: PlannedFit, tasks: Tasks, upstream: Mapping[str, Outcome]) -> Outcome:
+        """Raises whatever made the fit fail."""
+        began = time.perf_counter()
+        versions = {name: _finished(name, outcome) for name, outcome in upstream.items()}
+        inputs = Inputs(self.base)
+        hashes = inputs.hashes(fit.settings.sources())
+        recipe = Recipe(
+            name=fit.name,
+            model=fit.model.name,
+            settings=fit.settings.model_dump(mode="json"),
+            inputs=[InputFile(path=path, sha256=digest) for path, digest in hashes.items()],
+            seed=self.seed,
+            code=self.code,
+            upstream={name: version.fingerprint for name, version in versions.items()},
+        )
+        result = None
+        version = None if fit.name in self.forced else self.run.reusable(recipe)
+        if version is None:
+            earlier = {name: stored_result(self.run.store, version) for name, version in versions.items()}
+            context = Context(self.seed, tasks, earlier)
+            with context.stage("total"):
+                result = fit.model.fit(fit.name, fit.settings, inputs, context)
+            result.simulated |= any(version.simulated for version in versions.values())
+            facts = Facts.model_validate({**vars(result), "timings": context.timings})
+            version = self.run.save(recipe, facts, result.tables)
+        seconds = time.perf_counter() - began
+        return Outcome(
+            model=fit.model.name,
+            status="reused" if result is None else "fitted",
+            seconds=round(seconds, 3),
+            run_warnings=self._draw(version, result, tasks) if self.draw else [],
+            result=version,
+        )
+
+    def _draw(self, version: Version, fresh: Result | None, tasks: Tasks) -> list[str]:
+        """Store the section if it is missing. A failure is only a warning, since the fit is safe by now."""
+        store, path = self.run.store, f"{version.folder}/{SECTION}"
+        if fresh is None and path in store.files.sizes(version.folder):
+            return []
+        try:
+            section = tasks.run(draw_section, version.model, fresh or stored_result(store, version))
+        except UnreachableError:
+            raise
+        except Exception as error:
+            log.debug("Drawing %s failed.", version.name, exc_info=True)
+            return [f"Its section of the report could not be drawn ({described(error)})."]
+        store.files.write(path, section.encode())
+        return []
+
+
+def _finished(name: str, outcome: Outcome) -> Version:
+    if outcome.result is None:
+        raise InputError(f'It builds on "{name}", which failed.')
+    return outcome.result

@@ -1,0 +1,97 @@
+"""Write every model's simulated example out as input files and a commented plan."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from electorate.jobs.registry import MODELS, Model
+
+PLAN_FILE = "plan.toml"
+
+_PREFACE = """\
+# Each [MODEL.NAME] table is one fit. Relative paths start from this folder, or from --data.
+# An input is a path, or a table that also renames columns and picks rows:
+#     { path = "x.csv", columns = { precinct = "ward_division" }, where = { year = 2010 } }
+# These inputs are simulated. When you put your own in their place, remove `simulated = true`.
+#
+#     electorate check plan.toml
+#     electorate fit plan.toml --output results
+"""
+
+
+def starter_files(models: Iterable[Model] = ()) -> dict[str, bytes]:
+    """The plan and its inputs, by path, for these models and those that they build on; by default for all."""
+    examples = {
+        name: (model, {**keys, "simulated": True})
+        for model in MODELS.values()
+        for name, keys in model.example().items()
+    }
+    wanted = [name for name, (model, _) in examples.items() if not models or model in models]
+    for name in wanted:
+        model, keys = examples[name]
+        wanted += [other for other in model.settings.model_validate(keys).upstream() if other not in wanted]
+
+    files: dict[str, bytes] = {}
+    lines = [_PREFACE]
+    explained = set()
+    for name, (model, keys) in examples.items():
+        if name in wanted:
+            written = {key: _with_paths(value, f"data/{name}/{key}", files) for key, value in keys.items()}
+            lines += [*_table(model, name, written, explain=model not in explained), ""]
+            explained.add(model)
+    return {**files, PLAN_FILE: "\n".join(lines).encode()}
+
+
+def _with_paths(value: Any, stem: str, files: dict[str, bytes]) -> Any:
+    """The value with each DataFrame moved into `files`, and its path in its place."""
+    if isinstance(value, pd.DataFrame):
+        if hasattr(value, "crs"):
+            path, text = f"{stem}.geojson", value.to_json()
+        else:
+            path, text = f"{stem}.csv", value.to_csv(index=False, lineterminator="\n")
+        files[path] = text.encode()
+        return path
+    if isinstance(value, Mapping):
+        return {
+            key: _with_paths(part, stem if key == "path" else f"{stem}-{key}", files)
+            for key, part in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_with_paths(part, f"{stem}-{place}", files) for place, part in enumerate(value, 1)]
+    return value
+
+
+def _table(model: Model, name: str, keys: Mapping[str, Any], explain: bool) -> Iterator[str]:
+    if explain:
+        yield f"# {model.title}"
+    yield f"[{model.name}.{name}]"
+    defaults = json.loads(model.settings.model_validate(keys).model_dump_json())
+    fields = model.settings.model_fields
+    for key in sorted(fields, key=lambda key: key == "simulated"):
+        if explain:
+            yield from textwrap.wrap(fields[key].description or "", 100, initial_indent="# ", subsequent_indent="# ")
+        if keys.get(key) is not None:
+            yield f"{key} = {_toml(keys[key])}"
+        elif explain:
+            yield f"# {key} = {'...' if defaults.get(key) is None else _toml(defaults[key])}"
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        pairs = [
+            f"{key if re.fullmatch(r'[A-Za-z0-9_-]+', key) else _toml(key)} = {_toml(part)}"
+            for key, part in value.items()
+            if part is not None
+        ]
+        return f"{{ {', '.join(pairs)} }}" if pairs else "{}"
+    if isinstance(value, list | tuple):
+        parts = [_toml(part) for part in value]
+        line = ", ".join(parts)
+        return f"[{line}]" if len(line) < 90 else "[\n" + "".join(f"    {part},\n" for part in parts) + "]"
+    # JSON spells strings, numbers and booleans as TOML does.
+    return value.isoformat() if isinstance(value, date) else json.dumps(value, ensure_ascii=False)
