@@ -1,0 +1,1 @@
+"""The national House vote and seats, forecast from generic-ballot polls."""

@@ -1,0 +1,58 @@
+"""Forecast past elections as a user would have, and score both methods."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.polls.calibrate import calibrate
+from electorate.jobs.polls.constants import constants_for
+from electorate.jobs.polls.fit import forecast_tables
+from electorate.jobs.polls.history import History
+from electorate.jobs.polls.load import Data
+from electorate.jobs.polls.screening import screened
+
+_FORECAST = ["method", "polls", "rep_share", "low", "high", "rep_seats", "seats_low", "seats_high"]
+
+
+def backtest(history: History, horizons: Sequence[int], seats_since: int) -> pd.DataFrame:
+    """One row for each method, number of days before an election, and election that had polls by then."""
+    sets = calibrate(history, history.polled_years(), seats_since)
+    forecasts = []
+    for method in ("pooled", "beta"):
+        for days in sorted(set(horizons), reverse=True):
+            for year in history.polled_years(days):
+                settings = history.settings(year, days, method=method)
+                data = Data(screened(history.rows, settings, Inputs()), constants_for(year, sets))
+                summary = forecast_tables(data, settings)["summary"][_FORECAST]
+                forecasts.append(summary.assign(days_before=days, year=year))
+    if not forecasts:
+        raise InputError(
+            f"No election had a poll {min(horizons)} days before it. Check --days and the dates."
+        )
+    table = pd.concat(forecasts).set_index(["method", "days_before", "year"]).reset_index()
+    return table.assign(
+        actual_share=table["year"].map(history.elections["rep_share"]),
+        actual_seats=table["year"].map(history.elections["rep_seats"]).astype(int),
+    )
+
+
+def scores(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """Mean absolute errors, in points of share and in seats, and how many results the intervals held."""
+    share, seats = forecasts["actual_share"], forecasts["actual_seats"]
+    each = forecasts.assign(
+        share_error=100 * (forecasts["rep_share"] - share).abs(),
+        seat_error=(forecasts["rep_seats"] - seats).abs(),
+        shares_covered=share.between(forecasts["low"], forecasts["high"]),
+        seats_covered=seats.between(forecasts["seats_low"], forecasts["seats_high"]),
+        seats_width=forecasts["seats_high"] - forecasts["seats_low"],
+    )
+    return each.groupby(["method", "days_before"], sort=False, as_index=False).agg(
+        elections=("year", "size"),
+        share_error=("share_error", "mean"),
+        seat_error=("seat_error", "mean"),
+        shares_covered=("shares_covered", "sum"),
+        seats_covered=("seats_covered", "sum"),
+        seats_width=("seats_width", "mean"),
+    )

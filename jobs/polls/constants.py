@@ -1,0 +1,79 @@
+"""The pooled method's constants, and which set of them an election gets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.inputs.columns import Column
+from electorate.jobs.inputs.reader import Inputs, reject, require_unique
+from electorate.jobs.inputs.source import Source
+
+BUILT_IN = Path(__file__).with_name("constants.json")
+FEWEST_CYCLES = 3
+
+
+class PollErrors(BaseModel):
+    """How polls move and differ within a cycle, in Republican two-party share."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    daily_drift: float = Field(ge=0, le=0.05)
+    pollster_sd: float = Field(ge=0, le=0.2)
+    poll_noise: float = Field(ge=0, le=0.2)
+    population_sd: float = Field(ge=0, le=0.2)
+    registered_effect: float = Field(ge=-0.2, le=0.2)
+    adults_effect: float = Field(ge=-0.2, le=0.2)
+
+
+class Constants(PollErrors):
+    """One calibration. `without` is the election that it left out, if any; docs/polls.md has the rest."""
+
+    without: int | None
+    poll_cycles: str = Field(pattern=rf"^\d{{4}}( \d{{4}}){{{FEWEST_CYCLES - 1},}}$")
+    seat_cycles: str
+    shared_error: float = Field(ge=0, le=0.2)
+    even_seats: float
+    seats_per_point: float
+    held_weight: float
+    seats_sd: float = Field(gt=0)
+    vote_only_even_seats: float
+    vote_only_seats_per_point: float
+    vote_only_seats_sd: float = Field(gt=0)
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        """Each past cycle shows the shared error just once."""
+        return len(self.poll_cycles.split())
+
+
+def built_in() -> list[Constants]:
+    return TypeAdapter(list[Constants]).validate_json(BUILT_IN.read_bytes())
+
+
+def read_constants(source: Source, inputs: Inputs) -> list[Constants]:
+    columns = [
+        Column(name, "text" if field.annotation is str else "number", blanks=name == "without")
+        for name, field in Constants.model_fields.items()
+    ]
+    table = inputs.table(source, columns)
+    require_unique(table, ["without"])
+    sets = []
+    for row, cells in enumerate(table.astype(object).where(table.notna(), None).to_dict("records")):
+        try:
+            sets.append(Constants.model_validate(cells))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            remedy = "Correct it, or run `electorate polls calibrate` again."
+            reject(table.iloc[[row]], f"{problem['loc'][0]}: {problem['msg']}. {remedy}")
+    return sets
+
+
+def constants_for(year: int, sets: Sequence[Constants]) -> Constants:
+    """The set that left this election out, so that a past one is never forecast from its own result."""
+    by_year = {constants.without: constants for constants in sets}
+    chosen = by_year.get(year) or by_year.get(None)
+    if chosen is None:
+        raise InputError(f'constants has no row whose "without" is {year} or empty. Keep the whole file.')
+    return chosen

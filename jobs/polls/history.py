@@ -1,0 +1,126 @@
+"""Past cycles: their polls and national results, which calibration and the backtest read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from electorate.jobs.inputs.columns import Column
+from electorate.jobs.inputs.reader import Inputs, reject, require_unique
+from electorate.jobs.inputs.source import Source
+from electorate.jobs.polls.reading import read_polls
+from electorate.jobs.polls.screening import CYCLE
+from electorate.jobs.polls.settings import HOUSE_SEATS, Settings
+
+_RESULTS = (
+    Column("election_day", "date", aliases=("date",)),
+    Column("dem_vote", "number", minimum=0),
+    Column("rep_vote", "number", minimum=0),
+    Column("rep_seats", "number", minimum=0),
+    Column("seats_held", "number", required=False, blanks=True, minimum=0),
+)
+_HOUSE = (
+    Column("year", "number"),
+    Column("state_po"),
+    Column("district"),
+    Column("stage"),
+    Column("runoff", blanks=True),
+    Column("candidate", blanks=True),
+    Column("party", blanks=True),
+    Column("candidatevotes", "number"),
+)
+_DISTRICT = ["year", "state_po", "district"]
+
+
+@dataclass(frozen=True)
+class History:
+    """Polls of any number of cycles, and elections.
+
+    Attributes:
+        rows: From `read_polls`.
+        elections: Indexed by year: rep_share, rep_seats, seats_held, and election_day where it is known.
+    """
+
+    rows: pd.DataFrame
+    elections: pd.DataFrame
+    same_pollster: Mapping[str, str]
+
+    def polled_years(self, days_before: int = 1) -> list[int]:
+        """The elections that had a poll by this many days before them."""
+        lead = pd.Timedelta(days=days_before)
+        days = self.elections["election_day"].dropna()
+        ended = self.rows["end_date"]
+        return [year for year in days.index if ended.between(days[year] - CYCLE, days[year] - lead).any()]
+
+    def settings(self, year: int, days_before: int = 1, **keys: Any) -> Settings:
+        """The plan that a user would have run on that day."""
+        day, held = self.elections["election_day"][year], self.elections["seats_held"][year]
+        return Settings(
+            polls=Source(path=self.rows),
+            election_day=day.date(),
+            as_of=(day - pd.Timedelta(days=days_before)).date(),
+            seats_held=None if pd.isna(held) else int(held),
+            same_pollster=dict(self.same_pollster),
+            **keys,
+        )
+
+
+def read_history(
+    polls: Source, results: Source, house: Source | None, same_pollster: Mapping[str, str], inputs: Inputs
+) -> History:
+    """`results` wins over `house`, the MEDSL file, for the years that both have."""
+    elections = _national_results(results, inputs)
+    if house is not None:
+        elections = elections.combine_first(house_totals(house, inputs))
+    won_last_time = elections["rep_seats"].reindex(elections.index - 2).set_axis(elections.index)
+    elections["seats_held"] = elections["seats_held"].fillna(won_last_time)
+    return History(read_polls(polls, inputs), elections.sort_index(), same_pollster)
+
+
+def _national_results(source: Source, inputs: Inputs) -> pd.DataFrame:
+    results = inputs.table(source, _RESULTS)
+    results["year"] = results["election_day"].dt.year
+    require_unique(results, ["year"])
+    results["rep_share"] = results["rep_vote"] / (results["dem_vote"] + results["rep_vote"])
+    results["seats_held"] = results.get("seats_held", float("nan"))
+    if (wrong := ~results["rep_share"].between(0.1, 0.9)).any():
+        reject(results[wrong], "dem_vote and rep_vote are implausibly far apart. Give both in the same unit.")
+    if (wrong := results[["rep_seats", "seats_held"]].max(axis=1) > HOUSE_SEATS).any():
+        reject(results[wrong], f"Republicans have more than the House's {HOUSE_SEATS} seats. Correct it.")
+    return results.set_index("year")[["election_day", "rep_share", "rep_seats", "seats_held"]]
+
+
+def house_totals(source: Source, inputs: Inputs) -> pd.DataFrame:
+    """Each year's `rep_share` and `rep_seats`, from candidates' votes in the MEDSL layout."""
+    lines = inputs.table(source, _HOUSE)
+    lines = lines[lines["state_po"].str.upper() != "DC"]
+    # A district's last round decides it. In 1996, ten in Texas had only an open primary.
+    round_ = (lines["stage"].str.upper() == "GEN") * 1 + (lines["runoff"].str.upper() == "TRUE")
+    lines = lines[round_ == round_.groupby([lines[key] for key in _DISTRICT]).transform("max")]
+    party = lines["party"].str.upper()
+    # Unopposed winners have placeholder votes of −1 or 1.
+    lines = lines.assign(
+        votes=lines["candidatevotes"].abs(),
+        rep=party.str.contains("REPUBLICAN"),
+        dem=party.str.contains("DEMOCRAT"),
+    )
+    # Fusion lines add up to one candidate, whose party is that of the line with the most votes.
+    candidates = (
+        lines.sort_values("votes", ascending=False, kind="stable")
+        .groupby([*_DISTRICT, "candidate"], dropna=False, as_index=False)
+        .agg(votes=("votes", "sum"), rep=("rep", "first"), dem=("dem", "first"))
+    )
+    partisan = candidates[candidates["rep"] | candidates["dem"]]
+    winners = candidates.loc[candidates.groupby(_DISTRICT)["votes"].idxmax()].groupby("year")["rep"]
+    if (partial := lines["year"].map(winners.size()) != HOUSE_SEATS).any():
+        year = lines["year"][partial].iloc[0]
+        reject(
+            lines[lines["year"] == year].head(1),
+            f"{year:.0f} has {winners.size()[year]} districts, not {HOUSE_SEATS}. Give whole elections.",
+        )
+    rep_votes = partisan[partisan["rep"]].groupby("year")["votes"].sum()
+    totals = pd.DataFrame(
+        {"rep_share": rep_votes / partisan.groupby("year")["votes"].sum(), "rep_seats": winners.sum()}
+    )
+    return totals.set_axis(totals.index.astype(int))

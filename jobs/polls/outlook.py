@@ -1,0 +1,75 @@
+"""What both methods give: election day's distributions, as they looked on each day."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from electorate.jobs.intervals import TAILS
+from electorate.jobs.polls.settings import HOUSE_SEATS, MAJORITY, Settings
+
+_SHARE_STEP = 0.001
+
+
+def calendar(polls: pd.DataFrame, settings: Settings) -> tuple[pd.DatetimeIndex, NDArray[np.intp]]:
+    """Each day from the first poll to `as_of`, and the position of the last poll that had ended by it."""
+    days = pd.date_range(polls["end_date"].iloc[0], settings.last_day)
+    return days, np.searchsorted(polls["end_date"].to_numpy(), days.to_numpy(), side="right") - 1
+
+
+def days_left(dates: "pd.Series[pd.Timestamp] | pd.DatetimeIndex", settings: Settings) -> NDArray[np.int64]:
+    return (pd.Timestamp(settings.election_day) - pd.DatetimeIndex(dates)).days.to_numpy(np.int64)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """A method's forecast.
+
+    Attributes:
+        share: A frozen SciPy distribution of the Republican two-party share, with one entry for each day.
+        seats: Likewise for Republican seats, before they are rounded.
+        pollsters: Indexed by pollster: rep_share, low and high, then the method's own columns.
+        polls: The method's own columns for the table of polls.
+        tables: The method's own tables.
+    """
+
+    days: pd.DatetimeIndex
+    share: Any
+    seats: Any
+    pollsters: pd.DataFrame
+    polls: dict[str, NDArray[np.float64]]
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def trend(self) -> pd.DataFrame:
+        tails = np.array(TAILS)[:, None]
+        low, high = self.share.ppf(tails).clip(0, 1)
+        seats_low, seats_high = self.seats.ppf(tails).clip(0, HOUSE_SEATS).round().astype(np.int64)
+        return pd.DataFrame(
+            {
+                "date": self.days,
+                "rep_share": self.share.mean(),
+                "low": low,
+                "high": high,
+                "rep_seats": self.seats.mean().clip(0, HOUSE_SEATS),
+                "seats_low": seats_low,
+                "seats_high": seats_high,
+                "rep_majority": self.seats.sf(MAJORITY - 0.5),
+            }
+        )
+
+    def share_distribution(self) -> pd.DataFrame:
+        shares = np.arange(round(1 / _SHARE_STEP) + 1) * _SHARE_STEP
+        return pd.DataFrame({"rep_share": shares.round(3), **_rounded_to(shares, self.share)})
+
+    def seats_distribution(self) -> pd.DataFrame:
+        seats = np.arange(HOUSE_SEATS + 1)
+        return pd.DataFrame({"rep_seats": seats, **_rounded_to(seats, self.seats)})
+
+
+def _rounded_to(values: NDArray[Any], daily: Any) -> dict[str, NDArray[np.float64]]:
+    """The last day's chance of each value. The two ends take whatever lies beyond them."""
+    latest = {name: np.ravel(parameter)[-1] for name, parameter in daily.kwds.items()}
+    at_least = np.concatenate([[1], daily.dist.sf((values[:-1] + values[1:]) / 2, **latest)])
+    return {"probability": at_least - np.append(at_least[1:], 0), "at_least": at_least}

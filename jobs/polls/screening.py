@@ -1,0 +1,112 @@
+"""From the rows of a poll list to one row for each poll that counts, with each respondent counted once."""
+
+import pandas as pd
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.polls.names import standard_names
+from electorate.jobs.polls.reading import POPULATIONS
+from electorate.jobs.polls.settings import Settings
+
+# House elections are 728 or 735 days apart.
+CYCLE = pd.Timedelta(days=727)
+MOST_POLLSTERS = 1000
+_ASSUMED_FIELD_DAYS = 3
+_POLL = ["end_date", "pollster"]
+
+
+def screened(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataFrame:
+    """The polls in order of end date, from `read_polls`.
+
+    Adds `rep_share` (two-party), `versions`, `spelling`, and `new_fieldwork`: the part of a poll's field
+    period that came after the same pollster's previous poll.
+    """
+    rows = _in_window(rows, settings, inputs)
+    rows = rows.sort_values([*_POLL, "start_date", "population", "sample_size", "dem", "rep"])
+    rows = _with_standard_names(rows, settings, inputs)
+    polls = _one_version_each(rows, inputs)
+    unsized = polls["sample_size"].isna()
+    _note(inputs, polls[unsized], f"no sample size, so {settings.assumed_sample_size:,} is assumed")
+    if settings.method == "pooled":
+        _note(inputs, polls[polls["population"].isna()], "no population, so likely voters are assumed")
+    return polls.assign(
+        sample_size=polls["sample_size"].fillna(settings.assumed_sample_size),
+        population=polls["population"].fillna("likely"),
+        rep_share=polls["rep"] / (polls["dem"] + polls["rep"]),
+        new_fieldwork=_new_fieldwork(polls, inputs),
+    )
+
+
+def _note(inputs: Inputs, polls: pd.DataFrame, what: str) -> None:
+    if len(polls):
+        first = polls.nsmallest(1, ROW).iloc[0]
+        count = "1 poll has" if len(polls) == 1 else f"{len(polls):,} polls have"
+        inputs.warn(f"{count} {what} (first: {first[FILE]}, row {first[ROW]}).")
+
+
+def _in_window(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataFrame:
+    first = pd.Timestamp(settings.since or settings.election_day - CYCLE)
+    last = pd.Timestamp(settings.last_day)
+    kept = inputs.exclude(rows, rows["end_date"] > last, f"ended after as_of, {last:%Y-%m-%d}")
+    kept = inputs.exclude(kept, kept["end_date"] < first, f"ended before {first:%Y-%m-%d}")
+    if rows.empty:
+        raise InputError("polls: no row has an end date and both parties' shares. Check the file and where.")
+    if kept.empty:
+        raise InputError(
+            f"{rows[FILE].iloc[0]}: no poll ended from {first:%Y-%m-%d} to {last:%Y-%m-%d}; these ended from "
+            f"{rows['end_date'].min():%Y-%m-%d} to {rows['end_date'].max():%Y-%m-%d}. "
+            "Check election_day, as_of and since."
+        )
+    return kept
+
+
+def _with_standard_names(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataFrame:
+    spellings = rows["pollster"].unique().tolist()
+    if len(spellings) > MOST_POLLSTERS:
+        raise InputError(
+            f"{rows[FILE].iloc[0]}: there are {len(spellings):,} pollsters, and the limit is "
+            f"{MOST_POLLSTERS:,}. Check that the pollster column names the firm, not the poll."
+        )
+    standard = standard_names(spellings, settings.same_pollster)
+    guesses = [
+        f'"{spelling}" as "{standard[spelling]}"'
+        for spelling in spellings
+        if standard[spelling] != spelling and spelling not in settings.same_pollster
+    ]
+    if guesses:
+        inputs.warn(f"Pollsters were merged by name: {'; '.join(guesses)}. same_pollster overrides this.")
+    return rows.assign(spelling=rows["pollster"], pollster=rows["pollster"].map(standard))
+
+
+def _one_version_each(rows: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
+    """Keep the population that is closest to the electorate, and average the versions that remain."""
+    repeated = rows.duplicated([*_POLL, "population", "sample_size", "dem", "rep"])
+    rows = inputs.exclude(rows, repeated, "repeats another row")
+    rank = (
+        rows["population"].map(POPULATIONS.index, na_action="ignore").astype(float).fillna(len(POPULATIONS))
+    )
+    broader = rank > rank.groupby([rows[key] for key in _POLL]).transform("min")
+    rows = inputs.exclude(rows, broader, "another version of this poll is closer to likely voters")
+    versions = rows.groupby(_POLL)
+    return (
+        versions[[FILE, ROW, "spelling", "start_date", "population"]]
+        .first()
+        .join(versions[["sample_size", "dem", "rep"]].mean())
+        .assign(versions=versions.size())
+        .reset_index()
+    )
+
+
+def _new_fieldwork(polls: pd.DataFrame, inputs: Inputs) -> "pd.Series[float]":
+    backwards = polls["start_date"] > polls["end_date"]
+    _note(inputs, polls[backwards], "a start date after the end date, so the start date is ignored")
+    field_days = ((polls["end_date"] - polls["start_date"]).dt.days + 1).mask(backwards)
+    days_since_previous: pd.Series[float] = polls.groupby("pollster")["end_date"].diff().dt.days
+    _note(
+        inputs,
+        polls[field_days.isna() & (days_since_previous < _ASSUMED_FIELD_DAYS)],
+        f"no start date and would overlap the pollster's previous poll, so {_ASSUMED_FIELD_DAYS} days of "
+        "fieldwork are assumed",
+    )
+    return (days_since_previous / field_days.fillna(_ASSUMED_FIELD_DAYS)).clip(upper=1).fillna(1)
