@@ -65,6 +65,8 @@ def configure_logs(log_format: LogFormat) -> None:
     for name in ("distributed", "distributed.client", "distributed.gc", "tornado", "tornado.application"):
         logging.getLogger(name).handlers.clear()
         logging.getLogger(name).propagate = True
-    handler.addFilter(lambda record: record.name.startswith("electorate") or record.levelno >= logging.WARNING)
+    handler.addFilter(
+        lambda record: record.name.startswith("electorate") or record.levelno >= logging.WARNING
+    )
     logging.getLogger("electorate").setLevel(logging.INFO)
     logging.captureWarnings(True)

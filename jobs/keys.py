@@ -13,7 +13,12 @@ Settings = TypeVar("Settings", bound=BaseModel)
 Location = tuple[str | int, ...]
 
 _MOST_CHOICES = 30
-_PLAIN_WORDS = {"a valid dictionary": "a table", "a valid tuple": "a list", "a valid ": "a ", "a int": "an int"}
+_PLAIN_WORDS = {
+    "a valid dictionary": "a table",
+    "a valid tuple": "a list",
+    "a valid ": "a ",
+    "a int": "an int",
+}
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

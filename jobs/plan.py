@@ -86,10 +86,16 @@ def parse_plan(content: bytes, label: str) -> dict[str, PlannedFit]:
     problems = []
     for model, tables in _toml(content, label).items():
         if model not in MODELS:
-            hint = suggestion(model, MODELS) if isinstance(tables, dict) else "Put it in a [MODEL.NAME] table."
+            hint = (
+                suggestion(model, MODELS) if isinstance(tables, dict) else "Put it in a [MODEL.NAME] table."
+            )
             kind = "model" if isinstance(tables, dict) else "key"
             problems.append(f'{label}: unknown {kind} "{model}". {hint}')
-        elif not isinstance(tables, dict) or not tables or not all(isinstance(t, dict) for t in tables.values()):
+        elif (
+            not isinstance(tables, dict)
+            or not tables
+            or not all(isinstance(t, dict) for t in tables.values())
+        ):
             problems.append(f"{label}: each {model} fit needs a table with a name, such as [{model}.my-fit].")
         else:
             for name, keys in tables.items():

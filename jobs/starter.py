@@ -74,7 +74,9 @@ def _table(model: Model, name: str, keys: Mapping[str, Any], explain: bool) -> I
     fields = model.settings.model_fields
     for key in sorted(fields, key=lambda key: key == "simulated"):
         if explain:
-            yield from textwrap.wrap(fields[key].description or "", 100, initial_indent="# ", subsequent_indent="# ")
+            yield from textwrap.wrap(
+                fields[key].description or "", 100, initial_indent="# ", subsequent_indent="# "
+            )
         if keys.get(key) is not None:
             yield f"{key} = {_toml(keys[key])}"
         elif explain:

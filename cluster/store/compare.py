@@ -22,7 +22,9 @@ def changes(before: Snapshot, after: Snapshot) -> list[Change]:
         ]
         causes = list(_causes(old, new))
         if causes or moves:
-            found.append(Change(fit=name, causes=causes or ["it was refitted from the same recipe"], moves=moves))
+            found.append(
+                Change(fit=name, causes=causes or ["it was refitted from the same recipe"], moves=moves)
+            )
     return found
 
 

@@ -119,7 +119,7 @@ class LocalFiles(Files):
             part.unlink(missing_ok=True)
 
     def swap(self, path: str, expected: bytes | None, content: bytes) -> bool:
-        import locket
+        import locket  # type: ignore[import-untyped]
 
         def locked() -> bool:
             # The system frees this lock when its holder dies.

@@ -66,7 +66,9 @@ def _may_pass(error: BaseException) -> bool:
     from botocore import exceptions
 
     lost = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)
-    return isinstance(error, (*lost, ClientConnectionError, ClientPayloadError, ConnectionError, TimeoutError))
+    return isinstance(
+        error, (*lost, ClientConnectionError, ClientPayloadError, ConnectionError, TimeoutError)
+    )
 
 
 def _patience(at_most: int | None) -> int:

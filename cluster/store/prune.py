@@ -20,7 +20,6 @@ from electorate.cluster.store.records import (
 )
 
 
-
 @dataclass(frozen=True)
 class Pruned:
     runs: list[str]
@@ -28,9 +27,7 @@ class Pruned:
     size: int
 
 
-def prune_store(
-    store: Store, keep: int, abandoned_after: timedelta, dry_run: bool = False
-) -> Pruned:
+def prune_store(store: Store, keep: int, abandoned_after: timedelta, dry_run: bool = False) -> Pruned:
     """Keep the latest results, the last `keep` finished runs, and unfinished runs that are not abandoned."""
     # Listed first, so that nothing written from here on is ever a candidate.
     sizes = store.files.sizes("runs") | store.files.sizes("fits")
@@ -48,10 +45,14 @@ def prune_store(
 
     # A run loses its claim first, so that it cannot publish. A version loses its manifest first, so that
     # it is not reused, and its contents last, so that the next prune can finish one that was killed.
-    doomed = {f"runs/{run}": sorted(paths, key=lambda path: not path.endswith(CLAIM)) for run, paths in runs.items()}
+    doomed = {
+        f"runs/{run}": sorted(paths, key=lambda path: not path.endswith(CLAIM)) for run, paths in runs.items()
+    }
     for folder, paths in versions.items():
         if ours := _written_by_store(store, folder, paths):
-            doomed[folder] = sorted(ours, key=lambda path: (path.endswith(CONTENTS), not path.endswith(MANIFEST)))
+            doomed[folder] = sorted(
+                ours, key=lambda path: (path.endswith(CONTENTS), not path.endswith(MANIFEST))
+            )
     if not dry_run:
         for folder, paths in doomed.items():
             for path in paths:

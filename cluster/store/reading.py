@@ -90,7 +90,9 @@ class Store:
         if run is None:
             found = self.snapshot().run
         else:
-            matches = [known for known in self.finished_runs() if known.startswith(run) or known.endswith(run)]
+            matches = [
+                known for known in self.finished_runs() if known.startswith(run) or known.endswith(run)
+            ]
             if len(matches) != 1:
                 raise UsageError(
                     f'{len(matches) or "No"} finished runs in {self.url} match "{run}". '

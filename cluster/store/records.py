@@ -62,7 +62,7 @@ class InputFile(Record):
 
 
 class Recipe(Record):
-    """Everything that decides a fit's tables. `upstream` has the fingerprints of the fits that it builds on."""
+    """All that decides a fit's tables. `upstream` has the fingerprints of the fits that it builds on."""
 
     name: str
     model: str
@@ -161,7 +161,7 @@ class Change(Record):
 
 
 class Manifest(Document):
-    """A run's manifest.json. `published` is latest.json as the run left it; `changes` are since `previous`."""
+    """A run's manifest.json. `published` is latest.json as it left it; `changes` are since `previous`."""
 
     run: RunId
     previous: RunId | None
@@ -178,13 +178,14 @@ class Manifest(Document):
         return {status: statuses.count(status) for status in get_args(Status)}
 
     def results(self) -> Snapshot:
-        """The run's own results, even where a later run had overtaken them, and the other fits as they stood."""
+        """The run's own results, even where a later run overtook them, and the other fits as they stood."""
         fits, failures = dict(self.published.fits), dict(self.published.failures)
         for name, outcome in self.fits.items():
             if outcome.result is None:
                 failures[name] = outcome.failure(self.run)
-            elif fits[name].checked_by != self.run or failures.pop(name, None):
+            elif fits[name].checked_by != self.run or name in failures:
                 fits[name] = outcome.published(self.run)
+                failures.pop(name, None)
         return self.published.model_copy(update={"fits": fits, "failures": failures})
 
 

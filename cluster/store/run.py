@@ -156,7 +156,9 @@ class Run:
         files.remove(f"{self._folder}/{CLAIM}")
         return manifest
 
-    def _manifest(self, before: Snapshot | None, outcomes: Mapping[str, Outcome], with_report: bool) -> Manifest:
+    def _manifest(
+        self, before: Snapshot | None, outcomes: Mapping[str, Outcome], with_report: bool
+    ) -> Manifest:
         fits, failures = merged(before, self.id, outcomes)
         manifest = Manifest(
             run=self.id,

@@ -35,7 +35,13 @@ def runs(output: str, row_format: RowFormat) -> None:
         for run, claim in store.claims().items()
     }
     for manifest in store.manifests(store.finished_runs()):
-        rows[manifest.run] = (manifest.status, manifest.seconds, *manifest.tally().values(), manifest.plan, None)
+        rows[manifest.run] = (
+            manifest.status,
+            manifest.seconds,
+            *manifest.tally().values(),
+            manifest.plan,
+            None,
+        )
     if not rows:
         raise UsageError(f"There are no runs in {store.url}. Check the path.")
     headers = ("run", "status", "seconds", "fitted", "reused", "failed", "plan", "error")
@@ -66,7 +72,9 @@ def diff(output: str, first: str | None, second: str | None, row_format: RowForm
         earlier, found = before.run, changes(before, after.results())
 
     headers = ("estimate", "before", "after", "change")
-    moves = {change.fit: [(m.estimate, m.before, m.after, m.change) for m in change.moves] for change in found}
+    moves: dict[str, list[tuple[object, ...]]] = {
+        change.fit: [(m.estimate, m.before, m.after, m.change) for m in change.moves] for change in found
+    }
     if row_format != "table":
         rows = [
             (change.fit, *move, "; ".join(change.causes))

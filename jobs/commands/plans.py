@@ -26,7 +26,9 @@ def init(folder: str, models: tuple[str, ...]) -> None:
     files = starter_files([MODELS[name] for name in models])
     for path, content in files.items():
         if target.read(path) not in (None, content):
-            raise UsageError(f"{target.url}/{path} exists already, so nothing was written. Choose another DIR.")
+            raise UsageError(
+                f"{target.url}/{path} exists already, so nothing was written. Choose another DIR."
+            )
     for path, content in files.items():
         target.write(path, content)
     plan = shlex.quote(f"{target.url}/{PLAN_FILE}")
@@ -100,6 +102,8 @@ def fit(
     store = Store(output)
     as_text = log_format == "text"
     with example_plan() if plan is None else nullcontext(read_plan(plan, data)) as chosen:
-        manifest = run_plan(chosen, store, only=only, seed=seed, force=force, report=not no_report, live=as_text)
+        manifest = run_plan(
+            chosen, store, only=only, seed=seed, force=force, report=not no_report, live=as_text
+        )
     (print_summary if as_text else log_summary)(manifest, manifest.results(), store.url)
     sys.exit(0 if manifest.status == "ok" else 1)

@@ -26,7 +26,12 @@ log = logging.getLogger(__name__)
 @format_option
 @click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Only the first N rows of TABLE.")
 def show(
-    output: str, name: str | None, table: str | None, run: str | None, row_format: RowFormat, limit: int | None
+    output: str,
+    name: str | None,
+    table: str | None,
+    run: str | None,
+    row_format: RowFormat,
+    limit: int | None,
 ) -> None:
     """List the fits or one fit's tables, or print a table."""
     from electorate.cluster.store.reading import Store
@@ -39,7 +44,9 @@ def show(
     elif name in results.failures and name not in results.fits:
         raise UsageError(f'"{name}" has no results, because it failed: {results.failures[name].error}')
     elif name not in results.fits:
-        raise UsageError(f'{store.url} has no fit "{name}". {suggestion(name, results.fits | results.failures)}')
+        raise UsageError(
+            f'{store.url} has no fit "{name}". {suggestion(name, results.fits | results.failures)}'
+        )
     elif table is None:
         _list_tables(results, name, row_format)
     elif table not in results.fits[name].tables:
@@ -88,7 +95,11 @@ def _print_table(store: Store, fit: Published, table: str, row_format: RowFormat
     if marks := labels(fit):
         log.warning("%s is marked: %s.", fit.name, ", ".join(marks))
     batches = stored.to_batches(max_chunksize=10_000)
-    rows = (row for batch in batches for row in zip(*(column.to_pylist() for column in batch.columns), strict=True))
+    rows = (
+        row
+        for batch in batches
+        for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
+    )
     print_rows(stored.column_names, rows, row_format)
 
 

@@ -2,12 +2,15 @@
 
 import logging
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
 from electorate.cluster.errors import ElectorateError
 from electorate.cluster.logs import configure_logs, event
+
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +36,7 @@ class Command(click.Command):
             sys.exit(130)
 
 
-def location(*names: str, **options: Any) -> Any:
+def location(*names: str, **options: Any) -> Callable[[Decorated], Decorated]:
     """An option or argument that holds a path or URL."""
     declare = click.option if names[0].startswith("--") else click.argument
     return declare(*names, callback=_not_empty, **options)

@@ -5,13 +5,13 @@ from contextlib import suppress
 from functools import partial
 
 from electorate.cluster.errors import UnreachableError
-from electorate.jobs.wording import described
 from electorate.cluster.store.files import files_at
 from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import SECTION, Version
 from electorate.jobs.report.fragment import draw_section
 from electorate.jobs.report.page import open_page
 from electorate.jobs.stored import stored_result
+from electorate.jobs.wording import described
 
 log = logging.getLogger(__name__)
 

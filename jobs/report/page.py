@@ -24,7 +24,9 @@ def open_page(
     results = manifest.results()
     names = list({**manifest.fits, **results.fits, **results.failures})
     # Failures come first, then failed diagnostics, then the other warnings.
-    by_gravity = sorted(names, key=lambda name: name not in results.failures and (1 + results.fits[name].converged))
+    by_gravity = sorted(
+        names, key=lambda name: name not in results.failures and (1 + results.fits[name].converged)
+    )
     pieces = template("page.html").generate(
         manifest=manifest,
         results=results,

@@ -19,10 +19,10 @@ from electorate.cluster.version import code_version
 from electorate.jobs.plan import Plan, read_plan
 from electorate.jobs.report.page import open_page
 from electorate.jobs.running.refit import Refitter
-from electorate.jobs.wording import described
 from electorate.jobs.running.window import run_fits
 from electorate.jobs.starter import PLAN_FILE, starter_files
 from electorate.jobs.terminal.progress import Progress
+from electorate.jobs.wording import described
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from electorate.jobs.context import Context
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.plan import PlannedFit
 from electorate.jobs.report.fragment import draw_section
-from electorate.jobs.wording import described
 from electorate.jobs.result import Result
 from electorate.jobs.stored import stored_result
+from electorate.jobs.wording import described
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from electorate.cluster.errors import ElectorateError, UnreachableError
 from electorate.cluster.store.records import Outcome
 from electorate.cluster.tasks import Tasks
 from electorate.jobs.plan import Plan, PlannedFit
-from electorate.jobs.wording import described
 from electorate.jobs.terminal.progress import Progress
+from electorate.jobs.wording import described
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -71,7 +71,9 @@ def run_fits(plan: Plan, work: Work, client: Client | None, progress: Progress) 
             threading.Thread(target=attempt, args=(name, tasks), name=f"fit-{name}", daemon=True).start()
         name, outcome = ended.get()
         seconds = time.perf_counter() - began.pop(name)
-        outcomes[name] = outcome if isinstance(outcome, Outcome) else _failed(plan.fits[name], outcome, seconds)
+        outcomes[name] = (
+            outcome if isinstance(outcome, Outcome) else _failed(plan.fits[name], outcome, seconds)
+        )
         progress.ended(name, outcomes[name])
         order.done(name)
     return {name: outcomes[name] for name in plan.fits}

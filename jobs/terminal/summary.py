@@ -40,7 +40,16 @@ def print_summary(manifest: Manifest, results: Snapshot, url: str) -> None:
         print_findings(results, name)
         fit = results.fits.get(name)
         warnings = len(fit.warnings) + len(fit.run_warnings) if fit else 0
-        rows.append((name, outcome.model, outcome.status, f"{outcome.seconds:.1f} s", warnings, labels(fit) if fit else []))
+        rows.append(
+            (
+                name,
+                outcome.model,
+                outcome.status,
+                f"{outcome.seconds:.1f} s",
+                warnings,
+                labels(fit) if fit else [],
+            )
+        )
     print_rows(("fit", "model", "status", "time", "warnings", "notes"), rows)
     click.echo(f"\n{_closing_line(manifest, url)}")
     if results.report:
