@@ -17,6 +17,8 @@ class Column:
         aliases: Other headers that mean the same.
         blanks: Whether a cell may be empty, and so missing.
         minimum: The smallest number allowed.
+        share: Whether the column holds fractions, so that "45%" is 0.45. Otherwise it is 45.
+        suppressible: Whether a withheld count, such as "*" or "X", is read as missing.
     """
 
     name: str
@@ -25,3 +27,5 @@ class Column:
     aliases: tuple[str, ...] = ()
     blanks: bool = False
     minimum: float | None = None
+    share: bool = False
+    suppressible: bool = False

@@ -1,129 +1,224 @@
 """One fit's access to its input files."""
 
-import hashlib
-import io
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-import fsspec
+import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, union_categoricals
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.inputs.across import Election
+from electorate.jobs.inputs.cells import spelling
 from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.files import Files
+from electorate.jobs.inputs.formats import file_sheet, frame_sheet
+from electorate.jobs.inputs.problems import (
+    at_row,
+    examples,
+    nearest,
+    quoted,
+    reject,
+    reject_all,
+    require_unique,
+)
+from electorate.jobs.inputs.selection import Selection, hoped_for, select
+from electorate.jobs.inputs.shapes import as_wkb, read_shapes
+from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 
+__all__ = ["Inputs", "reject", "require_unique"]
 
-def reject(rows: pd.DataFrame, problem: str) -> NoReturn:
-    """Raise an InputError that names the file and row of the first of `rows`."""
-    first = rows.iloc[0]
-    more = f" ({len(rows) - 1:,} more rows too.)" if len(rows) > 1 else ""
-    raise InputError(f"{first[FILE]}, row {first[ROW]}: {problem}{more}")
-
-
-def require_unique(frame: pd.DataFrame, key: Sequence[str]) -> None:
-    repeated = frame[frame.duplicated(list(key))]
-    if len(repeated):
-        values = ", ".join(f'{name} "{repeated.iloc[0][name]}"' for name in key)
-        reject(repeated, f"{values} is repeated. Give each one row.")
+FRAME_LABEL = "DataFrame"
 
 
 class Inputs:
     """Reads sources, and keeps what the fit must report: hashes, unused rows and warnings."""
 
     def __init__(self, base: str = "") -> None:
-        self._base = base
-        self._files: dict[str, bytes] = {}
+        self._files = Files(base)
         self._excluded: list[pd.DataFrame] = []
         self.warnings: list[str] = []
-
-    def _fetch(self, path: str) -> bytes:
-        if path not in self._files:
-            relative = self._base and "://" not in path and not path.startswith("/")
-            try:
-                with fsspec.open(f"{self._base}/{path}" if relative else path) as file:
-                    self._files[path] = file.read()
-            except FileNotFoundError:
-                raise InputError(f"{path}: no such file. Check the path and --data.") from None
-        return self._files[path]
+        self.elections: list[Election] = []
 
     def hashes(self, sources: Sequence[Source]) -> dict[str, str]:
-        """SHA-256 by file, of the very bytes that later reads will parse."""
-        paths = [source.path for source in sources if isinstance(source.path, str)]
-        return {path: hashlib.sha256(self._fetch(path)).hexdigest() for path in paths}
+        """SHA-256 by file, of the very bytes that later reads will parse. Nothing is parsed here."""
+        paths = [source.path for source in sources if not isinstance(source.path, pd.DataFrame)]
+        labels = [label for path in paths for label in self._files.expand(path)]
+        return {part: self._files.sha256(part) for label in labels for part in self._files.parts(label)}
 
     def table(self, source: Source, columns: Sequence[Column], *, others: bool = False) -> pd.DataFrame:
         """The rows that pass `where`, with the checked `columns`, `source_file` and `source_row`.
 
         With `others`, the file's remaining columns follow under their own headers, as kind "auto".
+
+        Raises:
+            InputError: With a line for each problem of the table.
+            UnreachableError: The files' store stayed out of reach.
         """
+        requests = ((sheet, columns) for sheet in self.sheets(source, hoped_for(source, columns)))
+        return with_plain_text(stacked(self.gather(source, requests, others=others)))
+
+    def sheets(self, source: Source, names: Collection[str]) -> Iterator[Sheet]:
+        """Each file's table, for a caller whose columns depend on the header. `names` help to find it."""
         if isinstance(source.path, pd.DataFrame):
-            label, raw = "DataFrame", source.path.reset_index(drop=True)
+            yield frame_sheet(FRAME_LABEL, source.path)
         else:
-            label = str(source.path)
-            content = io.BytesIO(self._fetch(label))
-            raw = pd.read_parquet(content) if label.endswith("parquet") else pd.read_csv(content, dtype=str)
-        keep = pd.Series(False, raw.index)
-        for clause in source.where if isinstance(source.where, list) else [source.where]:
-            matches = pd.Series(True, raw.index)
-            for header, wanted in clause.items():
-                values = wanted if isinstance(wanted, list) else [wanted]
-                matches &= raw[header].astype(str).isin([str(value) for value in values])
-            keep |= matches
-        raw = raw[keep]
-        frame = pd.DataFrame({FILE: label, ROW: raw.index + 2}, index=raw.index)
-        if others:
-            used = {name for column in columns for name in (column.name, *column.aliases)}
-            used |= set(source.columns.values())
-            columns = [
-                *columns,
-                *(Column(str(name), "auto", blanks=True) for name in raw if name not in used),
-            ]
-        for column in columns:
-            headers = (source.columns.get(column.name), column.name, *column.aliases)
-            found = next((header for header in headers if header in raw.columns), None)
-            if found is None and column.required:
-                raise InputError(f'{label}: there is no column "{column.name}".')
-            if found is not None:
-                frame[column.name] = _converted(raw[found], column, frame)
-        return frame.reset_index(drop=True)
+            for label in self._files.expand(source.path):
+                yield file_sheet(label, self._files.content(label), source, names)
+
+    def gather(
+        self, source: Source, requests: Iterable[tuple[Sheet, Sequence[Column]]], *, others: bool = False
+    ) -> list[pd.DataFrame]:
+        """The checked columns of each sheet, with text as Categoricals."""
+        selections: dict[str, Selection] = {}
+        problems: list[str] = []
+        expected: dict[str, Column] = {}
+        for sheet, columns in requests:
+            expected |= {column.name: column for column in columns}
+            try:
+                selections[sheet.label] = selection = select(sheet, source, columns, others)
+            except InputError as error:
+                problems.append(str(error))
+                continue
+            problems += selection.problems
+            for warning in sheet.warnings:
+                self.warn(warning)
+            self._set_aside(sheet.label, selection.footer)
+        reject_all([*_unknown_mappings(source, expected), *problems])
+        reject_all(_disagreements(selections, expected.values()))
+        return [selection.frame for selection in selections.values()]
 
     def shapes(self, source: Source, key: str) -> pd.DataFrame:
         """Boundaries as `key` (text) and `geometry` (WKB, in longitude and latitude). Needs the geo extra."""
-        import geopandas
+        return self.features(source, [Column(key)])[[key, "geometry"]]
 
-        shapes = geopandas.read_file(io.BytesIO(self._fetch(str(source.path)))).to_crs(4326)
-        ids = shapes[source.columns.get(key, key)].astype(str)
-        return pd.DataFrame({key: ids, "geometry": shapes.geometry.to_wkb()})
+    def features(self, source: Source, columns: Sequence[Column]) -> pd.DataFrame:
+        """Like `table` for a file of shapes, with `geometry` added. Features are numbered from 1."""
+        if isinstance(source.path, pd.DataFrame):
+            layers = {FRAME_LABEL: source.path}
+        else:
+            layers = {
+                label: read_shapes(
+                    label,
+                    {part: self._files.content(part) for part in self._files.parts(label)},
+                    source.sheet,
+                )
+                for label in self._files.expand(source.path)
+            }
+        geometries = [as_wkb(label, layer) for label, layer in layers.items()]
+        requests = [
+            (frame_sheet(label, layer.drop(columns=geometry.name)), columns)
+            for (label, layer), geometry in zip(layers.items(), geometries, strict=True)
+        ]
+        frames = [
+            frame.assign(geometry=geometry.to_numpy()[frame[ROW] - 2], **{ROW: frame[ROW] - 1})
+            for frame, geometry in zip(self.gather(source, requests), geometries, strict=True)
+        ]
+        found = with_plain_text(stacked(frames))
+        return self.exclude(found, found["geometry"].isna(), "no shape").reset_index(drop=True)
 
     def exclude(self, frame: pd.DataFrame, unusable: "pd.Series[bool]", reason: str) -> pd.DataFrame:
         """Record the `unusable` rows of a table for `excluded`, and return the others."""
         if unusable.any():
-            self._excluded.append(frame[unusable].assign(reason=reason))
+            self.record(frame[unusable].rename(columns={"reason": "input_reason"}).assign(reason=reason))
         return frame[~unusable]
+
+    def record(self, rows: pd.DataFrame) -> None:
+        """Add rows that already have their `reason` to `excluded`."""
+        self._excluded.append(rows)
 
     def warn(self, sentence: str) -> None:
         """Note something that is legal but probably wrong."""
-        self.warnings.append(sentence)
+        if sentence not in self.warnings:
+            self.warnings.append(sentence)
 
     def excluded(self) -> pd.DataFrame:
-        """Every row that was set aside, with its reason."""
-        empty = pd.DataFrame({FILE: pd.Series(dtype=str), ROW: pd.Series(dtype=int)}).assign(reason="")
-        return pd.concat([empty, *self._excluded], ignore_index=True)
+        """Every row that was set aside, with its reason, by file and row and in types that Parquet holds."""
+        empty = pd.DataFrame(
+            {FILE: pd.Series(dtype=str), ROW: pd.Series(dtype=int), "reason": pd.Series(dtype=str)}
+        )
+        # Every result table gets a column "fit".
+        parts = [rows.rename(columns=str).rename(columns={"fit": "input_fit"}) for rows in self._excluded]
+        rows = pd.concat([empty, *map(with_plain_text, parts)], ignore_index=True)
+        rows = _without_objects(rows.drop(columns="geometry", errors="ignore"))
+        rows[ROW] = rows[ROW].astype("Int64" if rows[ROW].hasnans else "int64")
+        return rows.sort_values([FILE, ROW, "reason"], kind="stable", ignore_index=True)
+
+    def _set_aside(self, label: str, footer: dict[int, str]) -> None:
+        if footer:
+            self.record(pd.DataFrame({FILE: label, ROW: list(footer), "reason": list(footer.values())}))
+        for row, reason in sorted(footer.items())[:1]:
+            self.warn(at_row(label, row, f"this is {reason}, and was left out.", len(footer)))
 
 
-def _converted(cells: pd.Series, column: Column, frame: pd.DataFrame) -> pd.Series:
-    if not column.blanks and cells.isna().any():
-        reject(frame[cells.isna()], f"{column.name} is empty. Fill it in.")
-    if column.kind == "text":
-        return cells.astype(str)
-    if column.kind == "date":
-        return pd.to_datetime(cells, format="mixed")
-    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
-    unreadable = numbers.isna() & cells.notna()
-    if unreadable.any():
-        if column.kind == "auto":
-            return cells.astype(str)
-        reject(frame[unreadable], f'{column.name} is "{cells[unreadable].iloc[0]}". Give a number.')
-    if column.minimum is not None and (numbers < column.minimum).any():
-        reject(frame[numbers < column.minimum], f"{column.name} is below {column.minimum:g}. Correct it.")
-    return numbers
+def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Several files' rows as one table. A column stays a Categorical if it is one in each of them."""
+    if len(frames) == 1:
+        return frames[0]
+    columns = {}
+    for name in dict.fromkeys(name for frame in frames for name in frame):
+        parts = [frame[name] if name in frame else pd.Series(np.nan, frame.index) for frame in frames]
+        if any(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
+            columns[name] = pd.Series(union_categoricals([_as_categories(part) for part in parts]))
+        else:
+            columns[name] = pd.concat([frame.filter([name]) for frame in frames], ignore_index=True)[name]
+    return pd.DataFrame(columns, copy=False)
+
+
+def with_plain_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """The table with its Categoricals as ordinary columns."""
+    plain = {
+        str(name): column.cat.categories.array.take(column.cat.codes.to_numpy(), allow_fill=True)
+        for name, column in frame.items()
+        if isinstance(column.dtype, pd.CategoricalDtype)
+    }
+    return _replaced(
+        frame.astype({ROW: "int64"}) if ROW in frame and frame[ROW].dtype == "int32" else frame, plain
+    )
+
+
+def _replaced(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """Like `assign`, which cannot take a column called "self"."""
+    return pd.DataFrame(
+        {name: columns.get(str(name), frame[name]) for name in frame}, frame.index, copy=False
+    )
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return column.map(spelling).astype("str").where(column.notna())
+
+
+def _as_categories(column: pd.Series) -> pd.Series:
+    return column if isinstance(column.dtype, pd.CategoricalDtype) else _as_text(column).astype("category")
+
+
+def _without_objects(frame: pd.DataFrame) -> pd.DataFrame:
+    typed = {
+        str(name): column.astype("boolean") if infer_dtype(column) == "boolean" else _as_text(column)
+        for name, column in frame.items()
+        if column.dtype == object
+    }
+    return _replaced(frame, typed)
+
+
+def _unknown_mappings(source: Source, expected: Collection[str]) -> Iterator[str]:
+    for name in source.columns:
+        if name not in expected:
+            hint = nearest(name, expected) or f" Its columns are {examples(expected, 20)}."
+            yield f"`columns` maps {quoted(name)}, which this input does not have.{hint}"
+
+
+def _disagreements(selections: dict[str, Selection], columns: Iterable[Column]) -> Iterator[str]:
+    """What is wrong with the files of one source, taken together."""
+    filled = {label: one.frame for label, one in selections.items() if len(one.frame)}
+    if not filled:
+        label, first = max(selections.items(), key=lambda pair: bool(pair[1].unmatched))
+        if first.unmatched:
+            yield f"{label}: no row passes `where`. In the file, {first.unmatched}."
+        else:
+            yield f"{label}: there are no rows below the header. Export the file again."
+    for column in columns:
+        lacking = [label for label, frame in filled.items() if column.name not in frame]
+        if not column.blanks and 0 < len(lacking) < len(filled):
+            yield f"{lacking[0]}: there is no column {quoted(column.name)}, as in the other files. Add it."

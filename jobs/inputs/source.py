@@ -1,10 +1,12 @@
 """How a plan names an input."""
 
 from os import PathLike, fspath
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from electorate.jobs.inputs.where import Where, conditions_of
 
 
 class Source(BaseModel):
@@ -15,12 +17,46 @@ class Source(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True)
 
-    path: str | list[str] | pd.DataFrame
-    columns: dict[str, str] = Field(default_factory=dict)
-    where: dict[str, Any] | list[dict[str, Any]] = Field(default_factory=dict)
+    path: str | list[str] | pd.DataFrame = Field(description="A file, a glob, or a list of them.")
+    columns: dict[str, str] = Field(default_factory=dict, description="The file's header for each column.")
+    where: Where = Field(default_factory=dict, description="Which rows to read.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, where 1,234 is ambiguous.")
+    dates: Literal["month-first", "day-first", "year-first"] | None = Field(
+        None, description="The order of a date's parts, where 03/04/10 is ambiguous."
+    )
+    encoding: str | None = Field(None, description="For text that is not UTF-8, UTF-16 or Windows-1252.")
+    sheet: str | None = Field(None, description="The sheet of a workbook, or the file in a zip archive.")
+    labels: bool = Field(False, description="Read a Stata or SPSS file's value labels in place of its codes.")
 
     @model_validator(mode="before")
     @classmethod
     def _from_bare_path(cls, given: Any) -> Any:
-        keys = given if isinstance(given, dict) else {"path": given}
-        return {**keys, "path": fspath(keys["path"])} if isinstance(keys.get("path"), PathLike) else keys
+        if isinstance(given, Source):
+            given = {key: getattr(given, key) for key in given.model_fields_set}
+        return given if isinstance(given, dict) else {"path": given}
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _checked_path(cls, path: Any) -> str | list[str] | pd.DataFrame:
+        if isinstance(path, pd.DataFrame):
+            return path
+        listed = isinstance(path, list | tuple)
+        paths = [fspath(one) if isinstance(one, PathLike) else one for one in (path if listed else [path])]
+        if not paths or not all(isinstance(one, str) and one.strip() for one in paths):
+            raise ValueError("give a path, or a list of paths")
+        return paths if listed else str(paths[0])
+
+    @field_validator("where")
+    @classmethod
+    def _checked_where(cls, where: Where) -> Where:
+        conditions_of(where)
+        return where
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f'there is no encoding "{encoding}"; an example is "cp1250"') from None
+        return encoding

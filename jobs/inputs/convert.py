@@ -1,0 +1,111 @@
+"""One file's cells to text, numbers and dates. Each column helps to settle how the others are written."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from electorate.jobs.inputs.cells import Cells, Mask, Positions, lacks_value, matching
+from electorate.jobs.inputs.columns import Column
+from electorate.jobs.inputs.dates import evident_order, read_dates
+from electorate.jobs.inputs.numbers import readings
+from electorate.jobs.inputs.problems import at_row, quoted
+from electorate.jobs.inputs.sheet import Sheet
+from electorate.jobs.inputs.source import Source
+
+# What officials print in place of a count that is too small to publish.
+_SUPPRESSED = r"^(\*+|x+|<\s*\d+|suppressed|redacted|masked|protected)$"
+
+
+class Conversion:
+    """Converts the chosen rows of a sheet, and gathers every problem in `problems`."""
+
+    def __init__(self, sheet: Sheet, source: Source, cells: Mapping[Column, Cells], rows: Positions) -> None:
+        self._sheet, self._source, self._cells, self._rows = sheet, source, cells, rows
+        self.problems: list[str] = []
+        self._numbers = {
+            column: readings(cells[column]) for column in cells if column.kind in ("number", "auto")
+        }
+        marks = {read.evident_mark for column, read in self._numbers.items() if self._is_numeric(column)} - {
+            None
+        }
+        self._mark = marks.pop() if len(marks) == 1 else None
+        orders = [source.dates] if source.dates else ["month-first", "day-first"]
+        self._dates = {
+            column: {order: read_dates(cells[column].texts, order) for order in orders}
+            for column in cells
+            if column.kind == "date"
+        }
+
+    def columns(self) -> Iterator[tuple[str, Any]]:
+        """Each column's name and values. Text comes as a Categorical."""
+        for column, cells in self._cells.items():
+            if column.kind == "date":
+                yield column.name, self._as_dates(column)[cells.codes]
+            elif self._is_numeric(column):
+                yield column.name, self._as_numbers(column)[cells.codes]
+            else:
+                texts = cells.categories()
+                if not column.blanks:
+                    self._note_rows(column, np.asarray(texts.isna()), "Fill it in.")
+                yield column.name, texts
+
+    def _is_numeric(self, column: Column) -> bool:
+        if column.kind != "auto":
+            return column.kind == "number"
+        read, cells = self._numbers[column], self._cells[column]
+        return any(not cells.rows_with(np.isnan(way) & ~read.missing).any() for way in read.by_mark.values())
+
+    def _as_numbers(self, column: Column) -> NDArray[np.float64]:
+        read = self._numbers[column]
+        mark = self._source.decimal or read.evident_mark or self._mark
+        mark = mark or read.likely_mark(self._sheet.separator, counts=column.minimum is not None)
+        if mark is None:
+            remedy = (
+                'It could have a decimal mark or a thousands separator. Set decimal = "." or decimal = ",".'
+            )
+            self._note(column, read.doubtful, remedy)
+        values = read.by_mark[mark or "."]
+        missing = read.missing
+        if column.suppressible:
+            missing = missing | matching(self._cells[column].texts, _SUPPRESSED)
+        unreadable = np.isnan(values) & ~missing
+        other_way = unreadable & ~np.isnan(np.fmax(read.by_mark["."], read.by_mark[","]))
+        self._note(column, other_way, f'The decimal mark here is "{mark}". Write every number that way.')
+        advice = "Give a number, or leave the cell empty." if column.blanks else "Give a number."
+        self._note(column, unreadable & ~other_way, advice)
+        self._note(column, np.isinf(values), "Give a finite number.")
+        if not column.blanks:
+            self._note(column, missing, "Fill it in.")
+        if column.share:
+            values = np.where(read.percent, values / 100, values)
+        if column.minimum is not None:
+            self._note(column, values < column.minimum, f"That is below {column.minimum:g}. Correct it.")
+        return values
+
+    def _as_dates(self, column: Column) -> NDArray[np.datetime64]:
+        by_order = self._dates[column]
+        order = self._source.dates or evident_order([by_order]) or evident_order(list(self._dates.values()))
+        values = by_order[order or "month-first"]
+        if order is None:
+            remedy = (
+                'The month or the day could come first. Set dates = "month-first" or dates = "day-first".'
+            )
+            self._note(column, ~np.isnat(values) & (values != by_order["day-first"]), remedy)
+        missing = lacks_value(self._cells[column].texts)
+        self._note(column, np.isnat(values) & ~missing, "Give a date, such as 2010-11-02.")
+        if not column.blanks:
+            self._note(column, missing, "Fill it in.")
+        return values
+
+    def _note(self, column: Column, faulty_texts: Mask, remedy: str) -> None:
+        self._note_rows(column, self._cells[column].rows_with(faulty_texts), remedy)
+
+    def _note_rows(self, column: Column, faulty: Mask, remedy: str) -> None:
+        if faulty.any():
+            first = int(faulty.argmax())
+            text = self._cells[column].text(first)
+            shown = quoted(text) if text else "empty"
+            problem = f"{column.name} is {shown}. {remedy}"
+            self.problems.append(at_row(self._sheet.label, self._rows[first], problem, int(faulty.sum())))

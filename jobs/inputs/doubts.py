@@ -1,0 +1,72 @@
+"""What is legal in a precincts table, but probably wrong."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.inputs.problems import about, counted, quoted
+
+# A sum is reported when fewer than this many such coincidences are expected in the table.
+_COINCIDENCES = 0.02
+_VOTES = ["left_votes", "right_votes"]
+
+
+def doubts(precincts: pd.DataFrame) -> Iterator[str]:
+    """A sentence for each kind of doubt. Every row has votes."""
+    rows = precincts.sort_values([FILE, ROW], kind="stable", ignore_index=True)
+    votes = rows[_VOTES].to_numpy()
+    size = votes.sum(axis=1)
+
+    summing = _sums_run(votes) | _sums_run(votes[::-1])[::-1] | _sums_district(rows)
+    if summing.any():
+        name = quoted(rows["precinct"][summing].iloc[0])
+        yield about(
+            rows[summing],
+            f"the votes of {name} equal the sum of its neighbours', so it is probably a total that counts "
+            "them twice. If so, leave it out with `where`.",
+        )
+
+    # New York's largest precincts have 30 times the median's votes, but others come near them.
+    usual, large = np.quantile(size, [0.5, 0.99], method="lower")
+    outsize = (size >= np.clip(10 * large, 20 * usual, 50 * usual)) & ~summing
+    if outsize.any():
+        name, first = quoted(rows["precinct"][outsize].iloc[0]), size[outsize][0]
+        yield about(
+            rows[outsize],
+            f"precinct {name} has {first:,.0f} votes, {first / usual:,.0f} times the usual number. "
+            "Check that it is not a total or a typing slip.",
+        )
+
+    tied = pd.Series(votes[:, 0] == votes[:, 1]).groupby(rows["district"]).transform("all")
+    for district, race in rows[tied].groupby("district"):
+        if len(race) > 1 and race["left_votes"].sum() >= 20:
+            yield about(
+                race.iloc[:1],
+                f"in district {quoted(district)} both candidates have the same votes in each of "
+                f"{counted(len(race), 'precinct')}. One candidate's votes were probably copied to the other.",
+            )
+
+
+def _sums_run(votes: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which rows equal, for both candidates, the sum of two or more rows just before them."""
+    size = votes.sum(axis=1)
+    before = np.cumsum(votes, axis=0) - votes
+    slack = 1e-3
+    start = np.searchsorted(before.sum(axis=1), before.sum(axis=1) - size - slack).clip(max=len(size) - 1)
+    length = np.arange(len(size)) - start
+    equal = (length >= 2) & (np.abs(before - before[start] - votes) < slack).all(axis=1)
+    # By chance, a running sum lands on a given value about once per typical step, for each candidate.
+    as_large = len(size) - np.searchsorted(np.sort(size), size[equal])
+    steps = (votes[equal] / length[equal, None]).clip(min=1).prod(axis=1)
+    equal[equal] = as_large / steps < _COINCIDENCES
+    return np.asarray(equal)
+
+
+def _sums_district(rows: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which rows equal the sum of all the others in their district, wherever they stand."""
+    districts = rows.groupby("district")[_VOTES]
+    half = np.isclose(districts.transform("sum"), 2 * rows[_VOTES], rtol=1e-9).all(axis=1)
+    return np.asarray(half & (districts.transform("size") > 2) & (rows[_VOTES].sum(axis=1) >= 50))

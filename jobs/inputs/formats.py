@@ -1,0 +1,173 @@
+"""Each kind of file, and a DataFrame, as a Sheet. The content decides the kind, never the name."""
+
+import io
+import re
+import zipfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from electorate.cluster.errors import ElectorateError, InputError
+from electorate.jobs.inputs.cells import Cells, Positions, spelling
+from electorate.jobs.inputs.delimited import delimited_sheet
+from electorate.jobs.inputs.limits import MAX_WORKBOOK_CELLS, check_expansion, check_shape
+from electorate.jobs.inputs.packing import ZIP, decompressed, members, opened_zip
+from electorate.jobs.inputs.problems import examples, quoted
+from electorate.jobs.inputs.sheet import HEADER_SEARCH_ROWS, Sheet, find_header
+from electorate.jobs.inputs.source import Source
+
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_STATA = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")
+_SPSS = re.compile(rb"\$FL[23]")
+_NOT_A_TABLE = re.compile(rb"\s*(<!doctype|<html|<\?xml|%PDF|version https://git-lfs|\{\s*\"|\[\s*\{)", re.I)
+
+
+def file_sheet(label: str, content: bytes, source: Source, names: Collection[str]) -> Sheet:
+    """The table in a file. `names` are the headers that the caller hopes for, which help to find it."""
+    content = decompressed(label, content)
+    if content.startswith(ZIP):
+        with opened_zip(label, content) as archive:
+            if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(archive.namelist()):
+                content = archive.read(_chosen(label, members(archive), source.sheet))
+                source = source.model_copy(update={"sheet": None})
+    if content.startswith((ZIP, _OLD_EXCEL)):
+        return _workbook_sheet(label, content, source.sheet, names)
+    if content.startswith(b"PAR1"):
+        return _parquet_sheet(label, content)
+    if _STATA.match(content) or _SPSS.match(content):
+        return _survey_sheet(label, content, source.labels)
+    if _NOT_A_TABLE.match(content[:1000]):
+        raise InputError(
+            f"{label}: this is not a table; it begins {quoted(content[:40].decode(errors='replace'))}. "
+            "Download the raw file, or save it as CSV."
+        )
+    return delimited_sheet(label, content, source.encoding, names)
+
+
+def frame_sheet(label: str, frame: pd.DataFrame) -> Sheet:
+    """A DataFrame's columns, and the named levels of its index."""
+    levels = [at for at, name in enumerate(frame.index.names) if name is not None and name not in frame]
+    columns = [column for _, column in frame.items()]
+    columns += [frame.index.get_level_values(at).to_series() for at in levels]
+    names = [column.name if isinstance(column.name, tuple) else (column.name,) for column in columns]
+
+    def read(positions: list[int]) -> tuple[list[Cells], Positions]:
+        return [_series_cells(columns[at]) for at in positions], np.arange(2, len(frame) + 2)
+
+    return Sheet(label, [" ".join(map(spelling, parts)) for parts in names], read)
+
+
+@contextmanager
+def damage_reported(label: str, kind: str) -> Iterator[None]:
+    """The parsers of binary formats share no class of error, and those in Rust may panic."""
+    try:
+        yield
+    except (ElectorateError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        raise InputError(f"{label}: this {kind} cannot be read ({error}). Export it again.") from None
+
+
+def _series_cells(column: pd.Series) -> Cells:
+    if isinstance(column.dtype, pd.StringDtype) or (
+        isinstance(column.dtype, np.dtype) and column.dtype.char in "?bBhHiIlLqQfd"
+    ):
+        return Cells.from_arrow(pa.array(column))
+    return Cells.from_objects(column)
+
+
+def _chosen(label: str, parts: list[str], wanted: str | None) -> str:
+    fitting = [part for part in parts if wanted is None or part.strip().lower() == wanted.strip().lower()]
+    if len(fitting) != 1:
+        raise InputError(
+            f'{label}: it holds {examples(parts, 12) or "nothing"}. Choose one with sheet = "NAME".'
+        )
+    return fitting[0]
+
+
+def _parquet_sheet(label: str, content: bytes) -> Sheet:
+    from pyarrow import parquet
+
+    with damage_reported(label, "Parquet file"):
+        file = parquet.ParquetFile(pa.BufferReader(content))
+        facts, header = file.metadata, file.schema_arrow.names
+        check_shape(label, facts.num_rows, facts.num_columns)
+        size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
+        check_expansion(label, len(content), size)
+
+    def read(positions: list[int]) -> tuple[list[Cells], Positions]:
+        with damage_reported(label, "Parquet file"):
+            texts = [column.path for column in file.schema if column.physical_type == "BYTE_ARRAY"]
+            table = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read(
+                [header[at] for at in positions]
+            )
+            return [_arrow_cells(table[header[at]]) for at in positions], np.arange(2, facts.num_rows + 2)
+
+    return Sheet(label, header, read)
+
+
+def _arrow_cells(column: pa.ChunkedArray) -> Cells:
+    try:
+        return Cells.from_arrow(column)
+    except pa.ArrowException:  # Lists, structs and raw bytes have no cast to text.
+        return Cells.from_objects(column.to_pylist())
+
+
+def _survey_sheet(label: str, content: bytes, labels: bool) -> Sheet:
+    import pyreadstat
+
+    kind, read = ("SPSS", pyreadstat.read_sav) if _SPSS.match(content) else ("Stata", pyreadstat.read_dta)
+    with damage_reported(label, f"{kind} file"):
+        _, facts = read(io.BytesIO(content), metadataonly=True)
+        check_shape(label, facts.number_rows or 0, facts.number_columns)
+        # The reader sets memory aside for the stated number of cells, and a cell takes a byte or more.
+        check_expansion(label, len(content), (facts.number_rows or 0) * facts.number_columns)
+        frame, _ = read(io.BytesIO(content), apply_value_formats=labels, formats_as_category=False)
+    return frame_sheet(label, frame)
+
+
+def _workbook_sheet(label: str, content: bytes, wanted: str | None, names: Collection[str]) -> Sheet:
+    from python_calamine import CalamineWorkbook
+
+    if content.startswith(ZIP):
+        with opened_zip(label, content) as archive:
+            _check_extent(label, archive)
+    with damage_reported(label, "workbook"):
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        titles = [_chosen(label, book.sheet_names, wanted)] if wanted else book.sheet_names
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
+        grids = {title: sheet.to_python(skip_empty_area=False) for title, sheet in sheets.items()}
+    found = {
+        title: find_header([list(map(spelling, row)) for row in grid[:HEADER_SEARCH_ROWS]], names)
+        for title, grid in grids.items()
+        if grid
+    }
+    if not found:
+        raise InputError(f"{label}: the workbook is empty. Export it again.")
+    most = max(hits for _, hits in found.values())
+    title = _chosen(label, [title for title, (_, hits) in found.items() if hits == most], None)
+    above = found[title][0]
+    header, *body = grids[title][above:]
+
+    def read(positions: list[int]) -> tuple[list[Cells], Positions]:
+        columns = [Cells.from_objects(row[at] for row in body) for at in positions]
+        return columns, np.arange(len(body)) + above + 2
+
+    return Sheet(label, list(map(spelling, header)), read)
+
+
+def _check_extent(label: str, archive: zipfile.ZipFile) -> None:
+    """One stray cell in a sheet's far corner would make the parser allocate the whole rectangle."""
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            rows, letters = 0, b""
+            for cell in re.finditer(
+                rb'c [^<>]*?\br="([A-Z]{1,4})(\d{1,10})"[^<>]*(?<!/)>', archive.read(name)
+            ):
+                rows = max(rows, int(cell[2]))
+                letters = max(letters, cell[1].rjust(4))
+            columns = sum((code - ord("@")) * 26**place for place, code in enumerate(letters.strip()[::-1]))
+            check_shape(label, rows, columns, MAX_WORKBOOK_CELLS)

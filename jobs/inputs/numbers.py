@@ -1,0 +1,90 @@
+"""Numbers as people write them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from electorate.jobs.inputs.cells import Cells, Mask, as_mask, lacks_value, matching
+
+OTHER_MARK = {".": ",", ",": "."}
+_PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$|^[+-]?inf(inity)?$"
+_RESPELLINGS = (
+    (r"[−–]", "-"),
+    (r" ?%$", ""),
+    (r"^\((.+)\)$", r"-\1"),
+    (r"^([\d.,]+)-$", r"-\1"),
+)
+
+
+@dataclass(frozen=True)
+class Readings:
+    """A column's distinct texts, read with each decimal mark. What a mark cannot read is NaN."""
+
+    by_mark: dict[str, NDArray[np.float64]]
+    missing: Mask
+    percent: Mask
+
+    @property
+    def doubtful(self) -> Mask:
+        """The texts, such as 1,234, that the two marks read differently."""
+        point, comma = self.by_mark["."], self.by_mark[","]
+        return np.asarray((point != comma) & ~np.isnan(point) & ~np.isnan(comma))
+
+    @property
+    def evident_mark(self) -> str | None:
+        """The mark that reads more of the texts, if one does."""
+        point, comma = (np.isnan(self.by_mark[mark]).sum() for mark in ".,")
+        return None if point == comma else "." if point < comma else ","
+
+    def likely_mark(self, separator: str, counts: bool) -> str | None:
+        """The mark that custom implies where no text shows it, or None if that would be a guess.
+
+        Programs that write decimal commas separate fields with semicolons. A column of `counts` looks
+        grouped when it has small whole numbers, and marks all of its large ones.
+        """
+        point, doubtful = self.by_mark["."], self.doubtful
+        if not doubtful.any():
+            return "."
+        if separator == ";":
+            return None
+        whole = point[~doubtful & ~np.isnan(point)]
+        grouped = len(whole) > 0 and np.abs(whole).max() < 1000
+        if (np.abs(point[doubtful]) >= 1000).all():  # The doubtful mark is a comma.
+            return "." if (grouped or separator == ",") and point[doubtful].min() > 0 else None
+        return None if grouped and counts else "."
+
+
+def readings(cells: Cells) -> Readings:
+    texts = cells.texts
+    missing = lacks_value(texts)
+    percent = as_mask(pc.ends_with(texts, "%"))
+    truth = pc.index_in(pc.utf8_lower(texts), pa.array(["false", "true"]))
+    if (missing | as_mask(truth.is_valid())).all():
+        values = np.asarray(truth.cast(pa.float64()))
+        return Readings({".": values, ",": values}, missing, percent)
+    if cells.typed:
+        values = plain_numbers(texts)
+        return Readings({".": values, ",": values}, missing, percent)
+    if not (missing | matching(texts, _PLAIN)).all():
+        texts = pc.utf8_normalize(texts, "NFKC")
+        for pattern, replacement in _RESPELLINGS:
+            texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return Readings({mark: _read_with(texts, mark) for mark in ".,"}, missing, percent)
+
+
+def plain_numbers(texts: pa.Array) -> NDArray[np.float64]:
+    """The nearest float to each text in a program's notation, and NaN for any other text."""
+    return np.array(pc.if_else(matching(texts, _PLAIN), texts, None).cast(pa.float64()), dtype=float)
+
+
+def _read_with(texts: pa.Array, mark: str) -> NDArray[np.float64]:
+    gap = f"[{OTHER_MARK[mark]} '’]"
+    grouped = matching(texts, rf"^[+-]?[1-9]\d{{0,2}}({gap}\d{{3}})+([{mark}]\d*)?$")
+    if grouped.any():
+        texts = pc.if_else(grouped, pc.replace_substring_regex(texts, gap, ""), texts)
+    if mark == ",":
+        texts = pc.replace_substring(pc.if_else(pc.match_substring(texts, "."), "", texts), ",", ".")
+    return plain_numbers(texts)

@@ -1,0 +1,96 @@
+"""The `precincts` table: each precinct's votes for two candidates, and where those candidates stand."""
+
+import numpy as np
+import pandas as pd
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.inputs.across import Election
+from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.crosswalk import assign_districts
+from electorate.jobs.inputs.doubts import doubts
+from electorate.jobs.inputs.problems import about, quoted, reject
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.source import Source
+
+COLUMNS = (
+    Column("precinct", aliases=("geoid",)),
+    Column("district", required=False, aliases=("congdist",), blanks=True),
+    Column("left_votes", "number", aliases=("num_votes_0",), minimum=0),
+    Column("right_votes", "number", aliases=("num_votes_1",), minimum=0),
+    Column("left_position", "number", aliases=("cf_score_0",)),
+    Column("right_position", "number", aliases=("cf_score_1",)),
+    Column("group", required=False, blanks=True),
+)
+_PAIR = ["left_position", "right_position"]
+_ORDER = ["precinct", "district", "left_votes", "right_votes", *_PAIR, "midpoint", "group", FILE, ROW]
+
+
+class PrecinctSource(Source):
+    """A precincts table."""
+
+
+def read_precincts(inputs: Inputs, source: Source, districts: Source | None = None) -> pd.DataFrame:
+    """The usable precincts, sorted, with the left candidate at the lower position.
+
+    The columns are precinct, district, left_votes, right_votes, left_position, right_position, midpoint,
+    group if the table has it, source_file and source_row. A precinct that is split between districts has a
+    row for each.
+
+    Args:
+        districts: A crosswalk of precinct and district, which overrides the table's own districts. Without
+            either, each pair of candidates stands for a district.
+    """
+    table = _left_first(inputs.table(source, COLUMNS))
+    table["pair"] = _pair_labels(table)
+    stated = "district" in table and bool(table["district"].notna().any())
+    if stated and districts is None and table["district"].hasnans:
+        problem = "district is empty, so the pair of candidates stands for one."
+        inputs.warn(about(table[table["district"].isna()], problem))
+    table["district"] = table["district"].fillna(table["pair"]) if stated else table["pair"]
+    _check_repeats(inputs, table, stated)
+    if districts is not None:
+        table["district"] = assign_districts(inputs, table, districts)
+    table["midpoint"] = (table["left_position"] + table["right_position"]) / 2
+    label = str(table[FILE].iloc[0])
+
+    table = table.filter(_ORDER)
+    table = inputs.exclude(table, table["left_votes"] + table["right_votes"] == 0, "no votes")
+    table = inputs.exclude(table, table["left_position"] == table["right_position"], "tied positions")
+    if table.empty:
+        raise InputError(f"{label}: every precinct has no votes or tied positions. Check those columns.")
+    for doubt in doubts(table):
+        inputs.warn(doubt)
+    inputs.elections.append(Election.of(label, table))
+    return table.sort_values(["precinct", "district", *_PAIR], ignore_index=True)
+
+
+def _left_first(table: pd.DataFrame) -> pd.DataFrame:
+    reversed_ = table["left_position"] > table["right_position"]
+    for pair in (_PAIR, ["left_votes", "right_votes"]):
+        table.loc[reversed_, pair] = table.loc[reversed_, pair[::-1]].to_numpy()
+    return table
+
+
+def _pair_labels(table: pd.DataFrame) -> "pd.Series[str]":
+    """Such as "-1.05 vs 1.28", with as many digits as it takes to tell the pairs apart."""
+    codes, pairs = pd.factorize(table["left_position"].to_numpy() + 1j * table["right_position"].to_numpy())
+    for form in (".2f", ".4f", ".8f", ""):
+        labels = [f"{pair.real + 0:{form}} vs {pair.imag + 0:{form}}" for pair in np.asarray(pairs).tolist()]
+        if len(set(labels)) == len(labels):
+            break
+    return pd.Series(pd.array(labels, dtype="str").take(codes), table.index)
+
+
+def _check_repeats(inputs: Inputs, table: pd.DataFrame, stated: bool) -> None:
+    again = table[table.duplicated("precinct", keep=False)]
+    repeated = again[again.duplicated(["precinct", "district"])]
+    if len(repeated):
+        problem = (
+            f"precinct {quoted(repeated['precinct'].iloc[0])} is repeated. Give each one row per district; "
+            'if counties reuse ids, set columns = { precinct = "county + precinct" }.'
+        )
+        reject(repeated, problem)
+    if len(again) and not stated:
+        later = again[again.duplicated("precinct")]
+        problem = "is repeated with other candidates, and is taken to be split between districts."
+        inputs.warn(about(later, f"precinct {quoted(later['precinct'].iloc[0])} {problem}"))

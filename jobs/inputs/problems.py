@@ -1,0 +1,69 @@
+"""Messages about rows: each names the file, the row, the cause and the remedy."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import NoReturn
+
+import pandas as pd
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.inputs.columns import FILE, ROW
+
+
+def quoted(value: object) -> str:
+    """A user's text, made short and safe to print."""
+    text = str(value)
+    shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[:60])
+    return f'"{shown}{"..." if len(text) > 60 else ""}"'
+
+
+def examples(values: Iterable[object], most: int = 3) -> str:
+    """The first few distinct values, and how many more there are."""
+    distinct = list(dict.fromkeys(values))
+    more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
+    return ", ".join(map(quoted, distinct[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A question that offers the nearest known word, with a leading space, or nothing."""
+    spelling = {choice.casefold(): choice for choice in known}
+    close = get_close_matches(word.casefold(), spelling, n=1, cutoff=0.7)
+    return f" Did you mean {quoted(spelling[close[0]])}?" if close else ""
+
+
+def at_row(file: object, row: object, problem: str, count: int = 1) -> str:
+    more = f" ({counted(count - 1, 'more row')} too.)" if count > 1 else ""
+    return f"{file}, row {row}: {problem}{more}"
+
+
+def about(rows: pd.DataFrame, problem: str) -> str:
+    """A sentence that names the file and row of the first of `rows`."""
+    return at_row(rows[FILE].iloc[0], rows[ROW].iloc[0], problem, len(rows))
+
+
+def reject(rows: pd.DataFrame, problem: str) -> NoReturn:
+    """Raise an InputError that names the file and row of the first of `rows`."""
+    raise InputError(about(rows, problem))
+
+
+def reject_all(problems: Iterable[str]) -> None:
+    """Raise one InputError with a line for each problem, if there are any."""
+    if lines := list(dict.fromkeys(problems)):
+        raise InputError("\n".join(lines))
+
+
+def repeats(frame: pd.DataFrame, key: Sequence[str]) -> list[str]:
+    """The problem of rows that share a `key`, if any do."""
+    repeated = frame[frame.duplicated(list(key))]
+    if repeated.empty:
+        return []
+    values = ", ".join(f"{name} {quoted(repeated[name].iloc[0])}" for name in key)
+    return [about(repeated, f"{values} is repeated. Give each one row.")]
+
+
+def require_unique(frame: pd.DataFrame, key: Sequence[str]) -> None:
+    reject_all(repeats(frame, key))

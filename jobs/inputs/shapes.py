@@ -1,0 +1,92 @@
+"""Boundary files: GeoJSON, shapefiles (loose or zipped) and GeoPackages."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from electorate.cluster.errors import InputError, UsageError
+from electorate.jobs.inputs.formats import damage_reported
+from electorate.jobs.inputs.packing import ZIP, decompressed, members, opened_zip
+from electorate.jobs.inputs.problems import examples
+
+LONGITUDE_LATITUDE = 4326
+
+
+def require_geopandas() -> Any:
+    try:
+        import geopandas
+    except ImportError:
+        raise UsageError('Shapes need GeoPandas. Install it with: pip install "electorate[geo]"') from None
+    return geopandas
+
+
+def read_shapes(label: str, parts: Mapping[str, bytes], member: str | None) -> Any:
+    """A GeoDataFrame from a file and its sidecars, by name. `member` picks one from a zip archive."""
+    geopandas = require_geopandas()
+    content = decompressed(label, parts[label])
+    if content.startswith(ZIP):
+        with opened_zip(label, content) as archive:
+            parts = {name: archive.read(name) for name in members(archive)}
+        layers = [name for name in parts if re.search(r"\.(shp|geojson|json|gpkg)$", name, re.I)]
+        chosen = [name for name in layers if member in (None, name)]
+        if len(chosen) != 1:
+            raise InputError(
+                f'{label}: it holds {examples(parts, 12)}. Choose the shapes with sheet = "NAME".'
+            )
+        stem = chosen[0].rpartition(".")[0]
+        content, parts = (
+            parts[chosen[0]],
+            {name: parts[name] for name in parts if name.startswith(f"{stem}.")},
+        )
+    content = content.removeprefix(b"\xef\xbb\xbf")
+    if content.startswith(b"\x00\x00\x27\x0a"):
+        content = _zipped_shapefile(label, parts)
+    # GDAL would also open formats that point at other files and at URLs.
+    elif not re.match(rb"SQLite format 3|\s*\{", content) or (b"gdal_streamed_alg" in content):
+        raise InputError(f"{label}: this is not GeoJSON, a shapefile or a GeoPackage. Save it as one.")
+    with damage_reported(label, "file of shapes"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*non conformant file extension")
+        return geopandas.read_file(io.BytesIO(content))
+
+
+def _zipped_shapefile(label: str, parts: Mapping[str, bytes]) -> bytes:
+    by_ending = {name.rpartition(".")[2].lower(): content for name, content in parts.items()}
+    if absent := [f".{ending}" for ending in ("shx", "dbf") if ending not in by_ending]:
+        raise InputError(
+            f"{label}: its {' and '.join(absent)} file is missing. Keep a shapefile's parts together."
+        )
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for ending, content in by_ending.items():
+            archive.writestr(f"shapes.{ending}", content)
+    return packed.getvalue()
+
+
+def as_wkb(label: str, shapes: Any) -> "pd.Series[Any]":
+    """A table's shapes in longitude and latitude, under their column's name. An empty one is missing."""
+    geometry = _geometry(label, shapes).reset_index(drop=True)
+    if geometry.crs is not None:
+        with damage_reported(label, "file's coordinate system"):
+            geometry = geometry.to_crs(LONGITUDE_LATITUDE)
+    # Alaska's islands are sometimes drawn past 180 degrees.
+    if (np.abs(geometry.total_bounds) > [360, 90, 360, 90]).any():
+        raise InputError(
+            f"{label}: the coordinates are not longitudes and latitudes, and the file does not say what they "
+            "are. Add its .prj file, or save it with its coordinate system."
+        )
+    return pd.Series(geometry.to_wkb().where(~geometry.is_empty), dtype=object, name=geometry.name)
+
+
+def _geometry(label: str, shapes: Any) -> Any:
+    geopandas = require_geopandas()
+    if isinstance(shapes, geopandas.GeoDataFrame) and shapes.active_geometry_name:
+        return shapes.geometry
+    if "geometry" not in shapes:
+        raise InputError(f'{label}: there are no shapes. Give a GeoDataFrame, or WKB in a column "geometry".')
+    with damage_reported(label, "geometry column"):
+        return geopandas.GeoSeries.from_wkb(shapes["geometry"]).rename("geometry")

@@ -1,0 +1,75 @@
+"""A table as a file holds it, before any column is chosen or checked."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from electorate.jobs.inputs.cells import Cells, Positions
+
+# How far down a file its header may be.
+HEADER_SEARCH_ROWS = 60
+
+
+@dataclass
+class Sheet:
+    """One file's table.
+
+    Attributes:
+        label: The file's name in messages.
+        header: Each column's name. One that has none is called "column 1", "column 2" and so on.
+        read: Gives the columns at some positions, and each row's number as a spreadsheet would show it.
+        separator: What parts the fields, in a text file.
+        warnings: What `read` found odd.
+    """
+
+    label: str
+    header: list[str]
+    read: Callable[[list[int]], tuple[list[Cells], Positions]]
+    separator: str = ""
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        names = [" ".join(name.replace("\ufeff", "").split()) for name in self.header]
+        self.unnamed = {
+            at for at, name in enumerate(names) if re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", name)
+        }
+        self.header = [name or f"column {at + 1}" for at, name in enumerate(names)]
+        self._by_spelling: dict[tuple[int, str], list[int]] = {}
+        for at, name in enumerate(self.header):
+            for spelling in _spellings(name):
+                self._by_spelling.setdefault(spelling, []).append(at)
+
+    def find(self, name: str) -> list[int]:
+        """The positions of the headers that spell `name` most closely."""
+        return next((self._by_spelling[key] for key in _spellings(name) if key in self._by_spelling), [])
+
+
+def _spellings(name: str) -> list[tuple[int, str]]:
+    return list(enumerate((name, name.strip().casefold(), header_key(name) or name)))
+
+
+def header_key(name: str) -> str:
+    """What "End Date", "end_date" and "enddate" have in common."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def usual_width(records: Sequence[Sequence[str]]) -> int:
+    """The commonest number of fields, counted by field so that a long title block does not decide."""
+    widths = Counter(len(record) for record in records if any(cell.strip() for cell in record))
+    return max(widths, key=lambda width: (widths[width] * width, width), default=0)
+
+
+def find_header(records: Sequence[Sequence[str]], names: Collection[str]) -> tuple[int, int]:
+    """The index of the header among a file's first records, and how many of `names` it has.
+
+    It is the first record with the most of them, or failing that the first that is about as full as any.
+    """
+    keys = {header_key(name) for name in names} - {""}
+    top = records[:HEADER_SEARCH_ROWS]
+    filled = [sum(bool(cell.strip()) for cell in record) for record in top]
+    wide = [at for at, count in enumerate(filled) if 2 * count > max(filled)]
+    hits = [len(keys.intersection(map(header_key, record))) for record in top]
+    best = max(range(len(top)), key=lambda at: (hits[at] + (at in wide) / 2, -at), default=0)
+    return best, hits[best] if top else 0
