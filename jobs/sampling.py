@@ -14,8 +14,8 @@ from electorate.kernels.metropolis import Chain, Proposal, run_chain
 from electorate.kernels.target import log_densities
 
 MAX_RHAT = 1.01
-_FIRST_THIN, _MAX_THIN, _ROUNDS = 4, 48, 3
-_WARMUP = 400
+_FIRST_THIN, _MAX_THIN, _ROUNDS = 5, 60, 3
+_WARMUP = 300
 _INDEPENDENT_STEPS = 0.85
 _START_DISPERSION = 2.0
 
@@ -94,11 +94,20 @@ def _diagnosed_points(chains: list[Chain], to_parameters: Callable[[Floats], Flo
 
 
 def _refitted(proposal: Proposal, chains: list[Chain]) -> Proposal:
-    """The proposal with the draws' own mean and covariance, which beat Laplace's on a skewed posterior."""
+    """The proposal with the draws' own mean and covariance in place of its former ones."""
     points = np.concatenate([chain.points for chain in chains])
     offsets = np.linalg.solve(proposal.factor, (points - points.mean(axis=0)).T)
     spread = np.atleast_2d(np.cov(offsets)) + 1e-4 * np.eye(len(offsets))
     return Proposal(points.mean(axis=0), proposal.factor @ np.linalg.cholesky(spread), proposal.independent)
+
+
+def _piloted(random: np.random.Generator, target: Any, mode: Floats) -> Proposal:
+    """Laplace's proposal, corrected by short runs. Without them, chains stick on bumps beside the mode."""
+    proposal = Proposal(mode, laplace_factor(target, mode), _INDEPENDENT_STEPS)
+    for _ in range(2):
+        pilot = _chain(random, target, proposal._replace(independent=0.5), 100 * len(mode), _FIRST_THIN)
+        proposal = _refitted(proposal, [pilot])
+    return proposal
 
 
 def sample_posterior(
@@ -118,7 +127,7 @@ def sample_posterior(
         mode: The peak, in the target's own coordinates.
         to_parameters: Maps the last axis of an array of points to the parameters to report and diagnose.
     """
-    proposal = Proposal(mode, context.tasks.run(laplace_factor, target, mode), _INDEPENDENT_STEPS)
+    [proposal] = context.repeat(f"{label}-pilot", 1, _piloted, target, mode)
     thin = _FIRST_THIN
     for attempt in range(_ROUNDS):
         runs = context.repeat(f"{label}-{attempt}", chains, _chain, target, proposal, draws, thin)

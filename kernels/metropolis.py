@@ -9,7 +9,7 @@ from electorate.kernels.compiler import Floats, helper, kernel
 from electorate.kernels.target import log_density
 
 # Tails heavier than the posterior's keep an independence sampler from sticking.
-DEGREES_OF_FREEDOM = 16
+DEGREES_OF_FREEDOM = 8
 _BEST_WALK_ACCEPTANCE = 0.234
 
 
