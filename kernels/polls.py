@@ -15,16 +15,20 @@ def filter_polls(
     population: Integers,
     pollster: Integers,
     daily_variance: float,
+    lean_variance: float,
+    lean_kept: Floats,
     mean: Floats,
     covariance: Floats,
     track: Floats,
 ) -> float:
     """Take in polls in order of `day`, and return their log marginal likelihood.
 
-    State 0 is the national share, a random walk; the other states are fixed effects. Poll i measures the
-    sum of states 0, `population[i]` and `pollster[i]`, with an error of `variance[i]`.
+    Poll i measures the sum of three states, with an error of `variance[i]`: state 0, the national share,
+    which is a random walk; `population[i]`, a fixed effect; and `pollster[i]`, a lean that wanders around
+    zero. Leans move independently, so each is brought up to date only when its pollster polls.
 
     Args:
+        lean_kept: (polls,) The correlation of the lean with its value at the pollster's previous poll.
         mean: (states,) The prior, which is overwritten with the posterior.
         covariance: (states, states) Likewise. The prior must be diagonal.
         track: (polls, 3) Receives the national share's mean and variance after each poll, and how many
@@ -39,6 +43,12 @@ def filter_polls(
         touched = max(touched, group + 1, firm + 1)
         if poll > 0:
             covariance[0, 0] += daily_variance * (day[poll] - day[poll - 1])
+        kept = lean_kept[poll]
+        mean[firm] *= kept
+        for state in range(touched):
+            covariance[firm, state] *= kept
+            covariance[state, firm] *= kept
+        covariance[firm, firm] += (1 - kept * kept) * lean_variance
         for state in range(touched):
             with_poll[state] = covariance[0, state] + covariance[group, state] + covariance[firm, state]
         miss = share[poll] - mean[0] - mean[group] - mean[firm]

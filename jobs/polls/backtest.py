@@ -16,9 +16,9 @@ from electorate.jobs.polls.screening import screened
 _FORECAST = ["method", "polls", "rep_share", "low", "high", "rep_seats", "seats_low", "seats_high"]
 
 
-def backtest(history: History, horizons: Sequence[int], seats_since: int) -> pd.DataFrame:
+def backtest(history: History, horizons: Sequence[int]) -> pd.DataFrame:
     """One row for each method, number of days before an election, and election that had polls by then."""
-    sets = calibrate(history, history.polled_years(), seats_since)
+    sets = calibrate(history, history.polled_years())
     forecasts = []
     for method in ("pooled", "beta"):
         for days in sorted(set(horizons), reverse=True):

@@ -10,7 +10,7 @@ import click
 if TYPE_CHECKING:
     from electorate.jobs.polls.history import History
 
-# The House's seats-votes relation changed when the South turned Republican.
+# Until then, Republicans won far fewer seats for the same vote.
 SEATS_SINCE = 1994
 HORIZONS = (180, 90, 30, 1)
 
@@ -27,10 +27,9 @@ def _past_cycles(command: Callable[..., None]) -> Callable[..., None]:
     for add in (
         click.option(
             "--seats-since",
-            default=SEATS_SINCE,
-            show_default=True,
+            type=int,
             metavar="YEAR",
-            help="The first election of the seats-votes curve.",
+            help=f"Refit the seats-votes curve on the elections from this year ({SEATS_SINCE} with --house).",
         ),
         click.option(
             "--same", multiple=True, callback=_pairs, metavar="SPELLING=NAME", help="Merge two pollsters."
@@ -38,7 +37,9 @@ def _past_cycles(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--column", multiple=True, callback=_pairs, metavar="NAME=HEADER", help="Map a column of POLLS."
         ),
-        click.option("--house", metavar="FILE", help="MEDSL's House returns, for more years of seats."),
+        click.option(
+            "--house", metavar="FILE", help="MEDSL's House returns, to refit the seats-votes curve on."
+        ),
         click.argument("results"),
         click.argument("polls"),
     ):
@@ -47,15 +48,23 @@ def _past_cycles(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _history(
-    polls: str, results: str, house: str | None, column: dict[str, str], same: dict[str, str]
+    polls: str,
+    results: str,
+    house: str | None,
+    column: dict[str, str],
+    same: dict[str, str],
+    seats_since: int | None,
 ) -> History:
     from electorate.jobs.inputs.reader import Inputs
     from electorate.jobs.inputs.source import Source
-    from electorate.jobs.polls.history import read_history
+    from electorate.jobs.polls.history import History, read_elections
+    from electorate.jobs.polls.reading import read_polls
 
+    if house is not None:
+        seats_since = seats_since or SEATS_SINCE
     inputs = Inputs()
-    returns = None if house is None else Source(path=house)
-    history = read_history(Source(path=polls, columns=column), Source(path=results), returns, same, inputs)
+    elections = read_elections(Source(path=results), Source(path=house) if house else None, inputs)
+    history = History(read_polls(Source(path=polls, columns=column), inputs), elections, same, seats_since)
     unused = inputs.excluded()["reason"].value_counts()
     for note in (
         *inputs.warnings,
@@ -77,7 +86,7 @@ def polls() -> None:
 @polls.command()
 @_past_cycles
 @click.option("--format", "layout", type=click.Choice(["csv", "json"]), default="csv", show_default=True)
-def calibrate(seats_since: int, layout: str, **files: Any) -> None:
+def calibrate(layout: str, **files: Any) -> None:
     """Print constants for a plan's `constants` key.
 
     The first row uses every election. Each further row leaves one out, and is used to forecast that one.
@@ -86,7 +95,7 @@ def calibrate(seats_since: int, layout: str, **files: Any) -> None:
     from electorate.jobs.polls.pooled import constants_table
 
     history = _history(**files)
-    table = constants_table(calibrate(history, [None, *years_used(history, seats_since)], seats_since))
+    table = constants_table(calibrate(history, [None, *years_used(history)]))
     click.echo(
         table.to_json(orient="records", indent=1) if layout == "json" else table.to_csv(index=False).strip()
     )
@@ -110,11 +119,11 @@ def calibrate(seats_since: int, layout: str, **files: Any) -> None:
     show_default=True,
     help="table ends with the scores; csv has the forecasts alone, in full precision.",
 )
-def backtest(seats_since: int, days: tuple[int, ...], layout: str, **files: Any) -> None:
+def backtest(days: tuple[int, ...], layout: str, **files: Any) -> None:
     """Score both methods on each election, with constants estimated without it."""
     from electorate.jobs.polls.backtest import backtest, scores
 
-    forecasts = backtest(_history(**files), days, seats_since)
+    forecasts = backtest(_history(**files), days)
     if layout == "csv":
         click.echo(forecasts.to_csv(index=False).strip())
         return

@@ -20,20 +20,20 @@ class PollErrors(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     daily_drift: float = Field(ge=0, le=0.05)
-    pollster_sd: float = Field(ge=0, le=0.2)
+    lean_sd: float = Field(ge=0, le=0.2)
+    lean_half_life_days: float = Field(gt=0)
     poll_noise: float = Field(ge=0, le=0.2)
     population_sd: float = Field(ge=0, le=0.2)
     registered_effect: float = Field(ge=-0.2, le=0.2)
     adults_effect: float = Field(ge=-0.2, le=0.2)
 
 
-class Constants(PollErrors):
-    """One calibration. `without` is the election that it left out, if any; docs/polls.md has the rest."""
+class SeatsCurve(BaseModel):
+    """Republican seats from the vote and the seats held, and from the vote alone."""
 
-    without: int | None
-    poll_cycles: str = Field(pattern=rf"^\d{{4}}( \d{{4}}){{{FEWEST_CYCLES - 1},}}$")
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
     seat_cycles: str
-    shared_error: float = Field(ge=0, le=0.2)
     even_seats: float
     seats_per_point: float
     held_weight: float
@@ -41,6 +41,14 @@ class Constants(PollErrors):
     vote_only_even_seats: float
     vote_only_seats_per_point: float
     vote_only_seats_sd: float = Field(gt=0)
+
+
+class Constants(SeatsCurve, PollErrors):
+    """One calibration. `without` is the election that it left out, if any; docs/polls.md has the rest."""
+
+    shared_error: float = Field(ge=0, le=0.2)
+    poll_cycles: str = Field(pattern=rf"^\d{{4}}( \d{{4}}){{{FEWEST_CYCLES - 1},}}$")
+    without: int | None
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -70,10 +78,16 @@ def read_constants(source: Source, inputs: Inputs) -> list[Constants]:
     return sets
 
 
-def constants_for(year: int, sets: Sequence[Constants]) -> Constants:
+def constants_for(year: int | None, sets: Sequence[Constants]) -> Constants:
     """The set that left this election out, so that a past one is never forecast from its own result."""
     by_year = {constants.without: constants for constants in sets}
     chosen = by_year.get(year) or by_year.get(None)
     if chosen is None:
         raise InputError(f'constants has no row whose "without" is {year} or empty. Keep the whole file.')
     return chosen
+
+
+def require_elections(fewest: int, found: int, without: int | None, what: str) -> None:
+    if found < fewest:
+        besides = "" if without is None else f" besides {without}"
+        raise InputError(f"Calibration needs {fewest} elections{besides}, but only {found} {what}.")

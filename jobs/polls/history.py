@@ -9,7 +9,6 @@ import pandas as pd
 from electorate.jobs.inputs.columns import Column
 from electorate.jobs.inputs.reader import Inputs, reject, require_unique
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.polls.reading import read_polls
 from electorate.jobs.polls.screening import CYCLE
 from electorate.jobs.polls.settings import HOUSE_SEATS, Settings
 
@@ -40,11 +39,13 @@ class History:
     Attributes:
         rows: From `read_polls`.
         elections: Indexed by year: rep_share, rep_seats, seats_held, and election_day where it is known.
+        seats_since: The first election to fit the seats-votes curve to. None keeps the built-in curve.
     """
 
     rows: pd.DataFrame
     elections: pd.DataFrame
     same_pollster: Mapping[str, str]
+    seats_since: int | None
 
     def polled_years(self, days_before: int = 1) -> list[int]:
         """The elections that had a poll by this many days before them."""
@@ -66,16 +67,14 @@ class History:
         )
 
 
-def read_history(
-    polls: Source, results: Source, house: Source | None, same_pollster: Mapping[str, str], inputs: Inputs
-) -> History:
-    """`results` wins over `house`, the MEDSL file, for the years that both have."""
+def read_elections(results: Source, house: Source | None, inputs: Inputs) -> pd.DataFrame:
+    """`History.elections`. `results` wins over `house`, the MEDSL file, for the years that both have."""
     elections = _national_results(results, inputs)
     if house is not None:
         elections = elections.combine_first(house_totals(house, inputs))
     won_last_time = elections["rep_seats"].reindex(elections.index - 2).set_axis(elections.index)
     elections["seats_held"] = elections["seats_held"].fillna(won_last_time)
-    return History(read_polls(polls, inputs), elections.sort_index(), same_pollster)
+    return elections.sort_index()
 
 
 def _national_results(source: Source, inputs: Inputs) -> pd.DataFrame:

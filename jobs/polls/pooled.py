@@ -10,7 +10,8 @@ from electorate.jobs.intervals import TAILS
 from electorate.jobs.polls.constants import Constants, PollErrors
 from electorate.jobs.polls.outlook import Outlook, calendar, days_left
 from electorate.jobs.polls.reading import POPULATIONS
-from electorate.jobs.polls.settings import HOUSE_SEATS, Settings
+from electorate.jobs.polls.seats_curve import seats_line
+from electorate.jobs.polls.settings import Settings
 from electorate.kernels.compiler import Floats
 from electorate.kernels.polls import filter_polls
 
@@ -42,6 +43,7 @@ class PollFilter:
             pd.Index(polls["population"])
         )
         self._day = polls["end_date"].to_numpy("datetime64[D]").astype(np.int64)
+        self._days_idle = polls.groupby("pollster")["end_date"].diff().dt.days.fillna(0).to_numpy(float)
         self._share = polls["rep_share"].to_numpy(copy=True)
         # p(1 − p) is taken at one half, so that a lopsided poll earns no extra weight.
         self._sampling_variance = (0.25 / (polls["sample_size"] * (polls["dem"] + polls["rep"]))).to_numpy()
@@ -50,7 +52,7 @@ class PollFilter:
     def __call__(self, errors: PollErrors) -> Posterior:
         pollsters = len(self.pollsters)
         mean = np.array([_VAGUE_SHARE, 0, errors.registered_effect, errors.adults_effect, *[0] * pollsters])
-        sds = [_VAGUE_SD, 0, errors.population_sd, errors.population_sd, *[errors.pollster_sd] * pollsters]
+        sds = [_VAGUE_SD, 0, errors.population_sd, errors.population_sd, *[errors.lean_sd] * pollsters]
         covariance = np.diag(np.square(sds))
         track = np.empty((self._day.size, 3))
         log_likelihood = filter_polls(
@@ -60,6 +62,8 @@ class PollFilter:
             self._population,
             self._pollster,
             errors.daily_drift**2,
+            errors.lean_sd**2,
+            0.5 ** (self._days_idle / errors.lean_half_life_days),
             mean,
             covariance,
             track,
@@ -74,7 +78,7 @@ def pooled_outlook(polls: pd.DataFrame, settings: Settings, constants: Constants
     drift_to_come = constants.daily_drift**2 * days_left(polls["end_date"], settings)
     share = posterior.share[latest]
     scale = np.sqrt(posterior.share_variance + drift_to_come + constants.shared_error**2)[latest]
-    even_seats, seats_per_point, seats_sd = _seats_curve(constants, settings.seats_held)
+    even_seats, seats_per_point, seats_sd = seats_line(constants, settings.seats_held)
     return Outlook(
         days,
         share=stats.t(df=constants.degrees_of_freedom, loc=share, scale=scale),
@@ -94,25 +98,13 @@ def constants_table(sets: list[Constants]) -> pd.DataFrame:
     return table.set_index(["without", "poll_cycles", "seat_cycles"]).reset_index()
 
 
-def _seats_curve(constants: Constants, seats_held: int | None) -> tuple[float, float, float]:
-    """Seats at an even vote, seats for each further point, and the scatter about that line."""
-    if seats_held is None:
-        return (
-            constants.vote_only_even_seats,
-            constants.vote_only_seats_per_point,
-            constants.vote_only_seats_sd,
-        )
-    even_seats = constants.even_seats + constants.held_weight * (seats_held - HOUSE_SEATS / 2)
-    return even_seats, constants.seats_per_point, constants.seats_sd
-
-
 def _with_interval(names: tuple[str, str, str], mean: Floats, variance: Floats) -> pd.DataFrame:
     low, high = mean + np.outer(stats.norm.ppf(TAILS), np.sqrt(variance))
     return pd.DataFrame(dict(zip(names, (mean, low, high), strict=True)))
 
 
 def _pollsters(posterior: Posterior) -> pd.DataFrame:
-    """What each would find among likely voters on the day of the last poll, and its lean."""
+    """Each one's lean at its last poll, and the latest national share as seen through that lean."""
     covariance = posterior.covariance
     lean, lean_variance = posterior.mean[_FIRST_POLLSTER:], covariance.diagonal()[_FIRST_POLLSTER:]
     variance = covariance[0, 0] + 2 * covariance[0, _FIRST_POLLSTER:] + lean_variance

@@ -102,11 +102,11 @@ def _new_fieldwork(polls: pd.DataFrame, inputs: Inputs) -> "pd.Series[float]":
     backwards = polls["start_date"] > polls["end_date"]
     _note(inputs, polls[backwards], "a start date after the end date, so the start date is ignored")
     field_days = ((polls["end_date"] - polls["start_date"]).dt.days + 1).mask(backwards)
-    days_since_previous: pd.Series[float] = polls.groupby("pollster")["end_date"].diff().dt.days
+    days_since_previous = polls.groupby("pollster")["end_date"].diff().dt.days
     _note(
         inputs,
         polls[field_days.isna() & (days_since_previous < _ASSUMED_FIELD_DAYS)],
         f"no start date and would overlap the pollster's previous poll, so {_ASSUMED_FIELD_DAYS} days of "
         "fieldwork are assumed",
     )
-    return (days_since_previous / field_days.fillna(_ASSUMED_FIELD_DAYS)).clip(upper=1).fillna(1)
+    return pd.Series(days_since_previous / field_days.fillna(_ASSUMED_FIELD_DAYS)).clip(upper=1).fillna(1)

@@ -11,8 +11,9 @@ from electorate.jobs.polls.reading import POPULATIONS
 
 ERRORS = PollErrors(
     daily_drift=0.0015,
-    pollster_sd=0.015,
-    poll_noise=0.008,
+    lean_sd=0.013,
+    lean_half_life_days=80,
+    poll_noise=0.005,
     population_sd=0.005,
     registered_effect=-0.015,
     adults_effect=-0.03,
@@ -31,7 +32,10 @@ def simulate_cycle(
 ) -> tuple[pd.DataFrame, float]:
     """Polls from the `days` before an election, and that election's Republican two-party share."""
     path = random.normal(0.5, 0.02) + np.cumsum(random.normal(0, errors.daily_drift, days + 1))
-    lean = random.normal(0, errors.pollster_sd, pollsters)
+    lean = random.normal(0, errors.lean_sd, (days, pollsters))
+    kept = 0.5 ** (1 / errors.lean_half_life_days)
+    for today in range(1, days):
+        lean[today] = kept * lean[today - 1] + np.sqrt(1 - kept**2) * lean[today]
     effect = np.append(
         0, random.normal([errors.registered_effect, errors.adults_effect], errors.population_sd)
     )
@@ -43,7 +47,7 @@ def simulate_cycle(
     population = random.choice(len(POPULATIONS), polls, p=[0.5, 0.4, 0.1])
     size = random.integers(600, 2000, polls)
     decided = random.binomial(size, _DECIDED)
-    share = path[day] + lean[pollster] + effect[population] + random.normal(0, errors.poll_noise, polls)
+    share = path[day] + lean[day, pollster] + effect[population] + random.normal(0, errors.poll_noise, polls)
     rep = random.binomial(decided, share)
     end = pd.Timestamp(election_day) - pd.to_timedelta(days - day, unit="D")
     table = pd.DataFrame(
