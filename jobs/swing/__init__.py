@@ -1,0 +1,1 @@
+"""Swing-voter scores from a stacked ensemble, after Hare and Kutsuris (2022)."""

@@ -1,0 +1,145 @@
+"""Split the survey, train the ensemble, and judge and explain it on the held-out rows."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from electorate.jobs.context import Context
+from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.result import Result
+from electorate.jobs.swing.ensemble import Ensemble, Member, Stack, train
+from electorate.jobs.swing.explain import importance, interactions
+from electorate.jobs.swing.findings import described
+from electorate.jobs.swing.load import Survey, Voters
+from electorate.jobs.swing.outcome import FULL, TEMPORARY
+from electorate.jobs.swing.sample import Floats, Sample, draw_training
+from electorate.jobs.swing.settings import Settings
+from electorate.jobs.swing.validation import Judged, Validation, judge, rates_by_decile, roc_table
+
+VOTER_CHUNK = 50_000
+_INTERACTION_CANDIDATES = 12
+
+
+def _score_chunk(answers: Floats, ensemble: Ensemble) -> Floats:
+    return ensemble.score(answers)
+
+
+def _voter_scores(voters: Voters, ensemble: Ensemble, threshold: float, context: Context) -> pd.DataFrame:
+    chunks = [voters.answers[at : at + VOTER_CHUNK] for at in range(0, len(voters.answers), VOTER_CHUNK)]
+    scores = np.concatenate(context.tasks.map(_score_chunk, chunks, 1, ensemble))
+    return voters.who.assign(score=scores, called=scores >= threshold)
+
+
+def _scores(survey: Survey, training: NDArray[np.bool_], stack: Stack, judged: Judged) -> pd.DataFrame:
+    scores = np.empty(len(training))
+    scores[training], scores[~training] = stack.out_of_fold, judged.scores
+    return survey.who.assign(
+        sample=np.where(training, "training", "validation"),
+        weight=survey.sample.weight,
+        outcome=survey.sample.swung.astype(int),
+        score=scores,
+        called=scores >= judged.threshold,
+    ).sort_values([FILE, ROW])
+
+
+def _summary(survey: Survey, held_out: Sample, judged: dict[str, Judged]) -> pd.DataFrame:
+    kinds, weight = survey.who["behaviour"], survey.sample.weight
+    counts = {
+        "respondents": len(kinds),
+        "effective_respondents": weight.sum() ** 2 / (weight @ weight),
+        "swing_voters": int(survey.sample.swung.sum()),
+        "full_defectors": (kinds == FULL).sum(),
+        "temporary_defectors": (kinds == TEMPORARY).sum(),
+        "swing_rate": survey.sample.swing_rate,
+        "validation_respondents": len(held_out),
+        "validation_swing_voters": int(held_out.swung.sum()),
+    }
+    return pd.DataFrame([counts | judged["ensemble"].auc_above(judged["gam"], "auc_above_gam")])
+
+
+def _predictors(survey: Survey) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "predictor": [predictor.name for predictor in survey.predictors],
+            "kind": np.where(survey.sample.categorical, "category", "number"),
+            "distinct": pd.DataFrame(survey.sample.answers).nunique(),
+            "missing_share": np.isnan(survey.sample.answers).mean(axis=0),
+        }
+    )
+
+
+def _stacked(tables: dict[str, pd.DataFrame], key: str) -> pd.DataFrame:
+    return pd.concat(tables, names=[key]).reset_index(key)
+
+
+def fit(survey: Survey, settings: Settings, context: Context) -> Result:
+    in_training = draw_training(survey.sample.swung, settings.training_share, context.random("split"))
+    training, held_out = survey.sample.rows(in_training), survey.sample.rows(~in_training)
+    with context.stage("train"):
+        stack = train(training, settings, context, alone=[*settings.learners, "gam"])
+
+    with context.stage("validate"):
+        validation = context.tasks.share(Validation.draw(held_out, settings.bootstrap, context))
+        models: dict[str, Ensemble | Member] = {"ensemble": stack.ensemble, **stack.members}
+        judged = dict(zip(models, context.tasks.map(judge, models.values(), 1, validation), strict=True))
+    intact = judged["ensemble"]
+    indicators = {name: values[~in_training] for name, values in survey.indicators.items()}
+    chosen = stack.tuning[stack.tuning["chosen"]].drop(columns="chosen")
+    tables = {
+        "summary": _summary(survey, held_out, judged),
+        "metrics": pd.DataFrame([{"learner": name, **model.metrics()} for name, model in judged.items()]),
+        "weights": pd.DataFrame(stack.weights.items(), columns=["learner", "weight"]).merge(chosen),
+        "tuning": stack.tuning,
+        "scores": _scores(survey, in_training, stack, intact),
+        "predictors": _predictors(survey),
+        "roc": roc_table(judged, held_out),
+        "calibration": _stacked(
+            {
+                name: rates_by_decile(model.scores, held_out.swung, held_out.weight)
+                for name, model in judged.items()
+            },
+            "learner",
+        ),
+    }
+    if indicators:
+        tables["indicators"] = _stacked(
+            {
+                name: rates_by_decile(intact.scores, values, held_out.weight)
+                for name, values in indicators.items()
+            },
+            "indicator",
+        )
+
+    ensemble = context.tasks.share(stack.ensemble)
+    with context.stage("explain"):
+        named = {name: settings.positions([name]) for name in [*settings.predictors, *settings.groups]}
+        losses = importance(named, ensemble, validation, intact, settings.permutations, context)
+        is_group = losses.index.isin(settings.groups)
+        tables["importance"] = losses[~is_group].reset_index(names="predictor")
+        if settings.groups:
+            tables["group_importance"] = losses[is_group].reset_index(names="group")
+        leading = {name: named[name][0] for name in losses.index[~is_group][:_INTERACTION_CANDIDATES]}
+        tables["interactions"] = interactions(
+            leading, ensemble, held_out.answers, intact.scores, held_out.weight, context
+        )
+
+    ablated = []
+    for name, kept in settings.ablations().items():
+        with context.stage("ablate"):
+            refit = train(training.predictors(kept), settings, context).ensemble
+            model = context.tasks.run(judge, refit, validation, kept)
+        ablated.append(
+            {
+                "subset": name,
+                "predictors": len(kept),
+                **model.metrics(),
+                **model.auc_above(intact, "auc_change"),
+            }
+        )
+    if ablated:
+        tables["ablation"] = pd.DataFrame(ablated)
+
+    if survey.voters:
+        with context.stage("score"):
+            tables["voter_scores"] = _voter_scores(survey.voters, ensemble, intact.threshold, context)
+    return described(tables)

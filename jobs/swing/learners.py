@@ -1,0 +1,197 @@
+"""The eight learners and the GAM baseline.
+
+Each has a path: a setting whose values, its stops, all come from one fit. That may be a penalty lowered
+from the last solution, more trees or epochs, or a forest cut back. Some also have a shape, a setting for
+which each value needs a fit of its own.
+"""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit, ndtr
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestNeighbors
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import SplineTransformer
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeRegressor
+from statsmodels.genmod.families import Binomial, links  # type: ignore[import-untyped]
+from statsmodels.genmod.generalized_linear_model import GLM  # type: ignore[import-untyped]
+
+from electorate.jobs.swing.encoding import Design
+from electorate.jobs.swing.network import GroupLasso
+from electorate.jobs.swing.sample import Floats
+from electorate.jobs.swing.settings import Settings
+from electorate.jobs.swing.trees import PackedTrees
+
+# From (rows, columns) to the probabilities at each stop.
+Predict = Callable[[Floats], list[Floats]]
+
+LANDMARKS = 250
+MOST_NEIGHBOUR_ROWS = 20_000
+FOREST_LEAF = 3
+BOOSTING = {"learning_rate": 0.04, "subsample": 0.5, "max_features": 0.3, "min_samples_leaf": 20}
+NEURAL = {"alpha": 0.3, "learning_rate_init": 0.005}
+
+
+def probit(design: Design, ridges: Sequence[float], _shape: None, _seed: int) -> Predict:
+    """The ridge keeps the fit finite when dummies are collinear or separate the classes."""
+    rows, columns = design.columns.shape
+    with_intercept = np.column_stack([np.ones(rows), design.columns])
+    model = GLM(design.swung, with_intercept, Binomial(links.Probit()), var_weights=design.weight)
+    path = [np.zeros(columns + 1)]
+    for ridge in ridges:
+        penalty = np.append(0, np.full(columns, ridge / rows))
+        fitted = model.fit_regularized(alpha=penalty, L1_wt=0, start_params=path[-1], opt_method="L-BFGS-B")
+        path.append(fitted.params)
+    return lambda new: [ndtr(beta[0] + new @ beta[1:]) for beta in path[1:]]
+
+
+def knn(design: Design, neighbours: Sequence[int], _shape: None, seed: int) -> Predict:
+    # A bounded pool keeps the time linear in the size of the survey.
+    pool = np.random.default_rng(seed).permutation(len(design.swung))[:MOST_NEIGHBOUR_ROWS]
+    search = NearestNeighbors(n_neighbors=min(max(neighbours), len(pool)), algorithm="brute")
+    search.fit(design.columns[pool])
+    weight, swung = design.weight[pool], design.swung[pool]
+
+    def predict(new: Floats) -> list[Floats]:
+        nearest = search.kneighbors(new, return_distance=False)
+        return [np.average(swung[nearest[:, :k]], axis=1, weights=weight[nearest[:, :k]]) for k in neighbours]
+
+    return predict
+
+
+def interaction_network(design: Design, penalties: Sequence[float], _shape: None, _seed: int) -> Predict:
+    problem = GroupLasso(design)
+    path = [problem.network(coefficients) for coefficients in problem.path(penalties)]
+    return lambda new: [expit(network.log_odds(new)) for network in path]
+
+
+def svm(design: Design, costs: Sequence[float], gamma: float, seed: int) -> Predict:
+    """A radial kernel through Nyström landmarks, since the exact fit's time grows with the square of rows."""
+    kernel = Nystroem(
+        gamma=gamma / (design.columns.var(axis=0).sum() or 1),
+        n_components=min(LANDMARKS, len(design.swung)),
+        random_state=seed,
+    )
+    features = kernel.fit_transform(design.columns)
+    path = [
+        LinearSVC(C=cost, dual=False, tol=1e-3).fit(features, design.swung, design.weight) for cost in costs
+    ]
+
+    def predict(new: Floats) -> list[Floats]:
+        new_features = kernel.transform(new)
+        # Platt scaling later turns the squashed margin into a probability.
+        return [expit(machine.decision_function(new_features)) for machine in path]
+
+    return predict
+
+
+def neural_network(design: Design, epochs: Sequence[int], units: int, seed: int) -> Predict:
+    # About 25 steps an epoch, so that an epoch means as much in a small survey as in a large one.
+    batch = int(np.clip(len(design.swung) // 25, 1, 512))
+    network = MLPClassifier((units,), batch_size=batch, random_state=np.random.RandomState(seed), **NEURAL)
+    swung = design.swung.astype(bool)
+    path = []
+    for epoch in range(1, max(epochs) + 1):
+        network.partial_fit(design.columns, swung, sample_weight=design.weight, classes=[False, True])
+        if epoch in epochs:
+            path.append(deepcopy(network))
+    return lambda new: [stopped.predict_proba(new)[:, 1] for stopped in path]
+
+
+def forest(
+    design: Design, node_sizes: Sequence[int], features: float, seed: int, *, trees: int, extra: bool
+) -> Predict:
+    """A random forest, or extremely randomised trees. On 0/1 outcomes, squared error splits as Gini does."""
+    random = np.random.RandomState(seed)
+    columns = np.asfortranarray(design.columns, dtype=np.float32)
+    rows = len(columns)
+    grown = []
+    for _ in range(trees):
+        copies = 1 if extra else np.bincount(random.randint(rows, size=rows), minlength=rows)
+        tree = DecisionTreeRegressor(
+            splitter="random" if extra else "best",
+            max_features=features,
+            min_samples_split=min(node_sizes),
+            min_samples_leaf=FOREST_LEAF,
+            random_state=random,
+        )
+        grown.append(tree.fit(columns, design.swung, design.weight * copies, check_input=False))
+    packed = PackedTrees(grown)
+    return lambda new: [packed.total(new, node_size=size) / trees for size in node_sizes]
+
+
+def boosting(design: Design, trees: Sequence[int], depth: int, seed: int) -> Predict:
+    model = GradientBoostingClassifier(
+        n_estimators=max(trees), max_depth=depth, random_state=seed, **BOOSTING
+    )
+    packed = PackedTrees(model.fit(design.columns, design.swung, design.weight).estimators_[:, 0])
+    start = logit(design.swing_rate)
+
+    def predict(new: Floats) -> list[Floats]:
+        stages = [packed.total(new, slice(*ends)) for ends in pairwise([0, *trees])]
+        return list(expit(start + BOOSTING["learning_rate"] * np.cumsum(stages, axis=0)))
+
+    return predict
+
+
+def gam(design: Design, ridges: Sequence[float], knots: int, _seed: int) -> Predict:
+    """An additive logistic model, with cubic splines for the columns that have more than two values."""
+    smooth = np.array([len(np.unique(column)) > 2 for column in design.columns.T])
+    splines = SplineTransformer(n_knots=knots).fit(design.columns[:, smooth]) if smooth.any() else None
+
+    def basis(columns: Floats) -> Floats:
+        return np.hstack([columns, splines.transform(columns[:, smooth])]) if splines else columns
+
+    features = basis(design.columns)
+    model = LogisticRegression(solver="newton-cg", warm_start=True)
+    path = [
+        deepcopy(model.set_params(C=1 / ridge).fit(features, design.swung, design.weight)) for ridge in ridges
+    ]
+
+    def predict(new: Floats) -> list[Floats]:
+        new_features = basis(new)
+        return [stopped.predict_proba(new_features)[:, 1] for stopped in path]
+
+    return predict
+
+
+@dataclass(frozen=True)
+class Learner:
+    """`fit(design, stops, shape, seed)`, and the plan keys that list its stops and shapes."""
+
+    fit: Callable[[Design, Sequence[Any], Any, int], Predict]
+    stops_key: str
+    shapes_key: str | None = None
+    descending: bool = False
+
+    def stops(self, settings: Settings) -> list[Any]:
+        """In the order of the path, which runs from the simplest model."""
+        return sorted(getattr(settings, self.stops_key), reverse=self.descending)
+
+    def shapes(self, settings: Settings) -> list[Any]:
+        return sorted(getattr(settings, self.shapes_key)) if self.shapes_key else [None]
+
+
+def learner_named(name: str, settings: Settings) -> Learner:
+    grow = partial(forest, trees=settings.forest_trees, extra=name == "extra_trees")
+    either_forest = Learner(grow, "forest_node_size", "forest_features", descending=True)
+    return {
+        "probit": Learner(probit, "probit_ridge", descending=True),
+        "knn": Learner(knn, "knn_neighbours", descending=True),
+        "interaction_network": Learner(interaction_network, "network_penalty", descending=True),
+        "svm": Learner(svm, "svm_cost", "svm_gamma"),
+        "neural_network": Learner(neural_network, "neural_epochs", "neural_units"),
+        "random_forest": either_forest,
+        "boosting": Learner(boosting, "boosting_trees", "boosting_depth"),
+        "extra_trees": either_forest,
+        "gam": Learner(gam, "gam_ridge", "gam_knots", descending=True),
+    }[name]

@@ -1,0 +1,188 @@
+"""The report section of a swing fit."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from electorate.jobs.report.blocks import Block, Chart, Heading, Table
+from electorate.jobs.report.style import CATEGORIES, INK, MUTED, new_figure
+from electorate.jobs.result import Result
+
+_TITLES = {"knn": "Nearest neighbours", "svm": "SVM", "gam": "GAM baseline"}
+_COMPARED = {"ensemble": CATEGORIES[0], "gam": CATEGORIES[1]}
+_MOST_BARS = 20
+
+
+def _title(learner: str) -> str:
+    return _TITLES.get(learner, learner.replace("_", " ").capitalize())
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 32 else f"{name[:18]}…{name[-13:]}"
+
+
+def _ranges(
+    title: str, names: pd.Series, values: pd.DataFrame, label: str, mark: float, how_to_read: str
+) -> Chart:
+    """A dot and a line for each row of (value, low, high), beside a dashed line at `mark`."""
+    value, low, high = values.head(_MOST_BARS).to_numpy().T
+    figure, (axes,) = new_figure(height=0.9 + 0.24 * len(value))
+    places = np.arange(len(value))
+    axes.axvline(mark, color=MUTED, linewidth=0.8, linestyle="--")
+    axes.hlines(places, low, high, color=CATEGORIES[0])
+    axes.plot(value, places, "o", color=INK, markersize=4)
+    axes.set_yticks(places, [_short(name) for name in names.head(_MOST_BARS)])
+    axes.set(xlabel=label, ylim=(len(value) - 0.4, -0.6))
+    return Chart(title, figure, how_to_read)
+
+
+def _metrics(result: Result) -> Table:
+    rows = result["metrics"].merge(result["weights"][["learner", "weight"]], how="left")
+    headers = {
+        "weight": "Weight",
+        "auc": "AUC",
+        "brier_skill": "Brier skill",
+        "mcc": "MCC",
+        "cross_entropy": "Cross-entropy",
+        "sensitivity": "Sensitivity",
+        "specificity": "Specificity",
+    }
+    shown = rows[list(headers)].rename(columns=headers).round(3)
+    shown.insert(0, "Model", rows["learner"].map(_title))
+    return Table(
+        "Performance on held-out respondents",
+        shown,
+        "Weight is the learner's share of the ensemble. Lower is better for cross-entropy, and higher for "
+        "the other measures. The metrics table has an interval for each.",
+    )
+
+
+def _draw_rates(axes: Axes, across: pd.Series, rates: pd.DataFrame, colour: str) -> None:
+    axes.vlines(across, rates["low"], rates["high"], color=colour, linewidth=1)
+    axes.plot(across, rates["rate"], "o-", color=colour, markersize=3.5, linewidth=1)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _curves(result: Result) -> Chart:
+    figure, (roc, calibration) = new_figure(columns=2)
+    for learner, colour in _COMPARED.items():
+        curve, rates = (
+            result[table][result[table]["learner"] == learner] for table in ("roc", "calibration")
+        )
+        roc.plot(1 - curve["specificity"], curve["sensitivity"], color=colour, label=_title(learner))
+        _draw_rates(calibration, rates["mean_score"], rates, colour)
+    for axes in (roc, calibration):
+        axes.axline((0, 0), slope=1, color=MUTED, linewidth=0.8, linestyle="--")
+    roc.set(title="ROC", xlabel="Share of steady voters called", ylabel="Share of swing voters called")
+    roc.legend(loc="lower right")
+    calibration.set(title="Calibration", xlabel="Mean score in the decile", ylabel="Swing rate")
+    calibration.xaxis.set_major_formatter(PercentFormatter(1))
+    return Chart(
+        "ROC and calibration curves",
+        figure,
+        "On the left, a curve further above the diagonal tells swing voters apart better. On the right, "
+        "points on the diagonal mean that scores can be read as probabilities; lines are 90% intervals.",
+    )
+
+
+def _score_spread(result: Result) -> Chart:
+    figure, (axes,) = new_figure(height=2.6)
+    scores = result["scores"].query("sample == 'validation'")
+    edges = np.linspace(0, scores["score"].max(), 31).tolist()
+    for outcome, label, colour in ((0, "Steady voters", MUTED), (1, "Swing voters", CATEGORIES[0])):
+        people = scores[scores["outcome"] == outcome]
+        share = people["weight"] / people["weight"].sum()
+        axes.hist(people["score"], edges, weights=share, color=colour, alpha=0.6, label=label)
+    threshold = result["metrics"].set_index("learner")["threshold"]["ensemble"]
+    axes.axvline(threshold, color=INK, linewidth=0.8, linestyle="--", label="Threshold")
+    axes.set(xlabel="Score", ylabel="Share of the group")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend()
+    return Chart("Scores of held-out respondents", figure, "The less the two groups overlap, the better.")
+
+
+def _indicators(rates: pd.DataFrame) -> Chart:
+    by_name = rates.groupby("indicator", sort=False)
+    columns = min(2, len(by_name))
+    rows = -(-len(by_name) // columns)
+    figure, panels = new_figure(columns, rows, height=2.4 * rows)
+    for axes, (name, deciles) in zip(panels, by_name, strict=False):
+        _draw_rates(axes, deciles["decile"], deciles, CATEGORIES[0])
+        axes.axhline(
+            np.average(deciles["rate"], weights=deciles["weight"]), color=MUTED, linewidth=0.8, linestyle="--"
+        )
+        axes.set(title=_short(str(name)), xlabel="Score decile", xticks=range(1, 11), ylim=(0, None))
+    for axes in panels[len(by_name) :]:
+        axes.set_axis_off()
+    return Chart(
+        "Outside indicators by score decile",
+        figure,
+        "The ensemble was not trained on these. A rate that rises with the score means that the score "
+        "measures a wider tendency. Lines are 90% intervals, and the dashed line is the overall rate.",
+    )
+
+
+def _interactions(pairs: pd.DataFrame) -> Chart:
+    strongest = pairs.head(10)
+    figure, (axes,) = new_figure(height=0.9 + 0.24 * len(strongest))
+    names = strongest["first"].map(_short) + " × " + strongest["second"].map(_short)
+    axes.barh(range(len(names)), strongest["strength"], tick_label=names, color=CATEGORIES[0])
+    axes.set(xlabel="Strength, in log odds")
+    axes.invert_yaxis()
+    return Chart(
+        "Strongest pairwise interactions",
+        figure,
+        "A long bar means that one predictor's effect on the score depends on the other, as under a "
+        "cross-pressure.",
+    )
+
+
+def section(result: Result) -> list[Block]:
+    metrics = result["metrics"].sort_values("auc", ascending=False)
+    blocks: list[Block] = [
+        Heading("How good the scores are"),
+        _metrics(result),
+        _ranges(
+            "AUC of each model",
+            metrics["learner"].map(_title),
+            metrics[["auc", "auc_low", "auc_high"]],
+            "AUC on held-out respondents",
+            0.5,
+            "AUC is the chance that a swing voter outscores a steady one. Lines are 90% intervals, and the "
+            "dashed line is chance.",
+        ),
+        _curves(result),
+        _score_spread(result),
+    ]
+    if len(result.tables.get("indicators", ())):
+        blocks.append(_indicators(result["indicators"]))
+    blocks.append(Heading("What the scores rely on"))
+    for table, key in (("importance", "predictor"), ("group_importance", "group")):
+        if table in result.tables:
+            blocks.append(
+                _ranges(
+                    f"Importance by {key}",
+                    result[table][key],
+                    result[table][["importance", "low", "high"]],
+                    "AUC lost when shuffled",
+                    0,
+                    f"The further right, the more the scores rely on the {key}. Lines are 90% intervals. "
+                    "Predictors that stand in for each other share their credit.",
+                )
+            )
+    if "ablation" in result.tables:
+        blocks.append(
+            _ranges(
+                "Refits on fewer predictors",
+                result["ablation"]["subset"],
+                result["ablation"][["auc_change", "auc_change_low", "auc_change_high"]],
+                "Change in AUC from the full ensemble",
+                0,
+                "Each is a new ensemble. One near the dashed line does as well without the predictors that "
+                "it lacks. Lines are 90% intervals.",
+            )
+        )
+    if len(result["interactions"]):
+        blocks.append(_interactions(result["interactions"]))
+    return blocks
