@@ -2,31 +2,74 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from electorate.cluster.errors import UnreachableError, UsageError
+from electorate.cluster.limits import embedded_threads, scheduler_timeout, worker_timeout
 
 if TYPE_CHECKING:
     from distributed import Client
 
 
-def _threads_from_environment() -> int | None:
-    text = os.environ.get("ELECTORATE_THREADS", "").strip()
-    if text and not (text.isdecimal() and int(text) > 0):
-        raise UsageError(f'ELECTORATE_THREADS is "{text}". Give a whole number above 0, or unset it.')
-    return int(text) if text else None
-
-
-def _remote_client(address: str) -> Client:
+def _connect(address: str) -> Client:
     from distributed import Client
+    from distributed.comm.core import FatalCommClosedError
 
     try:
-        return Client(address)
+        return Client(address, timeout=scheduler_timeout())
+    except FatalCommClosedError as error:
+        raise UnreachableError(
+            f"The TLS handshake with the Dask scheduler at {address} failed: {error.__cause__ or error}. "
+            "Both sides need certificates from the same authority."
+        ) from error
     except OSError as error:
-        raise UnreachableError(f"No Dask scheduler answered at {address}: {error}") from error
+        raise UnreachableError(
+            f"No Dask scheduler answered at {address} within {scheduler_timeout()} s. "
+            "Check the address and the TLS settings, or raise ELECTORATE_SCHEDULER_TIMEOUT."
+        ) from error
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise UsageError(f"Cannot connect to {address}: {error}") from error
+
+
+def _await_worker(client: Client, address: str) -> None:
+    """The script's own calls to Dask would wait for ever on a cluster without workers."""
+    from electorate.cluster.watch import no_workers, scheduler_lost
+
+    async def first_worker() -> None:
+        demand = None
+        while not await client.nthreads():
+            # A cluster that scales from zero starts workers only for a task. This one never runs.
+            demand = demand or client.submit(int, pure=False, workers=[client.id])
+            await asyncio.sleep(0.1)
+
+    try:
+        client.sync(first_worker, callback_timeout=worker_timeout())
+    except TimeoutError:
+        raise no_workers(address) from None
+    except OSError as error:
+        raise scheduler_lost(address) from error
+
+
+@contextmanager
+def _remote_client(address: str) -> Iterator[Client]:
+    from distributed.client import FutureCancelledError
+    from distributed.comm.core import CommClosedError
+
+    from electorate.cluster.watch import scheduler_lost
+
+    with _connect(address) as client:
+        connection = client.scheduler_comm.comm
+        _await_worker(client, address)
+        try:
+            yield client
+        except (CommClosedError, FutureCancelledError) as error:
+            if connection.closed():
+                raise scheduler_lost(address) from error
+            raise
 
 
 @contextmanager
@@ -38,23 +81,23 @@ def connected(address: str | None = None, threads: int | None = None) -> Iterato
         threads: The embedded cluster's threads; else ELECTORATE_THREADS; else one for each usable core.
 
     Raises:
-        UnreachableError: No scheduler answered in time.
+        UnreachableError: No scheduler answered in time, or it got no worker in time.
         UsageError: The address or a setting is malformed.
     """
     from distributed import Client, default_client
-    from threadpoolctl import threadpool_limits
 
     from electorate.cluster.embedded import embedded_cluster
+    from electorate.cluster.threads import limit_process
 
     client = None
     with suppress(ValueError):
         client = default_client()
     with ExitStack() as stack:
         if client is None:
+            limit_process()
             if address := address or os.environ.get("DASK_SCHEDULER_ADDRESS"):
                 client = stack.enter_context(_remote_client(address))
             else:
-                stack.enter_context(threadpool_limits(1))
-                cluster = stack.enter_context(embedded_cluster(threads or _threads_from_environment()))
+                cluster = stack.enter_context(embedded_cluster(threads or embedded_threads()))
                 client = stack.enter_context(Client(cluster))
         yield client

@@ -2,55 +2,49 @@
 
 from __future__ import annotations
 
-import uuid
+import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, cast
+from functools import cache
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
+from weakref import WeakSet
 
-from threadpoolctl import threadpool_limits
+from electorate.cluster.threads import one_native_thread
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from electorate.cluster.batches import Batches
 
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 
-@dataclass(frozen=True)
-class _Sealed(Generic[Item]):
-    """Hides a value from Dask, which would search lists and tuples for tasks and rebuild them."""
-
-    value: Item
-
-
-def _unseal(sealed: _Sealed[Item]) -> Item:
-    return sealed.value
-
-
-def _run_batch(work: _Sealed[tuple[partial[Outcome], list[Item]]], *arguments: Any) -> list[Outcome]:
-    function, items = work.value
-    values = [argument.value if isinstance(argument, _Sealed) else argument for argument in arguments]
-    return [function(item, *values) for item in items]
-
-
-def _call(function: Callable[..., Outcome], *arguments: Any) -> Outcome:
-    return function(*arguments)
+def _call(function: Callable[..., Outcome], /, *arguments: Any, **keywords: Any) -> Outcome:
+    return function(*arguments, **keywords)
 
 
 class Tasks:
     """One fit's access to the cluster. Results do not depend on whether there is one.
 
     `submitted` and `finished` count tasks, for a progress display. `priority` orders this fit's tasks
-    against those of the other fits.
+    against those of the other fits. Waiting raises a task's own error, or UnreachableError when the
+    scheduler or all workers are lost.
     """
 
     def __init__(self, client: Client | None = None, priority: int = 0) -> None:
         self._client = client
         self._priority = priority
         self.submitted = 0
-        self.finished = 0
+        self._collected = 0
+        self._running: WeakSet[Batches] = WeakSet()
+        # A progress display counts from another thread.
+        self._counting = threading.Lock()
+
+    @property
+    def finished(self) -> int:
+        with self._counting:
+            return self._collected + sum(batches.finished() for batches in self._running)
 
     def share(self, value: Item) -> Item:
         """Send a large value once. The handle is only good as an argument of `map`, `start` and `run`.
@@ -59,7 +53,10 @@ class Tasks:
         """
         if self._client is None:
             return value
-        return cast(Item, self._client.submit(_unseal, _Sealed(value), pure=False, priority=self._priority))
+
+        from electorate.cluster.batches import share
+
+        return cast(Item, share(self._client, self._priority, value))
 
     def start(
         self,
@@ -75,31 +72,29 @@ class Tasks:
         A task costs about 2 ms, so give it `batch` items that take 50 ms or more together.
         """
         pending = list(items)
-        bound = partial[Outcome](cast("Callable[..., Outcome]", function), **keywords)
-        batches = [_Sealed((bound, pending[at : at + batch])) for at in range(0, len(pending), batch)]
+        batches = [pending[at : at + batch] for at in range(0, len(pending), batch)]
         self.submitted += len(batches)
-        if self._client is None:
-            with threadpool_limits(1):
-                outcomes = [outcome for work in batches for outcome in _run_batch(work, *arguments)]
-            self.finished += len(batches)
+        if self._client is None or not batches:
+            outcomes: list[Outcome] = []
+            with one_native_thread():
+                for some in batches:
+                    outcomes += [function(item, *arguments, **keywords) for item in some]
+                    self._collected += 1
             return lambda: outcomes
 
-        from distributed import Future
+        from electorate.cluster.batches import Batches
 
-        client = self._client
-        passed = [value if isinstance(value, Future) else _Sealed(value) for value in arguments]
-        futures = client.map(
-            _run_batch,
-            batches,
-            *([value] * len(batches) for value in passed),
-            key=[f"batch-{uuid.uuid4().hex}" for _ in batches],
-            priority=self._priority,
-        )
+        running = Batches(self._client, self._priority, function, batches, arguments, keywords)
+        with self._counting:
+            self._running.add(running)
 
+        @cache
         def wait() -> list[Outcome]:
-            gathered = client.gather(futures)
-            self.finished += len(futures)
-            return [outcome for outcomes in gathered for outcome in outcomes]
+            outcomes = running.outcomes()
+            with self._counting:
+                self._running.discard(running)
+                self._collected += len(batches)
+            return outcomes
 
         return wait
 
@@ -123,6 +118,4 @@ class Tasks:
         **keywords: Arguments.kwargs,
     ) -> Outcome:
         """One call on a worker, which keeps heavy work off the submitter."""
-        return self.map(
-            _call, [partial(cast("Callable[..., Outcome]", function), **keywords)], 1, *arguments
-        )[0]
+        return self.map(_call, [function], 1, *arguments, **keywords)[0]
