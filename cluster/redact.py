@@ -8,7 +8,8 @@ HIDDEN = "***"
 _SECRET_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 # A shorter value, such as "test", would also blank out ordinary words.
 _SHORTEST_SECRET = 6
-_USER_IN_URL = re.compile(r"(?<=://)[^\s/\"]+@")
+# A password may hold a slash, as AWS secrets do, but "host:9000/a@b" holds no password.
+_USER_IN_URL = re.compile(r"(?<=://)(?:[^\s/\"]+@|[^\s/\":]+:(?!\d*/)[^\s\"@]{1,200}@)")
 _QUERY_IN_URL = re.compile(r"(://[^\s?\"]{0,2000}\?)[^\s\"'=]{0,200}=[^\s\"']*?(?=[.,:;]?(?:[\s\"']|$))")
 
 

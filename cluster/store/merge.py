@@ -1,16 +1,19 @@
 """How a run's outcomes change latest.json."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from electorate.cluster.store.records import Failure, Outcome, Published, Snapshot
 
 
 def merged(
-    before: Snapshot | None, run: str, outcomes: Mapping[str, Outcome]
+    before: Snapshot | None, run: str, outcomes: Mapping[str, Outcome], forgotten: Collection[str] = ()
 ) -> tuple[dict[str, Published], dict[str, Failure]]:
     """The fits and failures after a run. For each fit, the run that started later wins."""
     fits = dict(before.fits) if before else {}
     failures = dict(before.failures) if before else {}
+    for name in forgotten:
+        fits.pop(name, None)
+        failures.pop(name, None)
     for name, outcome in outcomes.items():
         if name in fits and fits[name].checked_by > run:
             continue

@@ -124,9 +124,12 @@ class Store:
     def tables(self, version: Version) -> Mapping[str, pd.DataFrame]:
         return _StoredTables(self, version)
 
+    def attachment(self, version: Version, file: str) -> bytes | None:
+        return self.files.read(f"{version.folder}/{file}")
+
     def section(self, version: Version) -> str | None:
         """The fit's part of the report, if it has been drawn."""
-        content = self.files.read(f"{version.folder}/{SECTION}")
+        content = self.attachment(version, SECTION)
         return None if content is None else content.decode()
 
 

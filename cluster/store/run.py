@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from typing import IO, TYPE_CHECKING
 
@@ -43,6 +43,10 @@ Reporter = Callable[[Manifest], AbstractContextManager[IO[bytes]]]
 
 def fingerprint(recipe: Recipe) -> str:
     return hashlib.sha256(json.dumps(recipe.model_dump(mode="json")).encode()).hexdigest()
+
+
+def _table_paths(folder: str, tables: Iterable[str]) -> dict[str, str]:
+    return {table: f"{folder}/{table}.parquet" for table in tables}
 
 
 class Run:
@@ -83,54 +87,59 @@ class Run:
                 version = self.store.document(Version, f"{folder}/{MANIFEST}")
             if version is None or (version.fingerprint, version.folder) != (wanted, folder):
                 continue
-            if all(sizes.get(path) == version.sizes[table] for table, path in version.tables.items()):
+            if all(sizes.get(f"{folder}/{file}") == size for file, size in version.sizes.items()):
                 return version if folder in self._claim.folders else self._copied(version)
         return None
 
     def _copied(self, version: Version) -> Version | None:
         """`prune` may remove an unclaimed version at any moment, so this run takes a copy of its own."""
-        folder = self._begin_version(version.name, version.fingerprint, list(version.tables))
-        tables = {table: f"{folder}/{table}.parquet" for table in version.tables}
-        for table, path in version.tables.items():
-            if (content := self.store.files.read(path)) is None:
+        contents = {}
+        for file in version.sizes:
+            if (content := self.store.attachment(version, file)) is None:
                 return None
-            self.store.files.write(tables[table], content)
-        if section := self.store.section(version):
-            self.store.files.write(f"{folder}/{SECTION}", section.encode())
-        copy = version.model_copy(update={"folder": folder, "tables": tables})
+            contents[file] = content
+        folder = self._write_files(version.name, version.fingerprint, contents)
+        if section := self.store.attachment(version, SECTION):
+            self.store.files.write(f"{folder}/{SECTION}", section)
+        copy = version.model_copy(update={"folder": folder, "tables": _table_paths(folder, version.tables)})
         self.store.files.write(f"{folder}/{MANIFEST}", copy.encoded())
         return copy
 
-    def _begin_version(self, name: str, fingerprint: str, tables: list[str]) -> str:
+    def _write_files(self, name: str, fingerprint: str, contents: Mapping[str, bytes]) -> str:
         folder = version_folder(name, self.id, fingerprint)
-        files = [MANIFEST, SECTION, *(f"{table}.parquet" for table in tables)]
-        self.store.files.write(f"{folder}/{CONTENTS}", Contents(folder=folder, files=files).encoded())
+        listing = Contents(folder=folder, files=[*contents, SECTION, MANIFEST])
+        for file, content in {CONTENTS: listing.encoded(), **contents}.items():
+            self.store.files.write(f"{folder}/{file}", content)
         return folder
 
-    def save(self, recipe: Recipe, facts: Facts, tables: Mapping[str, pd.DataFrame]) -> Version:
-        """Store a fit's tables, and last its manifest."""
+    def save(
+        self,
+        recipe: Recipe,
+        facts: Facts,
+        tables: Mapping[str, pd.DataFrame],
+        attachments: Mapping[str, bytes] | None = None,
+    ) -> Version:
+        """Store a fit's tables and any other files by name, and last its manifest."""
         digest = fingerprint(recipe)
-        folder = self._begin_version(recipe.name, digest, list(tables))
-        paths = {table: f"{folder}/{table}.parquet" for table in tables}
-        sizes = {}
-        for table, frame in tables.items():
-            content = frame.to_parquet(index=False, compression="zstd")
-            self.store.files.write(paths[table], content)
-            sizes[table] = len(content)
+        contents = {
+            f"{table}.parquet": frame.to_parquet(index=False, compression="zstd")
+            for table, frame in tables.items()
+        } | dict(attachments or {})
+        folder = self._write_files(recipe.name, digest, contents)
         version = Version(
             **dict(recipe),
             **dict(facts),
             fingerprint=digest,
             fitted_by=self.id,
             folder=folder,
-            tables=paths,
+            tables=_table_paths(folder, tables),
             rows={table: len(frame) for table, frame in tables.items()},
-            sizes=sizes,
+            sizes={file: len(content) for file, content in contents.items()},
         )
         self.store.files.write(f"{folder}/{MANIFEST}", version.encoded())
         return version
 
-    def publish(self, outcomes: Mapping[str, Outcome], reporter: Reporter | None = None) -> Manifest:
+    def publish(self, outcomes: Mapping[str, Outcome], reporter: Reporter | None = None, forgotten: Collection[str] = ()) -> Manifest:
         """Merge the outcomes into latest.json in one step, starting over if another run gets there first."""
         files = self.store.files
         manifest = None
@@ -140,7 +149,7 @@ class Run:
             if manifest and before and self.id in before.runs():
                 # The last write went through, though its answer was lost.
                 break
-            manifest = self._manifest(before, outcomes, with_report=reporter is not None)
+            manifest = self._manifest(before, outcomes, forgotten, with_report=reporter is not None)
             if reporter is not None:
                 with reporter(manifest) as page:
                     files.write(f"{self._folder}/{REPORT}", page)
@@ -157,9 +166,9 @@ class Run:
         return manifest
 
     def _manifest(
-        self, before: Snapshot | None, outcomes: Mapping[str, Outcome], with_report: bool
+        self, before: Snapshot | None, outcomes: Mapping[str, Outcome], forgotten: Collection[str], with_report: bool
     ) -> Manifest:
-        fits, failures = merged(before, self.id, outcomes)
+        fits, failures = merged(before, self.id, outcomes, forgotten)
         manifest = Manifest(
             run=self.id,
             previous=before.run if before else None,

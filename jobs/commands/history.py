@@ -1,9 +1,10 @@
-"""The commands about a store's runs: runs, diff and prune."""
+"""The commands about a store's runs: runs, diff, forget and prune."""
 
 from __future__ import annotations
 
 import logging
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -90,6 +91,29 @@ def diff(output: str, first: str | None, second: str | None, row_format: RowForm
             print_notes(f"\n{change.fit}", change.causes, [])
             if change.moves:
                 print_rows(headers, moves[change.fit])
+
+
+@click.command(cls=Command)
+@location("output")
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+def forget(output: str, names: tuple[str, ...]) -> None:
+    """Drop fits that have left the plan from the latest results.
+
+    Earlier runs keep them until they are pruned.
+    """
+    from electorate.cluster.store.reading import Store
+    from electorate.cluster.store.run import Run
+    from electorate.jobs.keys import suggestion
+    from electorate.jobs.report.page import open_page
+
+    store = Store(output)
+    latest = store.snapshot()
+    for name in names:
+        if name not in (known := [*latest.fits, *latest.failures]):
+            raise UsageError(f'{store.url} has no fit "{name}". {suggestion(name, known)}')
+    run = Run(store, f"electorate forget {' '.join(names)}")
+    run.publish({}, partial(open_page, store) if latest.report else None, forgotten=names)
+    click.echo(f"Run {run.id} is published without {', '.join(names)}.")
 
 
 @click.command(cls=Command)

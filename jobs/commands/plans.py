@@ -98,10 +98,10 @@ def fit(
     from electorate.jobs.running.job import example_plan, exit_on_sigterm, run_plan
     from electorate.jobs.terminal.summary import log_summary, print_summary
 
-    exit_on_sigterm()
     store = Store(output)
     as_text = log_format == "text"
-    with example_plan() if plan is None else nullcontext(read_plan(plan, data)) as chosen:
+    planned = example_plan() if plan is None else nullcontext(read_plan(plan, data))
+    with exit_on_sigterm(), planned as chosen:
         manifest = run_plan(
             chosen, store, only=only, seed=seed, force=force, report=not no_report, live=as_text
         )

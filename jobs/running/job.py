@@ -70,10 +70,15 @@ def run_plan(
         raise
 
 
-def exit_on_sigterm() -> None:
+@contextmanager
+def exit_on_sigterm() -> Iterator[None]:
     """Unwind as Ctrl-C does. As a container's first process, Python would ignore the signal."""
 
     def stop(number: int, _: FrameType | None) -> None:
         raise SystemExit(128 + number)
 
-    signal.signal(signal.SIGTERM, stop)
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,0 +1,110 @@
+import json
+import pickle
+from contextlib import contextmanager
+from io import BytesIO
+from itertools import permutations
+
+import pytest
+
+from electorate.cluster.errors import UsageError
+from electorate.cluster.store.merge import merged
+from electorate.cluster.store.reading import Store
+from electorate.cluster.store.records import Outcome, Snapshot, new_run_id
+from electorate.cluster.store.run import Run
+
+FAILED = {"a": Outcome(model="any", status="failed", seconds=0, error="planted")}
+
+
+def test_readers_see_nothing_of_a_run_until_it_publishes(store, fitted, values):
+    first = Run(store, "plan")
+    first.publish(fitted(first, "a", 1) | fitted(first, "b", 1))
+    second = Run(store, "plan")
+    outcomes = fitted(second, "a", 2) | fitted(second, "b", 2)
+    assert (values(), store.finished_runs()) == ({"a": 1, "b": 1}, [first.id])
+    second.publish(outcomes)
+    assert (values(), values(first.id)) == ({"a": 2, "b": 2}, {"a": 1, "b": 1})
+
+
+def test_an_older_run_that_ends_last_replaces_no_newer_result(store, fitted, values):
+    older = Run(store, "plan")
+    newer = Run(store, "plan")
+    newer.publish(fitted(newer, "a", 2))
+    older.publish(fitted(older, "a", 1) | fitted(older, "b", 1))
+    assert (values(), values(older.id)) == ({"a": 2, "b": 1}, {"a": 1, "b": 1})
+
+
+@pytest.mark.parametrize("empty", [True, False])
+def test_a_run_that_publishes_between_anothers_read_and_write_is_not_lost(store, fitted, values, empty):
+    if not empty:
+        Run(store, "plan").publish({})
+    slow, quick = Run(store, "plan"), Run(Store(store.url), "plan")
+    interruptions = [lambda: quick.publish(fitted(quick, "b", 2))]
+
+    @contextmanager
+    def interrupted_report(manifest):
+        if interruptions:
+            interruptions.pop()()
+        yield BytesIO(" ".join(sorted(manifest.published.fits)).encode())
+
+    slow.publish(fitted(slow, "a", 1), interrupted_report)
+    assert values() == {"a": 1, "b": 2}
+    assert store.files.read(store.snapshot().report) == b"a b"
+
+
+def test_s3_itself_refuses_a_write_whose_comparison_has_gone_out_of_date(bucket, monkeypatch):
+    ours, theirs = Store(bucket).files, Store(bucket).files
+    ours.write("file", b"first")
+    put = ours._put
+
+    def overtaken(*arguments, **conditions):
+        theirs.write("file", b"theirs")
+        put(*arguments, **conditions)
+
+    monkeypatch.setattr(ours, "_put", overtaken)
+    assert not ours.swap("file", b"first", b"ours")
+    assert ours.read("file") == b"theirs"
+
+
+def test_a_write_whose_answer_was_lost_is_not_published_twice(store, fitted, monkeypatch):
+    swap = store.files.swap
+    monkeypatch.setattr(store.files, "swap", lambda *arguments: swap(*arguments) and False)
+    run = Run(store, "plan")
+    assert run.publish(fitted(run, "a", 1)).previous is None
+    assert store.finished_runs() == [run.id]
+
+
+def test_the_order_in_which_runs_publish_does_not_matter(tmp_path, fitted):
+    store = Store(str(tmp_path))
+    one, two, three = sorted((Run(store, "plan") for _ in range(3)), key=lambda run: run.id)
+    for outcomes, value, stale in (
+        ({one: fitted(one, "a", 1), two: FAILED, three: fitted(three, "a", 3)}, 3, False),
+        ({one: fitted(one, "a", 1), two: fitted(two, "a", 2), three: FAILED}, 2, True),
+    ):
+        for order in permutations(outcomes):
+            state = None
+            for run in order:
+                fits, failures = merged(state, run.id, outcomes[run])
+                state = Snapshot(run=run.id, manifest="", report=None, fits=fits, failures=failures)
+            assert (fits["a"].settings["value"], fits["a"].stale, "a" in failures) == (value, stale, stale)
+
+
+def test_a_machine_whose_clock_is_behind_still_comes_next():
+    assert new_run_id(after="29990101T000000.999Z-ffffff").startswith("29990101T000001.000Z")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"{}", "not written by electorate"), (b"\xff", "not written by electorate"), (json.dumps({"format": 2}).encode(), "Upgrade")],
+)
+def test_a_latest_json_that_is_not_ours_is_left_alone(tmp_path, content, message):
+    (tmp_path / "latest.json").write_bytes(content)
+    with pytest.raises(UsageError, match=message):
+        Run(Store(str(tmp_path)), "plan")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [content]
+
+
+def test_stored_tables_reach_a_worker_that_cannot_see_the_store(tmp_path, fitted):
+    run = Run(Store(str(tmp_path / "out")), "plan")
+    sent = pickle.dumps(run.store.tables(fitted(run, "a", 5)["a"].result))
+    (tmp_path / "out").rename(tmp_path / "hidden")
+    assert pickle.loads(sent)["table"]["value"].item() == 5

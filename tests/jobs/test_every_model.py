@@ -1,0 +1,81 @@
+"""The contract that each registered model keeps, from its example to its section of the report."""
+
+import re
+
+import pyarrow.parquet as pq
+import pytest
+
+from electorate.jobs.plan import read_plan
+from electorate.jobs.registry import MODELS
+from tests.commands import electorate, latest  # noqa: F401
+
+FIXED_COLUMNS = {
+    "spatial": {
+        "summary": "k log_posterior precincts max_rhat min_ess",
+        "clusters": "k cluster weight mean sd voter_share",
+        "draws": "k chain draw",
+        "restarts": "k restart log_posterior",
+        "modes": "k",
+        "precincts": "k precinct cluster",
+        "districts": "k",
+        "polarization": "k population metric value low high",
+    },
+    "demographics": {"groups": "group support low high"},
+    "polls": {
+        "summary": "rep_share low high rep_seats seats_low seats_high",
+        "seats": "",
+        "trend": "",
+        "pollsters": "",
+    },
+    "swing": {"metrics": "learner auc brier_skill mcc cross_entropy", "weights": "", "scores": "", "importance": ""},
+    "blocs": {
+        "summary": "deviance",
+        "blocs": "precinct year bloc",
+        "precinct_scores": "",
+        "candidate_scores": "",
+        "turnout": "",
+    },
+    "forecast": {"districts": "district left_share low high left_wins"},
+}
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_key_is_described(model):
+    assert [key for key, field in MODELS[model].settings.model_fields.items() if not field.description] == []
+
+
+def test_the_built_in_example_gives_every_models_tables_and_section(electorate, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    printed = electorate("fit").stdout
+    results = latest("results")
+    page = (tmp_path / "results" / results["report"]).read_text()
+    assert {fit["model"] for fit in results["fits"].values()} == set(MODELS)
+    for name, fit in results["fits"].items():
+        assert (fit["simulated"], fit["converged"], fit["run_warnings"]) == (True, True, []), name
+        assert fit["findings"], name
+        assert fit["estimates"], name
+        assert f"{name} ({fit['model']}, simulated)" in printed
+        assert "<img" in page.partition(f'<section id="fit-{name}">')[2].partition("</section>")[0], name
+        for table, columns in {"excluded": "reason", **FIXED_COLUMNS.get(fit["model"], {})}.items():
+            found = pq.read_schema(f"results/{fit['tables'][table]}").names
+            assert {"fit", *columns.split()} <= set(found), (name, table)
+        for table in fit["tables"]:
+            electorate("show", "results", name, table, "--limit", 2, "--format", "json")
+
+    # `init` writes the very same plan and inputs, so there is nothing left to fit.
+    electorate("init", "mine")
+    electorate("check", "mine/plan.toml")
+    assert f"\n{len(results['fits'])} reused in" in electorate("fit", "mine/plan.toml").stdout
+
+
+def test_the_defaults_that_init_comments_out_are_the_real_ones(electorate, tmp_path):
+    electorate("init", tmp_path)
+    plan = tmp_path / "plan.toml"
+    before = read_plan(str(plan))
+    text, count = re.subn(r"(?m)^# (\w+ = (?!\.\.\.).*)$", r"\1", plan.read_text())
+    plan.write_text(text)
+    assert count > 0
+    assert read_plan(str(plan)) == before
+
+    assert "exists already" in electorate("init", tmp_path, status=2).stderr
+    assert plan.read_text() == text
