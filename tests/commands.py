@@ -45,7 +45,10 @@ def latest(output):
 
 def statuses(output):
     """What the last run did with each fit."""
-    return {name: fit["status"] for name, fit in read_json(f"{output}/{latest(output)['manifest']}")["fits"].items()}
+    return {
+        name: fit["status"]
+        for name, fit in read_json(f"{output}/{latest(output)['manifest']}")["fits"].items()
+    }
 
 
 def table(output, name, title="summary"):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from electorate.jobs.inputs.columns import Column
+from electorate.jobs.inputs.precincts import read_precincts
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.registry import MODELS, Model
 from electorate.jobs.report.blocks import Chart, Heading, Paragraph, Table
@@ -20,6 +21,7 @@ from tests.servers import wait_until
 class Settings(FitSettings):
     numbers: Source
     more: list[Source] | None = None
+    precincts: Source | None = None
     scale: int | list[int] = 1
     on: str | None = None
     gate: str | None = None
@@ -30,6 +32,8 @@ class Settings(FitSettings):
 
 
 def load(settings, inputs):
+    if settings.precincts:
+        read_precincts(inputs, settings.precincts)
     rows = inputs.table(settings.numbers, [Column("label"), Column("value", "number", minimum=0)])
     if (rows["value"] > 1000).any():
         inputs.warn("Some values are over 1000.")

@@ -139,7 +139,12 @@ class Run:
         self.store.files.write(f"{folder}/{MANIFEST}", version.encoded())
         return version
 
-    def publish(self, outcomes: Mapping[str, Outcome], reporter: Reporter | None = None, forgotten: Collection[str] = ()) -> Manifest:
+    def publish(
+        self,
+        outcomes: Mapping[str, Outcome],
+        reporter: Reporter | None = None,
+        forgotten: Collection[str] = (),
+    ) -> Manifest:
         """Merge the outcomes into latest.json in one step, starting over if another run gets there first."""
         files = self.store.files
         manifest = None
@@ -166,7 +171,11 @@ class Run:
         return manifest
 
     def _manifest(
-        self, before: Snapshot | None, outcomes: Mapping[str, Outcome], forgotten: Collection[str], with_report: bool
+        self,
+        before: Snapshot | None,
+        outcomes: Mapping[str, Outcome],
+        forgotten: Collection[str],
+        with_report: bool,
     ) -> Manifest:
         fits, failures = merged(before, self.id, outcomes, forgotten)
         manifest = Manifest(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from electorate.cluster.errors import InputError, UsageError
+from electorate.jobs.inputs.across import compare_elections
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.plan import Plan
 
@@ -17,7 +18,7 @@ class Checked:
 
 
 def check_plan(plan: Plan) -> dict[str, Checked]:
-    checks = {}
+    checks, elections = {}, {}
     for name, fit in plan.fits.items():
         inputs = Inputs(plan.base)
         try:
@@ -25,6 +26,9 @@ def check_plan(plan: Plan) -> dict[str, Checked]:
         except (InputError, UsageError) as error:
             checks[name] = Checked(str(error), inputs.warnings)
         else:
+            elections[name] = inputs.elections
             reasons = inputs.excluded()["reason"].value_counts()
             checks[name] = Checked(None, inputs.warnings, {str(why): rows for why, rows in reasons.items()})
+    for name, warnings in compare_elections(elections).items():
+        checks[name].warnings += warnings
     return checks

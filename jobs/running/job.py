@@ -2,7 +2,7 @@
 
 import logging
 import signal
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -11,14 +11,16 @@ from types import FrameType
 
 from electorate.cluster.connect import connected
 from electorate.cluster.logs import event
+from electorate.cluster.redact import redacted
 from electorate.cluster.store.files import files_at
 from electorate.cluster.store.reading import Store
-from electorate.cluster.store.records import Manifest
+from electorate.cluster.store.records import Manifest, Outcome, Version
 from electorate.cluster.store.run import Run
 from electorate.cluster.version import code_version
 from electorate.jobs.plan import Plan, read_plan
 from electorate.jobs.report.page import open_page
 from electorate.jobs.running.refit import Refitter
+from electorate.jobs.running.samples import disagreements
 from electorate.jobs.running.window import run_fits
 from electorate.jobs.starter import PLAN_FILE, starter_files
 from electorate.jobs.terminal.progress import Progress
@@ -64,10 +66,23 @@ def run_plan(
     try:
         with connected() as client, Progress(len(chosen.fits), live) as progress:
             outcomes = run_fits(chosen, refitter, client, progress)
+        _add_disagreements(run, plan, outcomes)
         return run.publish(outcomes, partial(open_page, store) if report else None)
     except BaseException as error:
         run.abandon(described(error) if isinstance(error, Exception) else "It was told to stop.")
         raise
+
+
+def _add_disagreements(run: Run, plan: Plan, outcomes: Mapping[str, Outcome]) -> None:
+    """The fits that `--only` left out still count as evidence, through their published results."""
+    published = run.before.fits if run.before else {}
+    versions: dict[str, Version] = {
+        name: fit for name, fit in published.items() if name in plan.fits and fit.code == code_version()
+    }
+    versions |= {name: outcome.result for name, outcome in outcomes.items() if outcome.result}
+    for name, warnings in disagreements(run.store, versions).items():
+        if name in outcomes and outcomes[name].result:
+            outcomes[name].run_warnings += map(redacted, warnings)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.plan import PlannedFit
 from electorate.jobs.report.fragment import draw_section
 from electorate.jobs.result import Result
+from electorate.jobs.running.samples import sample_files
 from electorate.jobs.stored import stored_result
 from electorate.jobs.wording import described
 
@@ -55,7 +56,7 @@ class Refitter:
                 result = fit.model.fit(fit.name, fit.settings, inputs, context)
             result.simulated |= any(version.simulated for version in versions.values())
             facts = Facts.model_validate({**vars(result), "timings": context.timings})
-            version = self.run.save(recipe, facts, result.tables)
+            version = self.run.save(recipe, facts, result.tables, sample_files(inputs.elections))
         seconds = time.perf_counter() - began
         return Outcome(
             model=fit.model.name,

@@ -8,7 +8,10 @@ from electorate.cluster.redact import redacted
     [
         ("ftp://ann:p@ss@127.0.0.1/a.csv, row 2", "ftp://***@127.0.0.1/a.csv, row 2"),
         ("s3://KEY:se/cr+et@bucket/a.csv", "s3://***@bucket/a.csv"),
-        ("http://127.0.0.1/a.csv?X-Amz-Signature=abc&x=1: no such file.", "http://127.0.0.1/a.csv?***: no such file."),
+        (
+            "http://127.0.0.1/a.csv?X-Amz-Signature=abc&x=1: no such file.",
+            "http://127.0.0.1/a.csv?***: no such file.",
+        ),
         ("url='http://127.0.0.1/a?token=abc'", "url='http://127.0.0.1/a?***'"),
         ("The key hunter2/x+y was refused.", "The key *** was refused."),
         ("s3://bucket/ann@2020/tx_200?.csv", "s3://bucket/ann@2020/tx_200?.csv"),

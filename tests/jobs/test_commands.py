@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from electorate.jobs.terminal.rows import print_rows
-from tests.commands import electorate, latest, toy  # noqa: F401
+from tests.commands import latest
 from tests.toy import write_numbers, write_plan
 
 pytestmark = pytest.mark.usefixtures("toy")
@@ -29,12 +29,21 @@ def rows(electorate):
 
 
 def test_show_lists_fits_then_tables_then_rows(output, rows, electorate):
-    assert [(row["fit"], row["status"]) for row in rows("show", output)] == [(name, "current") for name in "abc"]
-    assert {row["table"]: row["rows"] for row in rows("show", output, "a")} == {"summary": 1, "rows": 2, "excluded": 0}
-    assert [row["value"] for row in rows("show", output, "a", "rows")] == [10, pytest.approx(0.123456789012345, 1e-14)]
+    assert [(row["fit"], row["status"]) for row in rows("show", output)] == [
+        (name, "current") for name in "abc"
+    ]
+    assert {row["table"]: row["rows"] for row in rows("show", output, "a")} == {
+        "summary": 1,
+        "rows": 2,
+        "excluded": 0,
+    }
+    assert [row["value"] for row in rows("show", output, "a", "rows")] == [
+        10,
+        pytest.approx(0.123456789012345, 1e-14),
+    ]
     assert rows("show", output, "a", "excluded") == []
     assert electorate("show", output, "b", "rows", "--limit", 1).stdout.split() == (
-        "fit label value negated b first 1 -1".split()
+        ["fit", "label", "value", "negated", "b", "first", "1", "-1"]
     )
 
 
@@ -45,7 +54,11 @@ def test_show_reads_an_earlier_run(output, rows):
 
 @pytest.mark.parametrize(
     ("words", "message"),
-    [(["aa"], 'Did you mean "a"?'), (["a", "sumary"], 'Did you mean "summary"?'), (["--run", "x"], "No finished runs")],
+    [
+        (["aa"], 'Did you mean "a"?'),
+        (["a", "sumary"], 'Did you mean "summary"?'),
+        (["--run", "x"], "No finished runs"),
+    ],
 )
 def test_show_explains_a_wrong_name(output, electorate, words, message):
     assert message in electorate("show", output, *words, status=2).stderr
@@ -76,7 +89,14 @@ def test_text_from_a_file_cannot_drive_the_terminal(capsys):
 def test_diff_says_what_moved_and_why(output, rows, electorate):
     a, b = rows("diff", output)
     assert (a["fit"], a["before"], a["causes"]) == ("a", 3, "input a.csv changed")
-    assert b == {"fit": "b", "estimate": "total", "before": 3, "after": 6, "change": 3, "causes": "scale went from 1 to 2"}
+    assert b == {
+        "fit": "b",
+        "estimate": "total",
+        "before": 3,
+        "after": 6,
+        "change": 3,
+        "causes": "scale went from 1 to 2",
+    }
     first, second = (run["run"] for run in rows("runs", output))
     assert rows("diff", output, second, first)[1]["change"] == -3
     assert "nothing moved" in electorate("diff", output, second, second).stdout
@@ -85,7 +105,10 @@ def test_diff_says_what_moved_and_why(output, rows, electorate):
 
 
 def test_runs_counts_what_each_run_did(output, rows):
-    assert [(run["status"], run["fitted"], run["reused"]) for run in rows("runs", output)] == [("ok", 3, 0), ("ok", 2, 1)]
+    assert [(run["status"], run["fitted"], run["reused"]) for run in rows("runs", output)] == [
+        ("ok", 3, 0),
+        ("ok", 2, 1),
+    ]
 
 
 def test_forget_drops_a_fit_that_left_the_plan(output, electorate, rows):
@@ -102,7 +125,14 @@ def test_check_reports_every_fits_problems_and_warnings(electorate, tmp_path):
     write_numbers(tmp_path, "odd", 0, 2000)
     plan = write_plan(tmp_path, negative={}, absent={"numbers": "gone.csv"}, odd={"fault": "fit"})
     printed = electorate("check", plan, status=1).stdout
-    for expected in ("negative.csv, row 3", "gone.csv", "odd: ok", "over 1000", "1 row excluded: it is zero", "2 failed"):
+    for expected in (
+        "negative.csv, row 3",
+        "gone.csv",
+        "odd: ok",
+        "over 1000",
+        "1 row excluded: it is zero",
+        "2 failed",
+    ):
         assert expected in printed
     electorate("check", plan, "--only", "odd")
 
@@ -116,7 +146,9 @@ def loaded_by(*arguments):
         "import sys; from electorate.jobs.cli import main; main(standalone_mode=False); "
         "print(*sys.modules, file=sys.stderr)"
     )
-    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
+    )
     return set(done.stderr.split())
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from electorate.jobs.plan import read_plan
 from electorate.jobs.registry import MODELS
-from tests.commands import electorate, latest  # noqa: F401
+from tests.commands import latest
 
 FIXED_COLUMNS = {
     "spatial": {
@@ -27,7 +27,12 @@ FIXED_COLUMNS = {
         "trend": "",
         "pollsters": "",
     },
-    "swing": {"metrics": "learner auc brier_skill mcc cross_entropy", "weights": "", "scores": "", "importance": ""},
+    "swing": {
+        "metrics": "learner auc brier_skill mcc cross_entropy",
+        "weights": "",
+        "scores": "",
+        "importance": "",
+    },
     "blocs": {
         "summary": "deviance",
         "blocs": "precinct year bloc",

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from electorate.cluster.errors import UsageError
 from electorate.jobs.plan import parse_plan, read_plan
 from electorate.jobs.registry import MODELS
-from tests.commands import toy  # noqa: F401
 from tests.toy import Toy
 
 pytestmark = pytest.mark.usefixtures("toy")
@@ -28,8 +27,11 @@ def problems(text):
         (ONE_FIT + "scael = 2", 'plan.toml, [toy.a]: unknown key "scael". Did you mean "scale"?'),
         ('[toy.a]\nnumbers = { path = "a", were = {} }', 'unknown key "numbers.were". Did you mean "where"?'),
         (ONE_FIT + 'more = ["a", { path = "b", colums = {} }]', '"more[2].colums". Did you mean "columns"?'),
-        (ONE_FIT + 'more = [{ where = {} }]', "more[1].path: this key is required."),
-        (ONE_FIT + "scale = 1.5", "scale: should be an integer, got a number with a fractional part, or a list."),
+        (ONE_FIT + "more = [{ where = {} }]", "more[1].path: this key is required."),
+        (
+            ONE_FIT + "scale = 1.5",
+            "scale: should be an integer, got a number with a fractional part, or a list.",
+        ),
         ("[toy.a]", "numbers: this key is required."),
         ("[tyo.a]", 'unknown model "tyo". Did you mean "toy"?'),
         ("seed = 1\n" + ONE_FIT, 'unknown key "seed"'),
@@ -87,10 +89,17 @@ def _toml(value):
 
 
 VALUES = st.recursive(
-    st.integers() | st.floats() | st.booleans() | st.dates() | st.times() | st.sampled_from(["a", "a.csv", ""]),
+    st.integers()
+    | st.floats()
+    | st.booleans()
+    | st.dates()
+    | st.times()
+    | st.sampled_from(["a", "a.csv", ""]),
     lambda inner: (
         st.lists(inner, max_size=3)
-        | st.dictionaries(st.sampled_from(["path", "columns", "where", "year", "office", "x"]), inner, max_size=3)
+        | st.dictionaries(
+            st.sampled_from(["path", "columns", "where", "year", "office", "x"]), inner, max_size=3
+        )
     ),
     max_leaves=5,
 )

@@ -7,13 +7,15 @@ import threading
 from pathlib import Path
 
 import duckdb
+import numpy as np
+import pandas as pd
 import pytest
 
 from electorate.cluster.store.records import Outcome
 from electorate.jobs.plan import read_plan
 from electorate.jobs.running.window import NARROWEST, run_fits
 from electorate.jobs.terminal.progress import Progress
-from tests.commands import electorate, latest, read_json, statuses, table, totals, toy  # noqa: F401
+from tests.commands import latest, read_json, statuses, table, totals
 from tests.toy import write_numbers, write_plan
 
 pytestmark = pytest.mark.usefixtures("toy")
@@ -58,7 +60,9 @@ def test_the_manifest_records_how_a_fit_was_made(fit, output, tmp_path):
     assert manifest["timings"].keys() == {"load", "total"}
 
 
-def test_an_unchanged_plan_is_reused_without_parsing_even_from_another_folder(fit, output, tmp_path, monkeypatch):
+def test_an_unchanged_plan_is_reused_without_parsing_even_from_another_folder(
+    fit, output, tmp_path, monkeypatch
+):
     before = {name: fit["tables"] for name, fit in latest(output)["fits"].items()}
     moved = shutil.copytree(tmp_path, tmp_path / "moved", ignore=shutil.ignore_patterns("out", "moved"))
     monkeypatch.delattr("tests.toy.load")
@@ -130,6 +134,23 @@ def test_the_summary_shows_findings_and_flags_without_failing(electorate, tmp_pa
         assert "a (toy, failed diagnostics, simulated)\n  The total is 3" in printed
         assert "! The chains disagree." in printed
         assert "b (toy, simulated)" in printed
+
+
+def test_a_misaligned_election_is_flagged_by_check_and_by_every_run(electorate, tmp_path, output):
+    random = np.random.default_rng(0)
+    voters, lean = random.integers(200, 2000, 200), random.uniform(0.1, 0.9, 200)
+    for name, share in {"a": lean, "b": lean, "shuffled": random.permutation(lean)}.items():
+        left = random.binomial(voters, share)
+        votes = {"left_votes": left, "right_votes": voters - left, "left_position": -1, "right_position": 1}
+        frame = pd.DataFrame({"precinct": [f"ward {number}" for number in range(200)], **votes})
+        frame.to_csv(tmp_path / f"{name}-votes.csv", index=False)
+    plan = write_plan(
+        tmp_path, **{name: {"precincts": f"{name}-votes.csv"} for name in ("a", "b", "shuffled")}
+    )
+    fit = ("fit", plan, "--output", output, "--no-report")
+    for command in (("check", plan), fit, fit, (*fit, "--only", "shuffled"), ("show", output)):
+        flagged = [line for line in electorate(*command).stdout.splitlines() if "correlate" in line]
+        assert [line.partition(":")[0] for line in flagged] == ["  ! shuffled-votes.csv"]
 
 
 def test_with_json_logs_every_line_is_json(electorate, tmp_path, output):

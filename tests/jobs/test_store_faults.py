@@ -14,8 +14,8 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 from electorate.cluster.store.files import LocalFiles
-from tests.commands import electorate, latest, statuses, totals, toy  # noqa: F401
-from tests.servers import ACCESS_KEY, SECRET_KEY, bucket, minio, wait_until  # noqa: F401
+from tests.commands import latest, statuses, totals
+from tests.servers import ACCESS_KEY, SECRET_KEY, wait_until
 from tests.toy import start, write_numbers, write_plan
 
 pytestmark = pytest.mark.usefixtures("toy")
@@ -50,13 +50,19 @@ def finish(process, status=0):
 
 
 def reached(gate, process):
-    wait_until(lambda: gate.with_suffix(".reached").exists() or process.poll() is not None, "the fit to begin")
+    wait_until(
+        lambda: gate.with_suffix(".reached").exists() or process.poll() is not None, "the fit to begin"
+    )
     assert process.poll() is None, process.stdout.read()
 
 
 @pytest.mark.parametrize(
     ("output", "stop", "status", "state"),
-    [("disk", signal.SIGKILL, -9, "unfinished"), ("s3", signal.SIGKILL, -9, "unfinished"), ("s3", signal.SIGTERM, 143, "stopped")],
+    [
+        ("disk", signal.SIGKILL, -9, "unfinished"),
+        ("s3", signal.SIGKILL, -9, "unfinished"),
+        ("s3", signal.SIGTERM, 143, "stopped"),
+    ],
     indirect=["output"],
 )
 def test_a_killed_run_leaves_the_last_whole_and_a_rerun_does_the_rest(
@@ -218,7 +224,13 @@ def test_credentials_reach_no_manifest_log_or_report(bucket, minio, electorate, 
 
     printed = ""
     for log_format in ("text", "json"):
-        arguments = (system.sign(f"{bucket}/in/plan.toml"), "--output", f"{bucket}/out", "--log-format", log_format)
+        arguments = (
+            system.sign(f"{bucket}/in/plan.toml"),
+            "--output",
+            f"{bucket}/out",
+            "--log-format",
+            log_format,
+        )
         printed += electorate("fit", *arguments, status=1).output
     assert statuses(f"{bucket}/out") == {"a": "reused", "bad": "failed", "absent": "failed"}
     written = printed.encode() + b"".join(system.cat(system.find(f"{bucket}/out")).values())

@@ -3,12 +3,16 @@ import pytest
 
 from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import Facts, Outcome, Recipe
-from tests.servers import bucket, minio  # noqa: F401
+from tests.servers import bucket, minio
+
+__all__ = ["bucket", "minio"]
 
 
 @pytest.fixture(params=["disk", "s3"])
 def store(request, tmp_path):
-    return Store(str(tmp_path / "out") if request.param == "disk" else f"{request.getfixturevalue('bucket')}/out")
+    return Store(
+        str(tmp_path / "out") if request.param == "disk" else f"{request.getfixturevalue('bucket')}/out"
+    )
 
 
 @pytest.fixture
@@ -16,7 +20,9 @@ def fitted():
     """Give a run one fit whose table holds `value`, reusing it if it can."""
 
     def outcome(run, name, value):
-        recipe = Recipe(name=name, model="any", settings={"value": value}, inputs=[], seed=0, code="", upstream={})
+        recipe = Recipe(
+            name=name, model="any", settings={"value": value}, inputs=[], seed=0, code="", upstream={}
+        )
         found = run.reusable(recipe)
         version = found or run.save(recipe, Facts(), {"table": pd.DataFrame({"value": [value]})})
         return {name: Outcome(model="any", status="reused" if found else "fitted", seconds=0, result=version)}

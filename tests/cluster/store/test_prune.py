@@ -72,10 +72,16 @@ def test_files_that_the_store_did_not_write_stay(store, publish):
     old = publish(a=1)
     folder = store.snapshot().fits["a"].folder
     publish(a=2)
-    theirs = {
-        path: b"theirs"
-        for path in ("fits/notes.txt", f"{folder}/mine.parquet", f"{folder}/sub/table.parquet", f"runs/{old}/notes.json", "runs/mine/manifest.json")
-    }
+    theirs = dict.fromkeys(
+        (
+            "fits/notes.txt",
+            f"{folder}/mine.parquet",
+            f"{folder}/sub/table.parquet",
+            f"runs/{old}/notes.json",
+            "runs/mine/manifest.json",
+        ),
+        b"theirs",
+    )
     for path in store.files.sizes(folder):
         theirs[path.replace("fits/a/", "fits/backup/")] = store.files.read(path)
     for path, content in theirs.items():

@@ -94,7 +94,11 @@ def test_a_machine_whose_clock_is_behind_still_comes_next():
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"{}", "not written by electorate"), (b"\xff", "not written by electorate"), (json.dumps({"format": 2}).encode(), "Upgrade")],
+    [
+        (b"{}", "not written by electorate"),
+        (b"\xff", "not written by electorate"),
+        (json.dumps({"format": 2}).encode(), "Upgrade"),
+    ],
 )
 def test_a_latest_json_that_is_not_ours_is_left_alone(tmp_path, content, message):
     (tmp_path / "latest.json").write_bytes(content)

@@ -9,7 +9,7 @@ import pytest
 from electorate.jobs.report.fragment import draw_section
 from electorate.jobs.result import Result
 from electorate.jobs.wording import cell_text
-from tests.commands import electorate, latest, totals, toy  # noqa: F401
+from tests.commands import latest, totals
 from tests.toy import write_numbers, write_plan
 
 pytestmark = pytest.mark.usefixtures("toy")
@@ -86,7 +86,9 @@ def test_a_drawing_failure_loses_no_fit(run, electorate, tmp_path):
     page = run(a={}, b={})
     assert "could not be drawn (ValueError: planted)" in page.text
     assert (page.tags.count("img"), totals(tmp_path / "out")) == (1, {"a": 4, "b": 3})
-    assert "could not be drawn" in electorate("report", tmp_path / "out", "--to", tmp_path / "page.html").stderr
+    assert (
+        "could not be drawn" in electorate("report", tmp_path / "out", "--to", tmp_path / "page.html").stderr
+    )
 
 
 def test_threads_draw_alike_and_leave_matplotlibs_settings_alone():
