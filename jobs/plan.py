@@ -73,6 +73,9 @@ def read_plan(url: str, data: str | None = None) -> Plan:
         except (ValueError, ImportError) as error:
             raise UsageError(f"{url}: {error}") from None
 
+    if data and fsspec.utils.get_protocol(data) == "file" and not fsspec.filesystem("file").isdir(data):
+        # Otherwise one typing slip would fail every fit, and mark all the published results as stale.
+        raise UsageError(f"--data {data}: no such folder.")
     content = patiently(fetch, url, FIRST_PATIENCE_SECONDS)
     location = url.partition("?")[0] if "://" in url else url
     folder = location.rpartition("/")[0] if "/" in location else "."

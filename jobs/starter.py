@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 import pandas as pd
+from pydantic_core import to_jsonable_python
 
 from electorate.jobs.registry import MODELS, Model
 
@@ -17,7 +18,8 @@ _PREFACE = """\
 # Each [MODEL.NAME] table is one fit. Relative paths start from this folder, or from --data.
 # An input is a path, or a table that also renames columns and picks rows:
 #     { path = "x.csv", columns = { precinct = "ward_division" }, where = { year = 2010 } }
-# These inputs are simulated. When you put your own in their place, remove `simulated = true`.
+# These inputs are simulated. When you put your own in their place, remove `simulated = true`,
+# and go back to the defaults: the examples' settings are chosen to be quick.
 #
 #     electorate check plan.toml
 #     electorate fit plan.toml --output results
@@ -70,17 +72,18 @@ def _table(model: Model, name: str, keys: Mapping[str, Any], explain: bool) -> I
     if explain:
         yield f"# {model.title}"
     yield f"[{model.name}.{name}]"
-    defaults = json.loads(model.settings.model_validate(keys).model_dump_json())
     fields = model.settings.model_fields
     for key in sorted(fields, key=lambda key: key == "simulated"):
+        field = fields[key]
+        default = None if field.is_required() else to_jsonable_python(field.get_default(call_default_factory=True))
         if explain:
-            yield from textwrap.wrap(
-                fields[key].description or "", 100, initial_indent="# ", subsequent_indent="# "
-            )
+            yield textwrap.indent(textwrap.fill(field.description or "", 100), "# ")
         if keys.get(key) is not None:
-            yield f"{key} = {_toml(keys[key])}"
+            # The examples cut corners to be quick, which a user's own fits must not inherit unawares.
+            differs = default not in (None, [], {}, to_jsonable_python(keys[key])) and key != "simulated"
+            yield f"{key} = {_toml(keys[key])}" + (f"  # default: {_toml(default)}" if differs else "")
         elif explain:
-            yield f"# {key} = {'...' if defaults.get(key) is None else _toml(defaults[key])}"
+            yield f"# {key} = {'...' if default is None else _toml(default)}"
 
 
 def _toml(value: Any) -> str:
@@ -92,8 +95,6 @@ def _toml(value: Any) -> str:
         ]
         return f"{{ {', '.join(pairs)} }}" if pairs else "{}"
     if isinstance(value, list | tuple):
-        parts = [_toml(part) for part in value]
-        line = ", ".join(parts)
-        return f"[{line}]" if len(line) < 90 else "[\n" + "".join(f"    {part},\n" for part in parts) + "]"
+        return f"[{', '.join(map(_toml, value))}]"
     # JSON spells strings, numbers and booleans as TOML does.
     return value.isoformat() if isinstance(value, date) else json.dumps(value, ensure_ascii=False)

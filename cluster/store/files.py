@@ -67,8 +67,11 @@ class Files:
 
     def sizes(self, folder: str) -> dict[str, int]:
         """The bytes in each file at any depth under a folder."""
-        found = self._attempt(lambda: self._system.find(self._full(folder), detail=True))
-        return {name.removeprefix(f"{self._root}/"): facts["size"] for name, facts in found.items()}
+        found = self._attempt(lambda: self._find(self._full(folder)))
+        return {name.removeprefix(f"{self._root}/"): facts.get("size", 0) for name, facts in found.items()}
+
+    def _find(self, target: str, **options: Any) -> dict[str, dict[str, Any]]:
+        return dict(self._system.find(target, detail=True, **options))
 
     def write(self, path: str, content: bytes | IO[bytes], patience: int | None = None) -> None:
         stream = io.BytesIO(content) if isinstance(content, bytes) else content
@@ -105,6 +108,14 @@ class Files:
 
 
 class LocalFiles(Files):
+    def _find(self, target: str, **options: Any) -> dict[str, dict[str, Any]]:
+        def unless_absent(error: OSError) -> None:
+            # fsspec would skip a folder that it cannot read, and `prune` would miss the claim in it.
+            if not isinstance(error, FileNotFoundError):
+                raise error
+
+        return super()._find(target, on_error=unless_absent, **options)
+
     def _put(self, target: str, stream: IO[bytes]) -> None:
         part = Path(f"{target}.{uuid.uuid4().hex}.part")
         part.parent.mkdir(parents=True, exist_ok=True)

@@ -66,12 +66,14 @@ def test_every_fits_problems_come_at_once():
     assert len(problems(ONE_FIT + "x = 1\ny = 2\n[toy.b]\n[nothing.c]").splitlines()) == 4
 
 
-def test_a_plan_saved_on_windows_is_read_from_any_url():
+def test_a_plan_saved_on_windows_is_read_from_any_url(tmp_path):
     with fsspec.open("memory://plans/nightly.toml", "wb") as file:
         file.write(ONE_FIT.replace("\n", "\r\n").encode("utf-8-sig"))
     plan = read_plan("memory://plans/nightly.toml")
     assert (plan.base, plan.fits["a"].settings.numbers.path) == ("memory://plans", "a.csv")
-    assert read_plan("memory://plans/nightly.toml", data="/data").base == "/data"
+    assert read_plan("memory://plans/nightly.toml", data="memory://data").base == "memory://data"
+    with pytest.raises(UsageError, match="no such folder"):
+        read_plan("memory://plans/nightly.toml", data=str(tmp_path / "absent"))
 
 
 def test_a_missing_plan_is_a_bad_call(tmp_path):
