@@ -75,7 +75,9 @@ def _table(model: Model, name: str, keys: Mapping[str, Any], explain: bool) -> I
     fields = model.settings.model_fields
     for key in sorted(fields, key=lambda key: key == "simulated"):
         field = fields[key]
-        default = None if field.is_required() else to_jsonable_python(field.get_default(call_default_factory=True))
+        default = (
+            None if field.is_required() else to_jsonable_python(field.get_default(call_default_factory=True))
+        )
         if explain:
             yield textwrap.indent(textwrap.fill(field.description or "", 100), "# ")
         if keys.get(key) is not None:

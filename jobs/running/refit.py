@@ -12,6 +12,7 @@ from electorate.cluster.tasks import Tasks
 from electorate.jobs.context import Context
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.plan import PlannedFit
+from electorate.jobs.preload import preload
 from electorate.jobs.report.fragment import draw_section
 from electorate.jobs.result import Result
 from electorate.jobs.running.samples import sample_files
@@ -50,6 +51,7 @@ class Refitter:
         result = None
         version = None if fit.name in self.forced else self.run.reusable(recipe)
         if version is None:
+            preload(fit.model, "load", "fit")
             earlier = {name: stored_result(self.run.store, version) for name, version in versions.items()}
             context = Context(self.seed, tasks, earlier)
             with context.stage("total"):
