@@ -1,0 +1,1 @@
+"""How demographic groups vote, inferred from the totals of districts or precincts."""

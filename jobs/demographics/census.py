@@ -1,0 +1,109 @@
+"""Population and turnout tables, with their columns or keys combined into groups."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.demographics.formulas import net_terms, terms
+from electorate.jobs.demographics.layout import present
+from electorate.jobs.demographics.settings import GroupSource
+from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.problems import examples, nearest, quoted
+from electorate.jobs.inputs.reader import Inputs, reject, require_unique
+
+MAX_GROUPS = 200
+
+_POPULATION = Column("population", "number", minimum=0)
+_UNIT, _GROUP = Column("unit"), Column("group")
+
+
+def _combined(counts: pd.DataFrame, formulas: Mapping[str, str]) -> pd.DataFrame:
+    """A column for each group, from a column for each key."""
+    if not formulas:
+        return counts
+    groups = {
+        group: sum(counts[name] * times for name, times in terms(formula).items())
+        for group, formula in formulas.items()
+    }
+    # Differences of fractional counts can miss zero by a rounding error.
+    return pd.DataFrame(groups).round(6)
+
+
+def _rows_of_keys(inputs: Inputs, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    found = set(rows["group"].unique())
+    for key in keys:
+        if key not in found:
+            raise InputError(
+                f"{rows[FILE].iloc[0]}: no row has the group {quoted(key)}."
+                f"{nearest(key, found) or f' It has {examples(sorted(found), 6)}.'} "
+                "To combine groups, give this input `groups`, with spaces around each + and -."
+            )
+    return inputs.exclude(rows, ~rows["group"].isin(keys), "not part of any group")
+
+
+def read_population(inputs: Inputs, source: GroupSource) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows that were read, and the people in each unit (index) and group (columns)."""
+    keys = list(net_terms(source.groups))
+    if keys and "group" not in present(inputs, source, "unit", "group", *keys):
+        rows = inputs.table(source, [_UNIT, *(Column(key, "number", minimum=0) for key in keys)])
+        require_unique(rows, ["unit"])
+        return rows[[FILE, ROW, "unit"]], _combined(rows.set_index("unit")[keys], source.groups)
+
+    rows = inputs.table(source, [_UNIT, _GROUP, _POPULATION])
+    require_unique(rows, ["unit", "group"])
+    if keys:
+        rows = _rows_of_keys(inputs, rows, keys)
+    if (count := len(source.groups) or rows["group"].nunique()) > MAX_GROUPS:
+        raise InputError(
+            f"{rows[FILE].iloc[0]}: there are {count:,} groups, and the limit is {MAX_GROUPS}. "
+            "Check which column is the group, or combine them with `groups`."
+        )
+    counts = rows.pivot(index="unit", columns="group", values="population")
+    if (absent := counts.isna()).any(axis=None):
+        group = absent.sum().idxmax()
+        inputs.warn(
+            f"{absent.to_numpy().sum():,} pairs of unit and group have no row in the population table, and "
+            f'count as no people; for example "{group}" in unit "{absent[group].idxmax()}".'
+        )
+    return rows, _combined(counts.fillna(0.0), source.groups)
+
+
+def _rates_from_counts(inputs: Inputs, source: GroupSource, groups: list[str]) -> pd.Series:
+    voted = Column("voted", "number", minimum=0)
+    rows = inputs.table(source, [_GROUP, voted, _POPULATION])
+    require_unique(rows, ["group"])
+    for group in groups:
+        if source.groups and group not in source.groups:
+            raise InputError(
+                f'{rows[FILE].iloc[0]}: `groups` does not define "{group}", which the population has. '
+                "Give both inputs the same groups."
+            )
+    formulas = {group: source.groups[group] for group in groups if source.groups}
+    rows = _rows_of_keys(inputs, rows, list(net_terms(formulas)) or groups)
+    counts = _combined(rows.set_index("group")[["voted", "population"]].T, formulas)[groups].T
+    for group, voters, people in counts.itertuples():
+        if not 0 < voters < people:
+            raise InputError(
+                f'{rows[FILE].iloc[0]}: in group "{group}", {voters:,g} of {people:,g} people voted. '
+                "Turnout must lie between 0 and 1; check the counts and the group's definition."
+            )
+    return counts["voted"] / counts["population"]
+
+
+def read_turnout(inputs: Inputs, source: GroupSource, groups: list[str]) -> pd.Series:
+    """Each group's national turnout, from fractions, percentages, or counts of voters and people."""
+    layout = present(inputs, source, "group", "turnout", "voted")
+    if source.groups or ("voted" in layout and "turnout" not in layout):
+        return _rates_from_counts(inputs, source, groups)
+    rows = inputs.table(source, [_GROUP, Column("turnout", "number", share=True)])
+    require_unique(rows, ["group"])
+    rows = _rows_of_keys(inputs, rows, groups)
+    rates = rows["turnout"] / (100 if (rows["turnout"] > 1).all() else 1)
+    if (impossible := ~rates.between(0, 1, inclusive="neither")).any():
+        reject(
+            rows[impossible],
+            f"turnout is {rows['turnout'][impossible].iloc[0]:g}. Give every group a fraction above 0 and "
+            "below 1, or every group a percentage.",
+        )
+    return rates.set_axis(rows["group"]).loc[groups]

@@ -1,0 +1,24 @@
+"""The posterior of the groups' support under a uniform prior, taking the model's variance as true."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from electorate.jobs.context import Context
+from electorate.jobs.demographics.settings import Settings
+from electorate.jobs.sampling import Sample, sample_posterior
+from electorate.kernels.compiler import Floats
+from electorate.kernels.demographics import Votes, maximise
+
+
+def sample_support(context: Context, votes: Votes, best: Floats, settings: Settings) -> Sample:
+    """The chains move in log odds, where the peak is finite even if the best support is 0 or 1."""
+    target = context.tasks.share(votes)
+    peak, _ = context.tasks.run(maximise, best.clip(1e-3, 1 - 1e-3), target, 1.0)
+    return sample_posterior(context, "chain", target, logit(peak), expit, settings.chains, settings.draws)
+
+
+def draws_table(sample: Sample, groups: pd.Index) -> pd.DataFrame:
+    chain, draw = np.indices(sample.parameters.shape[:2]).reshape(2, -1)
+    columns = {f"support[{group}]": sample.parameters[..., at].ravel() for at, group in enumerate(groups)}
+    return pd.DataFrame({"chain": chain, "draw": draw, **columns})

@@ -1,0 +1,45 @@
+"""Goodman's ecological regression: a second estimate, free of the likelihood's pull towards the middle.
+
+Real units stray from the model far more than binomial noise allows. The likelihood then gains by raising
+its variance Σ V p(1 − p), which draws the groups' support together. Every resample shares that bias, so
+resampling cannot reveal it. Least squares has no such term.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from electorate.jobs.intervals import TAILS
+from electorate.kernels.compiler import Floats
+from electorate.kernels.demographics import Votes
+
+
+class Regression(NamedTuple):
+    """`support` may leave [0, 1]; its 90% interval is cut to it.
+
+    `variance_inflation` is 1 / (1 − R²) of each group's voters on the other groups', and at most about 10¹².
+    R² is uncentred, since the groups' shares add up to the constant.
+    """
+
+    support: Floats
+    low: Floats
+    high: Floats
+    variance_inflation: Floats
+
+
+def regress(votes: Votes) -> Regression:
+    """Least squares of units' shares, weighted by their votes, with a jackknife over the units (HC3)."""
+    groups, units = votes.voters.shape
+    scale = np.sqrt(votes.voters.sum(axis=0))
+    design, outcome = votes.voters / scale, votes.dem_votes / scale
+    lengths = np.linalg.norm(design, axis=1, keepdims=True)
+    normalised = design / lengths
+    inverse = np.linalg.inv(normalised @ normalised.T + 1e-12 * np.eye(groups))
+    influence = inverse @ normalised / lengths
+    support = influence @ outcome
+    leverage = (influence * design).sum(axis=0)
+    left_out_residual = (outcome - support @ design) / np.maximum(1 - leverage, 1e-12)
+    error = np.linalg.norm(influence * left_out_residual, axis=1)
+    low, high = (support + np.outer(stdtrit(units - groups, TAILS), error)).clip(0, 1)
+    return Regression(support, low, high, np.diag(inverse))

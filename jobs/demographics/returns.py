@@ -1,0 +1,93 @@
+"""Each unit's votes, from a row for each unit or from MEDSL's row for each candidate and party."""
+
+import pandas as pd
+
+from electorate.jobs.demographics.layout import present
+from electorate.jobs.demographics.units import unpadded
+from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.reader import Inputs, reject, require_unique
+from electorate.jobs.inputs.source import Source
+
+_FLAGS = ("special", "runoff", "writein")
+_MEDSL_COLUMNS = (
+    Column("unit"),
+    Column("candidate", blanks=True),
+    Column("party", blanks=True),
+    # MEDSL gives −1, 0 or 1 votes to an unopposed candidate whose votes were never counted.
+    Column("candidatevotes", "number", minimum=-1),
+    *(Column(name, required=False, blanks=True) for name in ("year", "stage", *_FLAGS)),
+)
+_PARTIES = {
+    "dem_votes": r"D|DEM|DFL|DEMOCRAT(IC)?( PARTY)?|DEMOCRATIC[- ](FARM.*|NPL|NONPARTISAN LEAGUE)",
+    "rep_votes": r"R|REP|GOP|REPUBLICAN( PARTY)?|INDEPENDENT-REPUBLICAN",
+}
+_NOT_VOTES = r"(BLANK|VOID|OVER|UNDER|EXHAUSTED|SPOILED) ?(VOTE|BALLOT)?S?(/.*)?"
+
+
+def read_results(inputs: Inputs, source: Source, keep_unanimous: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows that were read, and each unit's dem_votes, rep_votes, total_votes and `contested`."""
+    layout = present(inputs, source, "unit", "candidatevotes", "party", *_PARTIES)
+    if "candidatevotes" in layout:
+        if "unit" in layout:
+            return _from_candidates(inputs, inputs.table(source, _MEDSL_COLUMNS))
+        by_district = source.model_copy(update={"columns": {**source.columns, "unit": "state_po + district"}})
+        rows = inputs.table(by_district, _MEDSL_COLUMNS)
+        return _from_candidates(inputs, rows.assign(unit=unpadded(rows["unit"])))
+
+    # An empty cell is how many tables say that a party had no candidate.
+    parties = [Column(name, "number", blanks=True, minimum=0) for name in _PARTIES]
+    total = Column("total_votes", "number", required=False, blanks=True, minimum=0)
+    rows = inputs.table(source, [Column("unit"), *parties, total])
+    require_unique(rows, ["unit"])
+    votes = rows.reindex(columns=[*_PARTIES, "total_votes"])
+    two_party = votes[list(_PARTIES)].sum(axis=1)
+    if (short := votes["total_votes"] < two_party * (1 - 1e-6)).any():
+        reject(rows[short], "total_votes is less than dem_votes plus rep_votes. Correct it, or empty it.")
+    both_ran = votes[list(_PARTIES)].notna().all(axis=1)
+    both_scored = (votes[list(_PARTIES)] > 0).all(axis=1)
+    if not keep_unanimous and (unanimous := (both_ran & ~both_scored & (two_party > 0)).sum()):
+        inputs.warn(
+            f"One party has 0 votes in {unanimous:,} of the units, which were excluded as uncontested. If "
+            "both parties were on the ballot there, set keep_unanimous = true."
+        )
+    votes["total_votes"] = votes["total_votes"].fillna(two_party).clip(lower=two_party)
+    votes["contested"] = both_ran if keep_unanimous else both_scored
+    return rows, votes.fillna(0.0).set_axis(rows["unit"])
+
+
+def _general_election(inputs: Inputs, rows: pd.DataFrame) -> pd.DataFrame:
+    """One contest for each unit: the regular one, or else the special election that took its place."""
+    if "year" in rows and (other_years := rows["year"] != rows["year"].iloc[0]).any():
+        reject(
+            rows[other_years],
+            f"there is more than one year. Choose one, as in where = {{ year = {rows['year'].max()} }}.",
+        )
+    if "stage" in rows:
+        rows = inputs.exclude(rows, rows["stage"].str.upper().str.startswith("PRI", na=False), "a primary")
+    precedence = 2 * rows["special"] + rows["runoff"]
+    extra = precedence > precedence.groupby(rows["unit"]).transform("min")
+    return inputs.exclude(rows, extra, "a special election or runoff, beside the unit's general election")
+
+
+def _from_candidates(inputs: Inputs, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    for flag in _FLAGS:
+        rows[flag] = rows[flag].str.upper().isin(["TRUE", "T", "YES", "1", "1.0"]) if flag in rows else False
+    for name in ("candidate", "party"):
+        rows[name] = rows[name].fillna("").str.upper()
+    rows = _general_election(inputs, rows)
+    rows = inputs.exclude(rows, rows["candidate"].str.fullmatch(_NOT_VOTES), "blank or spoilt ballots")
+    on_ballot = (rows["party"] != "") & (rows["candidate"] != "") & ~rows["writein"]
+    repeated = on_ballot & rows.duplicated(["unit", "candidate", "party", "candidatevotes"])
+    rows = inputs.exclude(rows, repeated, "repeats an earlier row")
+
+    lines = pd.DataFrame({side: rows["party"].str.fullmatch(names) for side, names in _PARTIES.items()})
+    lines.loc[rows["writein"]] = False
+    require_unique(rows[lines.any(axis=1) & (rows["candidate"] != "")], ["unit", "candidate", "party"])
+    # A nominee's votes on every fusion line count for the party, unless both parties nominated them.
+    person = rows["candidate"].where(rows["candidate"] != "", rows["party"])
+    nominated = lines.groupby([rows["unit"], person]).transform("any")
+    nominated.loc[nominated.all(axis=1)] = False
+    cast = rows["candidatevotes"].clip(lower=0)
+    votes = nominated.mul(cast, axis=0).assign(total_votes=cast).groupby(rows["unit"]).sum()
+    votes["contested"] = (votes[list(_PARTIES)] > 0).all(axis=1)
+    return rows[[FILE, ROW, "unit", "candidate", "party", "candidatevotes"]], votes

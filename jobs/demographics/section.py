@@ -1,0 +1,106 @@
+"""The report section of a demographics fit."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import PercentFormatter
+
+from electorate.jobs.report.blocks import Block, Chart, Table
+from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, new_figure
+from electorate.jobs.result import Result
+
+
+def _percent(shares: pd.Series) -> pd.Series:
+    return shares.map("{:.1%}".format)
+
+
+def _points(changes: pd.Series) -> pd.Series:
+    return (100 * changes).map("{:+z.1f}".format)
+
+
+def _support_chart(groups: pd.DataFrame) -> Chart:
+    figure, (axes,) = new_figure(height=1.2 + 0.3 * len(groups))
+    rows = np.arange(len(groups))
+    axes.hlines(
+        rows, groups["bound_low"], groups["bound_high"], MUTED, lw=9, alpha=0.3, label="Duncan-Davis bounds"
+    )
+    axes.hlines(rows, groups["low"], groups["high"], INK, lw=2, label="90% interval")
+    axes.scatter(groups["support"], rows, 22, np.where(groups["support"] < 0.5, RIGHT, LEFT), zorder=3)
+    axes.axvline(0.5, color=MUTED, lw=0.6, zorder=0)
+    axes.set_yticks(rows, groups["group"])
+    axes.set(xlim=(-0.01, 1.01), ylim=(len(groups) - 0.5, -0.5), xlabel="Democratic two-party share")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside upper right", ncols=2)
+    return Chart(
+        "Support by group",
+        figure,
+        "The dot is the estimate, and its line the 90% interval. The grey band is every value "
+        "that the vote totals allow: anything narrower rests on a group voting alike in every unit.",
+    )
+
+
+def _groups_table(groups: pd.DataFrame) -> Table:
+    rows = {
+        "Group": groups["group"],
+        "Support": _percent(groups["support"]),
+        "90% interval": _percent(groups["low"]) + " to " + _percent(groups["high"]),
+        "Bounds": _percent(groups["bound_low"]) + " to " + _percent(groups["bound_high"]),
+        "Voters": groups["voters"].map("{:,.0f}".format),
+        "Turnout": _percent(groups["turnout"]),
+    }
+    return Table(
+        "Groups", pd.DataFrame(rows), "Voters and turnout are modelled, in the units that were used."
+    )
+
+
+def _fitted_chart(units: pd.DataFrame) -> Chart:
+    figure, (axes,) = new_figure(height=4)
+    size = float(np.clip(4000 / len(units), 0.5, 14))
+    axes.scatter(
+        units["fitted_share"], units["dem_share"], size, INK, alpha=0.4, lw=0, rasterized=len(units) > 1000
+    )
+    axes.axline((0.5, 0.5), slope=1, color=MUTED, lw=0.8)
+    axes.set(xlabel="Fitted Democratic share", ylabel="Actual Democratic share")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return Chart(
+        "Fitted against actual votes",
+        figure,
+        "Each dot is a unit. One above the line is more Democratic than its groups explain. A curve in the "
+        "cloud means that groups vote differently where they are many, which biases the estimates.",
+    )
+
+
+def _change_chart(change: pd.DataFrame) -> Chart:
+    figure, (axes,) = new_figure(height=2.6)
+    rows, points = np.arange(len(change)), 100 * change[["change", "low", "high"]]
+    axes.barh(rows, points["change"], 0.6, color=np.where(points["change"] < 0, RIGHT, LEFT))
+    axes.hlines(rows, points["low"], points["high"], INK)
+    axes.axvline(0, color=MUTED, lw=0.6)
+    axes.set_yticks(rows, change["cause"].str.capitalize() + "  " + _points(change["change"]))
+    axes.invert_yaxis()
+    axes.set_xlabel("Points of Democratic two-party share")
+    return Chart(
+        f"The change since {change['previous'].iloc[0]}",
+        figure,
+        "The first five bars add up to the total. Coverage is the effect of different units being contested, "
+        "and unexplained is the change in the gap between actual and fitted votes. Lines are 90% intervals.",
+    )
+
+
+def _group_change_table(groups: pd.DataFrame) -> Table:
+    rows = {
+        "Group": groups["group"],
+        "Before": _percent(groups["previous_support"]),
+        "Now": _percent(groups["support"]),
+        "Change, points": _points(groups["change"]),
+        "90% interval": _points(groups["low"]) + " to " + _points(groups["high"]),
+    }
+    return Table("Change in each group's support", pd.DataFrame(rows))
+
+
+def section(result: Result) -> list[Block]:
+    groups = result["groups"]
+    blocks: list[Block] = [_support_chart(groups), _groups_table(groups), _fitted_chart(result["units"])]
+    if "change" in result.tables:
+        blocks += [_change_chart(result["change"]), _group_change_table(result["group_change"])]
+    return blocks

@@ -1,0 +1,49 @@
+"""The plan keys of a demographics fit."""
+
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from electorate.jobs.demographics.formulas import net_terms
+from electorate.jobs.inputs.source import Source
+from electorate.jobs.settings import FitSettings
+
+
+class GroupSource(Source):
+    """An input whose columns or keys may need combining into groups."""
+
+    groups: dict[str, str] = Field({}, description="Each group as a sum or difference of columns or keys.")
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _one_group_per_name(cls, given: Any) -> Any:
+        return {str(name): f"`{name}`" for name in given} if isinstance(given, list) else given
+
+    @field_validator("groups")
+    @classmethod
+    def _disjoint(cls, formulas: dict[str, str]) -> dict[str, str]:
+        for name, times in net_terms(formulas).items():
+            if times > 1:
+                raise ValueError(f'"{name}" is counted {times} times. Put each person in one group.')
+        return formulas
+
+
+class Settings(FitSettings):
+    population: GroupSource = Field(description="People in each group: unit, group, population.")
+    results: Source = Field(
+        description="Votes: unit, dem_votes, rep_votes, [total_votes]; or House results in the MEDSL layout."
+    )
+    turnout: GroupSource | None = Field(
+        None, description="National turnout: group, turnout. Without it, a unit's groups vote at one rate."
+    )
+    previous: str | None = Field(None, description="An earlier demographics fit, to explain the change from.")
+    keep_unanimous: bool = Field(
+        False, description="Keep units where one party got no votes, since both were on every ballot."
+    )
+    restarts: int = Field(20, ge=1, le=10_000, description="Starts of the search for the best fit.")
+    bootstrap: int = Field(1000, ge=20, le=100_000, description="Resamples of the units, for the intervals.")
+    chains: int = Field(4, ge=2, le=100, description="Metropolis-Hastings chains.")
+    draws: int = Field(1000, ge=100, le=100_000, description="Posterior draws kept from each chain.")
+
+    def upstream(self) -> dict[str, str]:
+        return {self.previous: "demographics"} if self.previous else {}

@@ -1,0 +1,24 @@
+"""Unit ids, and matching them between files that write them differently."""
+
+import pandas as pd
+
+
+def unpadded(ids: pd.Series) -> pd.Series:
+    return ids.str.replace(r"(^|\D)0+(\d)", r"\1\2", regex=True)
+
+
+def loosely(ids: pd.Series) -> pd.Series:
+    """Ids without the case, zero padding and separators on which spreadsheets and agencies disagree."""
+    return unpadded(ids).str.lower().str.replace(r"[-_ /|:]+", " ", regex=True)
+
+
+def _unmatched(ids: pd.Series, others: pd.Series) -> pd.DataFrame:
+    alone = ids[~ids.isin(others)]
+    return pd.DataFrame({"id": alone, "loose": loosely(alone)}).drop_duplicates("loose", keep=False)
+
+
+def respelt(ids: pd.Series, known: pd.Series) -> pd.Series:
+    """Distinct `ids` as `known` spells them, where a loose match is the only one on both sides."""
+    pairs = _unmatched(ids, known).merge(_unmatched(known, ids), on="loose", suffixes=("", "_known"))
+    spelling = pairs.set_index("id")["id_known"]
+    return ids.map(spelling).fillna(ids).astype(ids.dtype) if len(spelling) else ids

@@ -1,0 +1,206 @@
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import rc_context
+from scipy.optimize import linprog
+from scipy.stats import norm, t
+
+from benchmarks.demographics import mean_support
+from electorate.cluster.errors import InputError
+from electorate.jobs.api import fit
+from electorate.jobs.demographics.change import split
+from electorate.jobs.demographics.simulate import GROUPS, example, simulate
+from electorate.jobs.registry import MODELS
+from electorate.jobs.report.blocks import Chart, Table
+from electorate.jobs.report.style import STYLE
+
+SUPPORT = pd.Series((0.55, 0.35, 0.8), GROUPS)
+
+
+def quick(**keys):
+    return fit("demographics", **{"bootstrap": 100, "restarts": 3, **keys})
+
+
+def wide(people, dem_votes, **keys):
+    """Plan keys for units where everyone votes."""
+    table = pd.DataFrame(people).assign(dem_votes=dem_votes)
+    table = table.assign(unit=table.index, rep_votes=table[list(people)].sum(axis=1) - dem_votes)
+    return {"population": {"path": table, "groups": list(people)}, "results": table, **keys}
+
+
+def test_planted_support_and_turnout_are_recovered():
+    keys = simulate(SUPPORT, units=1000, local_lean=0)
+    result = quick(**keys)
+    groups = result["groups"].set_index("group").loc[list(GROUPS)]
+    np.testing.assert_allclose(groups["support"], SUPPORT, atol=0.004)
+    np.testing.assert_allclose(groups["turnout"], keys["turnout"]["turnout"], atol=0.01)
+    assert result["summary"]["overdispersion"].item() == pytest.approx(1, abs=0.15)
+    assert result.converged
+    assert result.warnings == []
+    # The model is exactly true here, so resampling and the Hessian must agree.
+    variances = result["covariance"].query("group == other_group")
+    np.testing.assert_allclose(variances["covariance"], variances["inverse_hessian"], rtol=0.5)
+
+
+def test_intervals_hold_the_truth_where_the_likelihood_is_biased():
+    truth = pd.Series(mean_support(SUPPORT, 0.5), GROUPS)
+    groups = pd.concat(quick(**simulate(SUPPORT, local_lean=0.5, seed=seed))["groups"] for seed in range(15))
+    true = groups["group"].map(truth)
+    assert true.between(groups["low"], groups["high"]).mean() > 0.8
+    assert true.between(groups["bootstrap_low"], groups["bootstrap_high"]).mean() < 0.7
+    assert groups.eval("high - low").max() < 0.25
+
+
+def test_regression_matches_refitting_without_each_unit():
+    random = np.random.default_rng(0)
+    people = random.integers(50, 900, (2, 20))
+    dem_votes = np.array([0.3, 0.6]) @ people + random.normal(0, 20, 20)
+    groups = quick(**wide({"a": people[0], "b": people[1]}, dem_votes))["groups"]
+    scale = people.sum(axis=0) ** -0.5
+
+    def least_squares(kept):
+        return np.linalg.lstsq((people * scale).T[kept], (dem_votes * scale)[kept])[0]
+
+    support = least_squares(slice(None))
+    error = np.linalg.norm([least_squares(np.arange(20) != unit) - support for unit in range(20)], axis=0)
+    np.testing.assert_allclose(groups["regression_support"], support)
+    np.testing.assert_allclose(groups["regression_high"], support + t(18).ppf(0.95) * error)
+
+
+@pytest.mark.parametrize("second", [0.6, 1.1], ids=["inside", "on a bound"])
+def test_posterior_matches_quadrature(second):
+    people = np.random.default_rng(0).integers(2, 9, (2, 12))
+    dem_votes = np.array([0.3, second]) @ people
+    result = quick(**wide({"a": people[0], "b": people[1]}, dem_votes), draws=4000)
+    axis = np.linspace(0, 1, 601)[1::2]
+    grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    mass = norm.pdf(dem_votes, grid @ people, np.sqrt((grid * (1 - grid)) @ people)).prod(axis=1)
+    mean = np.average(grid, weights=mass, axis=0)
+    sd = np.sqrt(np.average((grid - mean) ** 2, weights=mass, axis=0))
+    draws = result["draws"][["support[a]", "support[b]"]]
+    assert result.converged
+    assert (abs(draws.mean() - mean) < 4 * sd / np.sqrt(result.diagnostics["min_ess"])).all()
+    np.testing.assert_allclose(draws.std(), sd, rtol=0.06)
+
+
+def test_voters_add_up_to_each_units_votes():
+    keys = simulate(SUPPORT, units=30)
+    results = keys["results"].assign(total_votes=lambda rows: rows["dem_votes"] + rows["rep_votes"] + 150)
+    result = quick(**keys | {"results": results})
+    sums = result["unit_groups"].groupby("unit").sum(numeric_only=True).loc[results["unit"]]
+    np.testing.assert_allclose(sums["voters"], results["total_votes"])
+    np.testing.assert_allclose(sums["two_party_voters"], results["total_votes"] - 150)
+
+
+def test_groups_vote_at_one_rate_without_a_turnout_table():
+    rows = quick(**simulate(SUPPORT, units=30) | {"turnout": None})["unit_groups"]
+    assert (rows["voters"] / rows["population"]).groupby(rows["unit"]).std().max() < 1e-9
+
+
+def test_bounds_match_a_linear_programme():
+    people = np.random.default_rng(0).integers(1, 100, (3, 6))
+    dem_votes = np.rint(people.sum(axis=0) * np.linspace(0.1, 0.9, 6))
+    groups = quick(**wide(dict(zip("abc", people, strict=True)), dem_votes))["groups"]
+    limits = {"A_eq": np.tile(np.eye(6), 3), "b_eq": dem_votes, "bounds": [(0, n) for n in people.ravel()]}
+    for index, group in groups.iterrows():
+        share = np.repeat(np.eye(3)[index], 6) / people[index].sum()
+        assert group["bound_low"] == pytest.approx(linprog(share, **limits).fun, abs=1e-9)
+        assert group["bound_high"] == pytest.approx(-linprog(-share, **limits).fun)
+
+
+@pytest.mark.parametrize("wobble", [0, 5])
+def test_only_the_collinear_groups_are_named(wobble):
+    random = np.random.default_rng(0)
+    men, others = random.integers(200, 900, (2, 80))
+    women = men + random.integers(-wobble, wobble + 1, 80)
+    dem_votes = 0.3 * men + 0.6 * women + 0.7 * others + random.normal(0, 40, 80)
+    result = quick(**wide({"men": men, "women": women, "others": others}, dem_votes))
+    assert any("too collinear to separate: men, women." in warning for warning in result.warnings)
+    others = result["groups"].iloc[2]
+    assert 0.6 < others["low"] < others["high"] < 0.8
+
+
+def test_a_group_in_one_unit_gets_a_wide_interval():
+    random = np.random.default_rng(0)
+    many, few = np.full(40, 1000), np.eye(40)[0] * 1000
+    result = quick(**wide({"many": many, "few": few}, random.binomial(many, 0.4) + 0.7 * few))
+    assert result["groups"].eval("high - low").iloc[1] > 0.4
+    assert any("fewer than 10 units" in warning and "few." in warning for warning in result.warnings)
+
+
+def test_tables_depend_on_neither_workers_nor_row_order(client):
+    keys = simulate(SUPPORT, units=40)
+    shuffled = {name: table.sample(frac=1, random_state=0) for name, table in keys.items()}
+    here, there = quick(**keys), quick(**shuffled, client=client)
+    for name, table in here.tables.items():
+        pd.testing.assert_frame_equal(table, there[name], check_exact=True)
+
+
+def change_to(keys, earlier=None):
+    upstream = {"before": quick(**earlier or simulate(SUPPORT, units=400, local_lean=0))}
+    return quick(**keys, previous="before", upstream=upstream)
+
+
+@pytest.mark.parametrize(
+    ("cause", "moved"),
+    [
+        ("population", {"growth": (1, 1, 1.6)}),
+        ("turnout", {"turnout": (0.68, 0.52, 0.65)}),
+        ("preference", {"support": SUPPORT + 0.03}),
+    ],
+)
+def test_a_planted_change_goes_to_its_cause(cause, moved):
+    result = change_to(simulate(**{"support": SUPPORT, **moved}, units=400, local_lean=0))
+    change = result["change"].set_index("cause")["change"]
+    total = change.pop("total")
+    assert total > 0.015
+    assert change.sum() == pytest.approx(total)
+    assert change[cause] == pytest.approx(total, abs=0.002)
+    assert result["group_change"][f"{cause}_effect"].sum() == pytest.approx(change[cause])
+
+
+def test_uncontested_units_are_no_change_in_population():
+    keys = simulate(SUPPORT, units=400, local_lean=0)
+    keys["results"].loc[keys["results"].eval("dem_votes > 1.3 * rep_votes"), "rep_votes"] = 0
+    change = change_to(keys)["change"].set_index("cause")["change"]
+    assert change["population"] == pytest.approx(0, abs=1e-12)
+    assert change["coverage"] == pytest.approx(change["total"], abs=0.003)
+    assert change["total"] < -0.01
+
+
+def test_lasting_leans_cancel_in_the_change():
+    result = change_to(simulate(SUPPORT, election=1), simulate(SUPPORT))
+    assert (result["group_change"].eval("high - low") < result["groups"].eval("high - low") / 2).all()
+
+
+def test_split_averages_every_order():
+    before, after = (list(side) for side in np.random.default_rng(0).uniform(0.1, 0.9, (2, 4, 3)))
+    expected = np.zeros(4)
+    for order in permutations(range(4)):
+        state = list(before)
+        for cause in order:
+            expected[cause] -= np.average(state[3], weights=np.prod(state[:3], axis=0)) / 24
+            state[cause] = after[cause]
+            expected[cause] += np.average(state[3], weights=np.prod(state[:3], axis=0)) / 24
+    np.testing.assert_allclose(split(before, after).sum(axis=1), expected)
+
+
+def test_a_change_needs_the_same_groups():
+    keys = simulate(SUPPORT, units=30) | {"turnout": None}
+    keys["population"] = keys["population"].replace("Graduates", "College")
+    with pytest.raises(InputError, match='has the group "College"'):
+        change_to(keys)
+
+
+def test_the_example_has_a_section(tmp_path):
+    results = {}
+    for name, keys in example().items():
+        results[name] = fit("demographics", **keys, upstream=results)
+        assert results[name].warnings == []
+    with rc_context(STYLE):
+        blocks = MODELS["demographics"].section(results["example-demographics"])
+        blocks[0].figure.savefig(tmp_path / "support.svg")
+    assert [type(block) for block in blocks] == [Chart, Table, Chart, Chart, Table]
+    assert [label.get_text() for label in blocks[0].figure.axes[0].get_yticklabels()] == sorted(GROUPS)
