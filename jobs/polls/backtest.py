@@ -1,36 +1,36 @@
 """Forecast past elections as a user would have, and score both methods."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import pandas as pd
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.polls.calibrate import calibrate
 from electorate.jobs.polls.constants import constants_for
 from electorate.jobs.polls.fit import forecast_tables
 from electorate.jobs.polls.history import History
 from electorate.jobs.polls.load import Data
-from electorate.jobs.polls.screening import screened
+from electorate.jobs.polls.settings import Method
 
 _FORECAST = ["method", "polls", "rep_share", "low", "high", "rep_seats", "seats_low", "seats_high"]
 
 
 def backtest(history: History, horizons: Sequence[int]) -> pd.DataFrame:
     """One row for each method, number of days before an election, and election that had polls by then."""
+    if not history.polled_years(min(horizons)):
+        raise InputError(
+            f"No election had a poll {min(horizons)} days before it. Check the dates and --days."
+        )
     sets = calibrate(history, history.polled_years())
     forecasts = []
-    for method in ("pooled", "beta"):
+    for method in get_args(Method):
         for days in sorted(set(horizons), reverse=True):
             for year in history.polled_years(days):
                 settings = history.settings(year, days, method=method)
-                data = Data(screened(history.rows, settings, Inputs()), constants_for(year, sets))
+                data = Data(history.polls(settings), constants_for(year, sets))
                 summary = forecast_tables(data, settings)["summary"][_FORECAST]
                 forecasts.append(summary.assign(days_before=days, year=year))
-    if not forecasts:
-        raise InputError(
-            f"No election had a poll {min(horizons)} days before it. Check --days and the dates."
-        )
     table = pd.concat(forecasts).set_index(["method", "days_before", "year"]).reset_index()
     return table.assign(
         actual_share=table["year"].map(history.elections["rep_share"]),

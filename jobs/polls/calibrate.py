@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 from scipy.optimize import minimize
 
-from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.polls.constants import (
     FEWEST_CYCLES,
     Constants,
@@ -18,7 +17,6 @@ from electorate.jobs.polls.constants import (
 )
 from electorate.jobs.polls.history import History
 from electorate.jobs.polls.pooled import PollFilter
-from electorate.jobs.polls.screening import screened
 from electorate.jobs.polls.seats_curve import fit_seats_curve
 from electorate.kernels.compiler import Floats
 
@@ -42,10 +40,7 @@ def calibrate(history: History, left_out: Iterable[int | None]) -> list[Constant
     Raises:
         InputError: Too few elections remain.
     """
-    filters = {
-        year: PollFilter(screened(history.rows, history.settings(year), Inputs()))
-        for year in history.polled_years()
-    }
+    filters = {year: PollFilter(history.polls(history.settings(year))) for year in history.polled_years()}
 
     @cache
     def poll_constants(cycles: tuple[int, ...]) -> dict[str, object]:

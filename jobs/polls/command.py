@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import logging
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from electorate.jobs.commands.shared import Command, Decorated, format_option, location
+
 if TYPE_CHECKING:
+    import pandas as pd
+
     from electorate.jobs.polls.history import History
+    from electorate.jobs.terminal.rows import RowFormat
+
+log = logging.getLogger(__name__)
 
 # Until then, Republicans won far fewer seats for the same vote.
 SEATS_SINCE = 1994
@@ -16,34 +23,35 @@ HORIZONS = (180, 90, 30, 1)
 
 
 def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    for pair in given:
-        if "=" not in pair:
-            raise click.BadParameter(f'"{pair}" has no "=".')
-    return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in given)}
+    pairs = [[side.strip() for side in pair.partition("=")] for pair in given]
+    if not all(all(pair) for pair in pairs):
+        raise click.BadParameter('give two names with "=" between them.')
+    return {name: value for name, _, value in pairs}
 
 
-def _past_cycles(command: Callable[..., None]) -> Callable[..., None]:
+def _past_cycles(command: Decorated) -> Decorated:
     """The arguments and options that both commands take."""
-    for add in (
+    pairs: dict[str, Any] = {"multiple": True, "callback": _pairs}
+    declarations = (
+        location("polls"),
+        location("results"),
+        location("--house", metavar="FILE", help="MEDSL's House returns, to refit the seats-votes curve on."),
         click.option(
             "--seats-since",
-            type=int,
+            type=click.IntRange(min=1900),
             metavar="YEAR",
-            help=f"Refit the seats-votes curve on the elections from this year ({SEATS_SINCE} with --house).",
+            help=f"Refit the seats-votes curve from this election on. [default with --house: {SEATS_SINCE}]",
         ),
+        click.option("--same", **pairs, metavar="SPELLING=NAME", help="Merge two pollsters. Repeatable."),
+        click.option("--column", **pairs, metavar="NAME=HEADER", help="Map a column of POLLS. Repeatable."),
         click.option(
-            "--same", multiple=True, callback=_pairs, metavar="SPELLING=NAME", help="Merge two pollsters."
+            "--dates",
+            type=click.Choice(["month-first", "day-first", "year-first"]),
+            help="The order of the dates in POLLS, where it is not evident.",
         ),
-        click.option(
-            "--column", multiple=True, callback=_pairs, metavar="NAME=HEADER", help="Map a column of POLLS."
-        ),
-        click.option(
-            "--house", metavar="FILE", help="MEDSL's House returns, to refit the seats-votes curve on."
-        ),
-        click.argument("results"),
-        click.argument("polls"),
-    ):
-        command = add(command)
+    )
+    for declare in reversed(declarations):
+        command = declare(command)
     return command
 
 
@@ -51,27 +59,36 @@ def _history(
     polls: str,
     results: str,
     house: str | None,
-    column: dict[str, str],
-    same: dict[str, str],
     seats_since: int | None,
+    same: dict[str, str],
+    column: dict[str, str],
+    dates: Any,
 ) -> History:
     from electorate.jobs.inputs.reader import Inputs
     from electorate.jobs.inputs.source import Source
     from electorate.jobs.polls.history import History, read_elections
     from electorate.jobs.polls.reading import read_polls
+    from electorate.jobs.wording import counted
 
-    if house is not None:
-        seats_since = seats_since or SEATS_SINCE
+    if house and not seats_since:
+        seats_since = SEATS_SINCE
     inputs = Inputs()
-    elections = read_elections(Source(path=results), Source(path=house) if house else None, inputs)
-    history = History(read_polls(Source(path=polls, columns=column), inputs), elections, same, seats_since)
-    unused = inputs.excluded()["reason"].value_counts()
-    for note in (
-        *inputs.warnings,
-        *(f"{count:,} rows are not used: {why}." for why, count in unused.items()),
-    ):
-        click.echo(f"Warning: {note}", err=True)
+    rows = read_polls(Source(path=polls, columns=column, dates=dates), inputs)
+    history = History(rows, read_elections(results, house, inputs), same, seats_since)
+    for reason, count in inputs.excluded()["reason"].value_counts().items():
+        inputs.warn(f"{counted(count, 'row')} excluded: {reason}.")
+    # Screening each cycle once here shows what it has to assume.
+    for year in history.polled_years():
+        history.polls(history.settings(year), inputs)
+    for warning in inputs.warnings:
+        log.warning("%s", warning)
     return history
+
+
+def _print(table: pd.DataFrame, row_format: RowFormat) -> None:
+    from electorate.jobs.terminal.rows import print_rows
+
+    print_rows(list(table.columns), (list(row.values()) for row in table.to_dict("records")), row_format)
 
 
 @click.group()
@@ -83,50 +100,43 @@ def polls() -> None:
     """
 
 
-@polls.command()
+@polls.command(cls=Command)
 @_past_cycles
-@click.option("--format", "layout", type=click.Choice(["csv", "json"]), default="csv", show_default=True)
-def calibrate(layout: str, **files: Any) -> None:
-    """Print constants for a plan's `constants` key.
+@click.option("--format", "row_format", type=click.Choice(["csv", "json"]), default="csv", show_default=True)
+def calibrate(row_format: RowFormat, **past: Any) -> None:
+    """Estimate the constants of the pooled method.
 
-    The first row uses every election. Each further row leaves one out, and is used to forecast that one.
+    Save the CSV, and name it in a plan's `constants` key. The first row uses every election. Each
+    further row leaves one out, and is used to forecast that one.
     """
     from electorate.jobs.polls.calibrate import calibrate, years_used
-    from electorate.jobs.polls.pooled import constants_table
+    from electorate.jobs.polls.constants import constants_table
 
-    history = _history(**files)
-    table = constants_table(calibrate(history, [None, *years_used(history)]))
-    click.echo(
-        table.to_json(orient="records", indent=1) if layout == "json" else table.to_csv(index=False).strip()
-    )
+    history = _history(**past)
+    _print(constants_table(calibrate(history, [None, *years_used(history)])), row_format)
 
 
-@polls.command()
+@polls.command(cls=Command)
 @_past_cycles
 @click.option(
     "--days",
     multiple=True,
     type=click.IntRange(1, 700),
     default=HORIZONS,
+    metavar="N",
     show_default=True,
-    help="Forecast this many days before each election.",
+    help="Forecast this many days before each election. Repeatable.",
 )
-@click.option(
-    "--format",
-    "layout",
-    type=click.Choice(["table", "csv"]),
-    default="table",
-    show_default=True,
-    help="table ends with the scores; csv has the forecasts alone, in full precision.",
-)
-def backtest(days: tuple[int, ...], layout: str, **files: Any) -> None:
-    """Score both methods on each election, with constants estimated without it."""
+@format_option
+def backtest(days: tuple[int, ...], row_format: RowFormat, **past: Any) -> None:
+    """Score both methods on each election, with constants estimated without it.
+
+    CSV and JSON hold the forecasts alone.
+    """
     from electorate.jobs.polls.backtest import backtest, scores
 
-    forecasts = backtest(_history(**files), days)
-    if layout == "csv":
-        click.echo(forecasts.to_csv(index=False).strip())
-        return
-    click.echo(forecasts.round(3).round({"rep_seats": 1}).to_string(index=False))
-    click.echo("\nMean absolute errors in points of share and in seats; results inside the 90% intervals")
-    click.echo(scores(forecasts).round(2).to_string(index=False))
+    forecasts = backtest(_history(**past), days)
+    _print(forecasts, row_format)
+    if row_format == "table":
+        click.echo("\nMean absolute errors, in points and in seats, and results inside the 90% intervals:")
+        _print(scores(forecasts), row_format)

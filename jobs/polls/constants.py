@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from electorate.cluster.errors import InputError
@@ -76,6 +77,11 @@ def read_constants(source: Source, inputs: Inputs) -> list[Constants]:
             remedy = "Correct it, or run `electorate polls calibrate` again."
             reject(table.iloc[[row]], f"{problem['loc'][0]}: {problem['msg']}. {remedy}")
     return sets
+
+
+def constants_table(sets: list[Constants]) -> pd.DataFrame:
+    table = pd.DataFrame([constants.model_dump() for constants in sets]).astype({"without": "Int64"})
+    return table.set_index(["without", "poll_cycles", "seat_cycles"]).reset_index()
 
 
 def constants_for(year: int | None, sets: Sequence[Constants]) -> Constants:

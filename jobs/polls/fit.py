@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.context import Context
-from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.inputs.problems import about
 from electorate.jobs.polls.beta import beta_outlook
 from electorate.jobs.polls.load import Data
 from electorate.jobs.polls.pooled import pooled_outlook
@@ -114,9 +114,6 @@ def _warnings(polls: pd.DataFrame, diagnostics: dict[str, float], settings: Sett
         warnings.append("Without seats_held, seats follow from the vote alone, and are less certain.")
     outliers = polls[polls["surprise"].abs() > _OUTLYING_SDS]
     if len(outliers):
-        worst = outliers.iloc[outliers["surprise"].abs().argmax()]
-        warnings.append(
-            f"{worst[FILE]}, row {worst[ROW]} lies {abs(worst['surprise']):.1f} standard deviations from "
-            f"what earlier polls implied (polls beyond {_OUTLYING_SDS}: {len(outliers):,}). Is it a typo?"
-        )
+        problem = f"this poll is over {_OUTLYING_SDS} standard deviations from what earlier ones implied."
+        warnings.append(about(outliers, f"{problem} Check it for a typo."))
     return warnings

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
 from electorate.jobs.inputs.columns import Column
 from electorate.jobs.inputs.reader import Inputs, reject, require_unique
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.polls.screening import CYCLE
-from electorate.jobs.polls.settings import HOUSE_SEATS, Settings
+from electorate.jobs.polls.screening import CYCLE, screened
+from electorate.jobs.polls.settings import HOUSE_SEATS, Method, Settings
 
 _RESULTS = (
     Column("election_day", "date", aliases=("date",)),
@@ -29,6 +28,7 @@ _HOUSE = (
     Column("party", blanks=True),
     Column("candidatevotes", "number"),
 )
+_NOVEMBER = 11
 _DISTRICT = ["year", "state_po", "district"]
 
 
@@ -54,7 +54,7 @@ class History:
         ended = self.rows["end_date"]
         return [year for year in days.index if ended.between(days[year] - CYCLE, days[year] - lead).any()]
 
-    def settings(self, year: int, days_before: int = 1, **keys: Any) -> Settings:
+    def settings(self, year: int, days_before: int = 1, method: Method = "pooled") -> Settings:
         """The plan that a user would have run on that day."""
         day, held = self.elections["election_day"][year], self.elections["seats_held"][year]
         return Settings(
@@ -63,22 +63,29 @@ class History:
             as_of=(day - pd.Timedelta(days=days_before)).date(),
             seats_held=None if pd.isna(held) else int(held),
             same_pollster=dict(self.same_pollster),
-            **keys,
+            method=method,
         )
 
+    def polls(self, settings: Settings, inputs: Inputs | None = None) -> pd.DataFrame:
+        """The polls that such a plan would have used."""
+        return screened(self.rows, settings, inputs or Inputs())
 
-def read_elections(results: Source, house: Source | None, inputs: Inputs) -> pd.DataFrame:
+
+def read_elections(results: str, house: str | None, inputs: Inputs) -> pd.DataFrame:
     """`History.elections`. `results` wins over `house`, the MEDSL file, for the years that both have."""
     elections = _national_results(results, inputs)
     if house is not None:
-        elections = elections.combine_first(house_totals(house, inputs))
+        elections = elections.combine_first(house_totals(Source(path=house), inputs))
     won_last_time = elections["rep_seats"].reindex(elections.index - 2).set_axis(elections.index)
     elections["seats_held"] = elections["seats_held"].fillna(won_last_time)
     return elections.sort_index()
 
 
-def _national_results(source: Source, inputs: Inputs) -> pd.DataFrame:
-    results = inputs.table(source, _RESULTS)
+def _national_results(path: str, inputs: Inputs) -> pd.DataFrame:
+    # Election days never pass the 12th, so only November can tell the month from the day.
+    results = inputs.table(Source(path=path, dates="month-first"), _RESULTS)
+    if (wrong := results["election_day"].dt.month != _NOVEMBER).any():
+        reject(results[wrong], "election_day is not in November. Write it as 2010-11-02.")
     results["year"] = results["election_day"].dt.year
     require_unique(results, ["year"])
     results["rep_share"] = results["rep_vote"] / (results["dem_vote"] + results["rep_vote"])

@@ -45,9 +45,15 @@ def _match(one: list[str], other: list[str]) -> bool:
 
 
 def standard_names(spellings: Sequence[str], same_pollster: Mapping[str, str]) -> dict[str, str]:
-    """Map each spelling to the first one that matches it, unless `same_pollster` names its pollster."""
-    firsts = {name: _words(name) for name in sorted(same_pollster.values())}
+    """Map each spelling to the first one that matches it, unless `same_pollster` names its pollster.
+
+    A name that `same_pollster` maps to itself is kept apart from those that resemble it.
+    """
+    firsts = {name: _words(name) for name in sorted(same_pollster.values()) if name not in same_pollster}
     standard = {name: name for name in firsts} | dict(same_pollster)
+    for spelling, name in standard.items():
+        # Renamings may form a chain, such as a to b and b to c.
+        standard.update({other: name for other, target in standard.items() if target == spelling})
     for spelling in spellings:
         if spelling not in standard:
             words = _words(spelling)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from electorate.jobs.intervals import TAILS
-from electorate.jobs.polls.constants import Constants, PollErrors
+from electorate.jobs.polls.constants import Constants, PollErrors, constants_table
 from electorate.jobs.polls.outlook import Outlook, calendar, days_left
 from electorate.jobs.polls.reading import POPULATIONS
 from electorate.jobs.polls.seats_curve import seats_line
@@ -91,11 +91,6 @@ def pooled_outlook(polls: pd.DataFrame, settings: Settings, constants: Constants
         polls={"surprise": posterior.surprise},
         tables={"populations": _populations(posterior), "constants": constants_table([constants])},
     )
-
-
-def constants_table(sets: list[Constants]) -> pd.DataFrame:
-    table = pd.DataFrame([constants.model_dump() for constants in sets]).astype({"without": "Int64"})
-    return table.set_index(["without", "poll_cycles", "seat_cycles"]).reset_index()
 
 
 def _with_interval(names: tuple[str, str, str], mean: Floats, variance: Floats) -> pd.DataFrame:

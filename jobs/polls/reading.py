@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.inputs.columns import Column
+from electorate.jobs.inputs.problems import quoted
 from electorate.jobs.inputs.reader import Inputs, reject
 from electorate.jobs.inputs.source import Source
 
@@ -35,10 +36,10 @@ def read_polls(source: Source, inputs: Inputs) -> pd.DataFrame:
     polls = inputs.exclude(polls, polls["end_date"].isna(), "no end date")
     unanswered = ~(polls["dem"] + polls["rep"] > 0)
     polls = inputs.exclude(polls, unanswered, "no Democratic or Republican share")
-    end = polls["end_date"].dt.normalize()
-    start = polls["start_date"].dt.normalize() if "start_date" in polls else end.where(end.isna())
     return _as_fractions(polls).assign(
-        start_date=start, end_date=end, sample_size=_sample_sizes(polls), population=_populations(polls)
+        start_date=polls.get("start_date", np.datetime64("NaT", "us")),
+        sample_size=_sample_sizes(polls),
+        population=_populations(polls),
     )
 
 
@@ -80,7 +81,7 @@ def _populations(polls: pd.DataFrame) -> "pd.Series[str]":
     if wrong.any():
         reject(
             polls[wrong],
-            f'population is "{given[wrong].iloc[0]}". Give likely (lv), registered (rv) or adults (a), '
+            f"population is {quoted(given[wrong].iloc[0])}. Give likely (lv), registered (rv) or adults (a), "
             "or leave the cell empty.",
         )
     return populations

@@ -1,9 +1,11 @@
 """From the rows of a poll list to one row for each poll that counts, with each respondent counted once."""
 
+import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.inputs.problems import about, examples, quoted
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.polls.names import standard_names
 from electorate.jobs.polls.reading import POPULATIONS
@@ -22,14 +24,16 @@ def screened(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataF
     Adds `rep_share` (two-party), `versions`, `spelling`, and `new_fieldwork`: the part of a poll's field
     period that came after the same pollster's previous poll.
     """
+    if unknown := sorted(settings.same_pollster.keys() - set(rows["pollster"].unique())):
+        inputs.warn(f"No poll is by {examples(unknown)}, so there is nothing to merge. Check the spelling.")
     rows = _in_window(rows, settings, inputs)
     rows = rows.sort_values([*_POLL, "start_date", "population", "sample_size", "dem", "rep"])
     rows = _with_standard_names(rows, settings, inputs)
-    polls = _one_version_each(rows, inputs)
+    polls = _one_version_each(rows, settings.assumed_sample_size, inputs)
     unsized = polls["sample_size"].isna()
-    _note(inputs, polls[unsized], f"no sample size, so {settings.assumed_sample_size:,} is assumed")
+    _note(inputs, polls[unsized], f"no sample size, so {settings.assumed_sample_size:,} is assumed.")
     if settings.method == "pooled":
-        _note(inputs, polls[polls["population"].isna()], "no population, so likely voters are assumed")
+        _note(inputs, polls[polls["population"].isna()], "no population, so likely voters are assumed.")
     return polls.assign(
         sample_size=polls["sample_size"].fillna(settings.assumed_sample_size),
         population=polls["population"].fillna("likely"),
@@ -38,20 +42,18 @@ def screened(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataF
     )
 
 
-def _note(inputs: Inputs, polls: pd.DataFrame, what: str) -> None:
+def _note(inputs: Inputs, polls: pd.DataFrame, assumption: str) -> None:
     if len(polls):
-        first = polls.nsmallest(1, ROW).iloc[0]
-        count = "1 poll has" if len(polls) == 1 else f"{len(polls):,} polls have"
-        inputs.warn(f"{count} {what} (first: {first[FILE]}, row {first[ROW]}).")
+        inputs.warn(about(polls.sort_values([FILE, ROW]), assumption))
 
 
 def _in_window(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataFrame:
     first = pd.Timestamp(settings.since or settings.election_day - CYCLE)
     last = pd.Timestamp(settings.last_day)
-    kept = inputs.exclude(rows, rows["end_date"] > last, f"ended after as_of, {last:%Y-%m-%d}")
-    kept = inputs.exclude(kept, kept["end_date"] < first, f"ended before {first:%Y-%m-%d}")
     if rows.empty:
         raise InputError("polls: no row has an end date and both parties' shares. Check the file and where.")
+    kept = inputs.exclude(rows, rows["end_date"] > last, f"ended after as_of, {last:%Y-%m-%d}")
+    kept = inputs.exclude(kept, kept["end_date"] < first, f"ended before {first:%Y-%m-%d}")
     if kept.empty:
         raise InputError(
             f"{rows[FILE].iloc[0]}: no poll ended from {first:%Y-%m-%d} to {last:%Y-%m-%d}; these ended from "
@@ -70,43 +72,45 @@ def _with_standard_names(rows: pd.DataFrame, settings: Settings, inputs: Inputs)
         )
     standard = standard_names(spellings, settings.same_pollster)
     guesses = [
-        f'"{spelling}" as "{standard[spelling]}"'
+        f"{quoted(spelling)} as {quoted(standard[spelling])}"
         for spelling in spellings
         if standard[spelling] != spelling and spelling not in settings.same_pollster
     ]
     if guesses:
-        inputs.warn(f"Pollsters were merged by name: {'; '.join(guesses)}. same_pollster overrides this.")
+        inputs.warn(
+            f"Pollsters were merged by name: {'; '.join(guesses)}. "
+            "To keep a name apart, map it to itself in same_pollster."
+        )
     return rows.assign(spelling=rows["pollster"], pollster=rows["pollster"].map(standard))
 
 
-def _one_version_each(rows: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
-    """Keep the population that is closest to the electorate, and average the versions that remain."""
+def _one_version_each(rows: pd.DataFrame, assumed_size: int, inputs: Inputs) -> pd.DataFrame:
+    """Keep the population that is closest to the electorate, and average the other versions by size."""
     repeated = rows.duplicated([*_POLL, "population", "sample_size", "dem", "rep"])
     rows = inputs.exclude(rows, repeated, "repeats another row")
-    rank = (
-        rows["population"].map(POPULATIONS.index, na_action="ignore").astype(float).fillna(len(POPULATIONS))
-    )
+    rank = rows["population"].map({name: rank for rank, name in enumerate(POPULATIONS)}).fillna(np.inf)
     broader = rank > rank.groupby([rows[key] for key in _POLL]).transform("min")
     rows = inputs.exclude(rows, broader, "another version of this poll is closer to likely voters")
-    versions = rows.groupby(_POLL)
+    weight = rows["sample_size"].fillna(assumed_size)
+    versions = rows.assign(weight=weight, dem=weight * rows["dem"], rep=weight * rows["rep"]).groupby(_POLL)
     return (
         versions[[FILE, ROW, "spelling", "start_date", "population"]]
         .first()
-        .join(versions[["sample_size", "dem", "rep"]].mean())
-        .assign(versions=versions.size())
+        .join(versions[["dem", "rep"]].sum().div(versions["weight"].sum(), axis=0))
+        .assign(sample_size=versions["sample_size"].max(), versions=versions.size())
         .reset_index()
     )
 
 
 def _new_fieldwork(polls: pd.DataFrame, inputs: Inputs) -> "pd.Series[float]":
     backwards = polls["start_date"] > polls["end_date"]
-    _note(inputs, polls[backwards], "a start date after the end date, so the start date is ignored")
+    _note(inputs, polls[backwards], "start_date is after end_date, so it is ignored.")
     field_days = ((polls["end_date"] - polls["start_date"]).dt.days + 1).mask(backwards)
     days_since_previous = polls.groupby("pollster")["end_date"].diff().dt.days
     _note(
         inputs,
         polls[field_days.isna() & (days_since_previous < _ASSUMED_FIELD_DAYS)],
-        f"no start date and would overlap the pollster's previous poll, so {_ASSUMED_FIELD_DAYS} days of "
-        "fieldwork are assumed",
+        f"no start date, so {_ASSUMED_FIELD_DAYS} days of fieldwork are assumed, which overlap the "
+        "pollster's previous poll.",
     )
     return pd.Series(days_since_previous / field_days.fillna(_ASSUMED_FIELD_DAYS)).clip(upper=1).fillna(1)

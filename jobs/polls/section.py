@@ -10,6 +10,7 @@ from electorate.jobs.polls.settings import MAJORITY
 from electorate.jobs.report.blocks import Block, Chart, Paragraph, Table
 from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, new_figure
 from electorate.jobs.result import Result
+from electorate.jobs.wording import counted
 
 _POLLSTERS_SHOWN = 20
 _POLLS_SHOWN = 2000
@@ -23,7 +24,7 @@ def section(result: Result) -> list[Block]:
             "The forecast over time",
             _trend(result["trend"], result["polls"]),
             "The line is the forecast for election day from the polls that had ended by each date, and the "
-            "band its 90% interval. Dots are the polls as published.",
+            "band its 90% interval. Dots are the polls, with no adjustment for their pollster or population.",
         ),
         Chart(
             "Republican seats",
@@ -52,8 +53,8 @@ def section(result: Result) -> list[Block]:
 def _method(result: Result) -> str:
     summary = result["summary"].iloc[0]
     basis = (
-        f"The forecast for {summary['election_day']:%Y-%m-%d} rests on {summary['polls']:,} polls by "
-        f"{summary['pollsters']:,} pollsters."
+        f"The forecast for {summary['election_day']:%Y-%m-%d} rests on "
+        f"{counted(summary['polls'], 'poll')} by {counted(summary['pollsters'], 'pollster')}."
     )
     if summary["method"] == "beta":
         return f"{basis} The beta method gives each pollster equal weight, and lets old polls fade."
@@ -73,12 +74,17 @@ def _trend(trend: pd.DataFrame, polls: pd.DataFrame) -> Figure:
     axes.fill_between(trend["date"], trend["low"], trend["high"], color=RIGHT, alpha=0.15, linewidth=0)
     axes.plot(shown["end_date"], shown["rep_share"], ".", color=MUTED, markersize=4)
     axes.plot(trend["date"], trend["rep_share"], color=RIGHT, marker="o", markevery=[-1], markersize=4)
-    dates = AutoDateLocator(maxticks=8)  # type: ignore[no-untyped-call]
+    dates = AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(dates)
     axes.xaxis.set_major_formatter(ConciseDateFormatter(dates, show_offset=False))  # type: ignore[no-untyped-call]
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     first, last = trend["date"].iloc[[0, -1]]
-    axes.set(xlabel=f"Date, {first:%B %Y} to {last:%B %Y}", ylabel="Republican two-party share")
+    margin = (last - first) / 50 + pd.Timedelta(days=3)
+    axes.set(
+        xlim=(first - margin, last + margin),
+        xlabel=f"Date, {first:%B %Y} to {last:%B %Y}",
+        ylabel="Republican two-party share",
+    )
     return figure
 
 

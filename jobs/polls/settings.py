@@ -11,6 +11,7 @@ from electorate.jobs.settings import FitSettings
 HOUSE_SEATS = 435
 MAJORITY = HOUSE_SEATS // 2 + 1
 
+Method = Literal["pooled", "beta"]
 _Respondents = Annotated[float, Field(ge=0.01, le=1e6)]
 _METHOD_OF_KEY = {
     "constants": "pooled",
@@ -36,7 +37,7 @@ class Settings(FitSettings):
     since: date | None = Field(
         None, description="Use the polls that ended on or after this day. Empty means the last two years."
     )
-    method: Literal["pooled", "beta"] = Field(
+    method: Method = Field(
         "pooled", description='"pooled" is calibrated on past elections; "beta" is the 2010 source\'s model.'
     )
     seats_held: int | None = Field(

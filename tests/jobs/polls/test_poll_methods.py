@@ -1,0 +1,131 @@
+import io
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from electorate.jobs.api import fit
+from electorate.jobs.polls.constants import built_in, constants_for
+from electorate.jobs.polls.pooled import PollFilter
+from electorate.jobs.polls.section import section
+from electorate.jobs.polls.simulate import ERRORS, simulate_cycle
+from electorate.jobs.report.blocks import Chart
+from tests.jobs.polls.reference import joint_normal
+
+both_methods = pytest.mark.parametrize("method", ["pooled", "beta"])
+
+
+def test_beta_follows_the_formula_for_one_pollster(fit_rows):
+    keys = {"prior": [2, 3], "half_life_months": 2, "seat_slope": 400, "seat_bonus": 20, "seats_held": 200}
+    result = fit_rows({}, method="beta", **keys)
+    weight = 0.5 ** (33 / 30.4375 / 2)
+    share = stats.beta(2 + 440 * weight, 3 + 450 * weight)
+    summary = result["summary"].iloc[0]
+    assert [summary["low"], summary["high"]] == pytest.approx(share.interval(0.9))
+    assert summary["seats_gained"] == pytest.approx(400 * share.mean() + 20 - 200)
+    assert summary["rep_majority"] == pytest.approx(share.sf((217.5 - 20) / 400))
+
+
+def test_beta_matches_draws_of_the_mean_when_pollsters_differ_most(fit_rows):
+    result = fit_rows({"sample_size": 20_000}, {"pollster": "Old", "end_date": "2025-01-01"}, method="beta")
+    shapes = result["pollsters"]
+    draws = np.random.default_rng(0).beta(shapes["alpha"], shapes["beta"], (400_000, 2)).mean(axis=1)
+    interval = result["summary"][["low", "high"]].iloc[0].tolist()
+    assert interval == pytest.approx(np.quantile(draws, [0.05, 0.95]), abs=0.002)
+
+
+def test_the_filter_matches_the_joint_normal(simulated):
+    polls = fit("polls", **simulated)["polls"].assign(new_fieldwork=lambda polls: 1 / (1 + polls.index % 3))
+    posterior = PollFilter(polls)(ERRORS)
+    mean, national, _, covariance = joint_normal(polls, ERRORS)
+    weights = np.linalg.solve(covariance, national[-1])
+    density = stats.multivariate_normal(mean, covariance)
+    assert posterior.log_likelihood == pytest.approx(density.logpdf(polls["rep_share"]))
+    assert posterior.share[-1] == pytest.approx(0.5 + weights @ (polls["rep_share"] - mean))
+    assert posterior.share_variance[-1] == pytest.approx(national[-1, -1] - weights @ national[-1])
+
+
+def test_pooled_tables_match_the_joint_normal(simulated):
+    result = fit("polls", **simulated)
+    polls, constants, summary = result["polls"], constants_for(2024, built_in()), result["summary"].iloc[0]
+    mean, national, leans, covariance = joint_normal(polls, constants)
+    last_polls = polls.drop_duplicates("pollster", keep="last").sort_values("pollster").index
+    lean = leans[last_polls] @ np.linalg.solve(covariance, polls["rep_share"] - mean)
+    assert result["pollsters"]["lean"].to_numpy() == pytest.approx(lean)
+
+    variance = national[-1, -1] - national[-1] @ np.linalg.solve(covariance, national[-1])
+    days = (summary["election_day"] - polls["end_date"].max()).days
+    scale = np.sqrt(variance + days * constants.daily_drift**2 + constants.shared_error**2)
+    assert summary["high"] - summary["rep_share"] == pytest.approx(stats.t.ppf(0.95, 6) * scale)
+    assert summary["rep_seats"] == pytest.approx(
+        constants.even_seats
+        + constants.seats_per_point * (100 * summary["rep_share"] - 50)
+        + constants.held_weight * (222 - 217.5)
+    )
+
+
+def test_pooled_intervals_hold_planted_results():
+    random, day, constants = np.random.default_rng(1), date(2024, 11, 5), constants_for(None, built_in())
+    held = []
+    for _ in range(80):
+        polls, truth = simulate_cycle(random, day, 60, errors=constants, shared_error=constants.shared_error)
+        summary = fit("polls", polls=polls, election_day=day, as_of="2024-08-01")["summary"].iloc[0]
+        held.append(abs(truth - summary["rep_share"]) / (summary["high"] - summary["rep_share"]))
+    # With the constants known, errors are normal, and the Student t's allowance for them is spare.
+    assert np.sqrt(np.mean(np.square(held))) == pytest.approx(1 / stats.t.ppf(0.95, 6), rel=0.2)
+
+
+@both_methods
+def test_the_trend_is_what_each_day_would_have_given(simulated, method):
+    trend = fit("polls", **simulated, method=method)["trend"].set_index("date")
+    for day in ("2024-03-01", "2024-07-04", "2024-10-15"):
+        then = fit("polls", **simulated | {"as_of": day}, method=method)["summary"].iloc[0]
+        assert then[trend.columns.drop("fit")].tolist() == pytest.approx(trend.loc[day].tolist()[1:])
+
+
+@both_methods
+def test_distributions_agree_with_the_summary(simulated, method):
+    result = fit("polls", **simulated, method=method)
+    summary, seats, share = result["summary"].iloc[0], result["seats"], result["share"]
+    assert [seats["probability"].sum(), share["probability"].sum()] == pytest.approx([1, 1])
+    assert share["rep_share"] @ share["probability"] == pytest.approx(summary["rep_share"], abs=1e-5)
+    assert seats["seats_gained"] @ seats["probability"] == pytest.approx(summary["seats_gained"], abs=0.01)
+    assert seats["probability"][218:].sum() == pytest.approx(summary["rep_majority"])
+    quantiles = seats["probability"].cumsum().searchsorted([0.05, 0.95])
+    assert quantiles.tolist() == [summary["seats_low"], summary["seats_high"]]
+
+
+@both_methods
+def test_row_order_and_the_cluster_change_nothing(simulated, method, client):
+    plain = fit("polls", **simulated, method=method)
+    shuffled = simulated | {"polls": simulated["polls"].sample(frac=1, random_state=0)}
+    other = fit("polls", **shuffled, method=method, client=client)
+    for table in plain.tables.keys() - {"polls", "excluded"}:
+        pd.testing.assert_frame_equal(plain[table], other[table], check_exact=True)
+
+
+def test_a_past_election_gets_constants_that_never_saw_it(fit_rows):
+    used = fit_rows({"end_date": "2010-10-01"}, election_day="2010-11-02")["constants"].iloc[0]
+    assert used["poll_cycles"] == "2006 2008 2012 2014 2016"
+    assert {"2010", "2012"}.isdisjoint(used["seat_cycles"].split())
+    assert "2010" in fit_rows({})["constants"]["poll_cycles"].item()
+
+
+def test_swapped_digits_are_flagged(simulated):
+    polls = simulated["polls"].copy()
+    polls.loc[100, ["dem", "rep"]] = [64, 24]
+    warnings = fit("polls", **simulated | {"polls": polls}).warnings
+    assert any("row 102: this poll is over 4 standard deviations" in warning for warning in warnings)
+
+
+@both_methods
+@pytest.mark.parametrize("keys", [{"seats_held": 220}, {"as_of": "2026-10-01"}])
+def test_the_section_draws_a_single_poll(fit_rows, method, keys):
+    blocks = section(fit_rows({}, method=method, **keys))
+    charts = [block for block in blocks if isinstance(block, Chart)]
+    for chart in charts:
+        chart.figure.savefig(io.BytesIO(), format="svg")
+    assert "1 poll by 1 pollster" in blocks[0].text
+    assert [label.get_text() for label in charts[-1].figure.axes[0].get_yticklabels()] == ["Acme (1)"]
