@@ -27,14 +27,18 @@ def simplex_weights(predictions: Floats, swung: Floats, weight: Floats) -> Float
     products = (errors * weight) @ errors.T
     products /= products.diagonal().mean() or 1
     count = len(predictions)
+
+    def loss(mix: Floats) -> tuple[float, Floats]:
+        return float(mix @ products @ mix), 2 * products @ mix
+
     best = minimize(
-        lambda mix: float(mix @ products @ mix),
-        np.full(count, 1 / count),
-        jac=lambda mix: 2 * products @ mix,
+        loss,
+        np.ones(count) / count,
+        jac=True,
         method="SLSQP",
         bounds=[(0, 1)] * count,
         constraints=LinearConstraint(np.ones(count), 1, 1),
-        options={"ftol": 1e-14, "maxiter": 500},
+        tol=1e-14,
     )
     # Rounding dust would make a learner worth fitting and predicting from.
     mix = np.where(best.x > 1e-6, best.x, 0)

@@ -35,9 +35,12 @@ from electorate.jobs.swing.trees import PackedTrees
 Predict = Callable[[Floats], list[Floats]]
 
 LANDMARKS = 250
+# These keep the time linear in the size of the survey, and a fitted learner small.
 MOST_NEIGHBOUR_ROWS = 20_000
+MOST_TREE_ROWS = 50_000
 FOREST_LEAF = 3
 BOOSTING = {"learning_rate": 0.04, "subsample": 0.5, "max_features": 0.3, "min_samples_leaf": 20}
+SVM = {"dual": False, "tol": 1e-3}
 NEURAL = {"alpha": 0.3, "learning_rate_init": 0.005}
 
 
@@ -55,7 +58,6 @@ def probit(design: Design, ridges: Sequence[float], _shape: None, _seed: int) ->
 
 
 def knn(design: Design, neighbours: Sequence[int], _shape: None, seed: int) -> Predict:
-    # A bounded pool keeps the time linear in the size of the survey.
     pool = np.random.default_rng(seed).permutation(len(design.swung))[:MOST_NEIGHBOUR_ROWS]
     search = NearestNeighbors(n_neighbors=min(max(neighbours), len(pool)), algorithm="brute")
     search.fit(design.columns[pool])
@@ -82,9 +84,7 @@ def svm(design: Design, costs: Sequence[float], gamma: float, seed: int) -> Pred
         random_state=seed,
     )
     features = kernel.fit_transform(design.columns)
-    path = [
-        LinearSVC(C=cost, dual=False, tol=1e-3).fit(features, design.swung, design.weight) for cost in costs
-    ]
+    path = [LinearSVC(C=cost, **SVM).fit(features, design.swung, design.weight) for cost in costs]
 
     def predict(new: Floats) -> list[Floats]:
         new_features = kernel.transform(new)
@@ -94,9 +94,13 @@ def svm(design: Design, costs: Sequence[float], gamma: float, seed: int) -> Pred
     return predict
 
 
+def batch_size(rows: int) -> int:
+    """About 25 steps an epoch, so that a small survey is trained as thoroughly as one of the paper's size."""
+    return int(np.clip(rows // 25, 1, 512))
+
+
 def neural_network(design: Design, epochs: Sequence[int], units: int, seed: int) -> Predict:
-    # About 25 steps an epoch, so that an epoch means as much in a small survey as in a large one.
-    batch = int(np.clip(len(design.swung) // 25, 1, 512))
+    batch = batch_size(len(design.swung))
     network = MLPClassifier((units,), batch_size=batch, random_state=np.random.RandomState(seed), **NEURAL)
     swung = design.swung.astype(bool)
     path = []
@@ -116,7 +120,9 @@ def forest(
     rows = len(columns)
     grown = []
     for _ in range(trees):
-        copies = 1 if extra else np.bincount(random.randint(rows, size=rows), minlength=rows)
+        copies = np.bincount(
+            random.choice(rows, min(rows, MOST_TREE_ROWS), replace=not extra), minlength=rows
+        )
         tree = DecisionTreeRegressor(
             splitter="random" if extra else "best",
             max_features=features,

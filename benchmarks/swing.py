@@ -1,0 +1,178 @@
+"""Tuning and stacking against scikit-learn's GridSearchCV and StackingClassifier, at the paper's size.
+
+Both sides get the same simulated respondents, encoding, learners, grids and folds, on one core.
+With --panel, this checks the default fit's accuracy on the VOTER panel over five seeds instead.
+"""
+
+import os
+import sys
+import tomllib
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    RandomForestClassifier,
+    StackingClassifier,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.kernel_approximation import Nystroem
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.svm import LinearSVC
+
+from benchmarks.timing import cpu_seconds, print_ratio
+from electorate.jobs import api
+from electorate.jobs.context import Context
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.swing import learners
+from electorate.jobs.swing.encoding import Encoder, encode
+from electorate.jobs.swing.ensemble import draw_folds, train
+from electorate.jobs.swing.load import load
+from electorate.jobs.swing.sample import Sample, draw_training
+from electorate.jobs.swing.settings import Settings
+from electorate.jobs.swing.simulate import VOTES, simulate
+
+ROOT = Path(__file__).parent.parent
+
+
+def unweighted(answers, categorical, swung):
+    return Sample(answers, categorical, swung, np.ones(len(swung)))
+
+
+class Encode(TransformerMixin, BaseEstimator):
+    def __init__(self, categorical):
+        self.categorical = categorical
+
+    def fit(self, answers, swung):
+        self.encoder_ = Encoder(unweighted(answers, self.categorical, swung))
+        return self
+
+    def transform(self, answers):
+        return self.encoder_(answers)
+
+
+class Borrowed(ClassifierMixin, BaseEstimator):
+    """One of our learners at one penalty, for the two that scikit-learn lacks."""
+
+    def __init__(self, learner, categorical, penalty=1.0):
+        self.learner, self.categorical, self.penalty = learner, categorical, penalty
+
+    def fit(self, answers, swung):
+        self.classes_ = np.unique(swung)
+        self.encoder_, design = encode(unweighted(answers, self.categorical, swung))
+        self.path_ = self.learner(design, [self.penalty], None, 0)
+        return self
+
+    def predict_proba(self, answers):
+        (swing,) = self.path_(self.encoder_(answers))
+        return np.column_stack([1 - swing, swing])
+
+    def predict(self, answers):
+        return self.classes_[self.predict_proba(answers).argmax(axis=1)]
+
+
+def searches(training, settings):
+    """Each learner as an estimator, with its grid."""
+
+    def encoded(model, grid, *steps):
+        pipeline = Pipeline([("encode", Encode(training.categorical)), *steps, ("model", model)])
+        return pipeline, {key if "__" in key else f"model__{key}": values for key, values in grid.items()}
+
+    forest = {
+        "n_estimators": settings.forest_trees,
+        "min_samples_leaf": learners.FOREST_LEAF,
+        "random_state": 0,
+    }
+    forest_grid = {"max_features": settings.forest_features, "min_samples_split": settings.forest_node_size}
+    variance = encode(training)[1].columns.var(axis=0).sum()
+    batch = learners.batch_size(len(training) - len(training) // settings.folds)
+    return {
+        "probit": (Borrowed(learners.probit, training.categorical), {"penalty": settings.probit_ridge}),
+        "knn": encoded(KNeighborsClassifier(), {"n_neighbors": settings.knn_neighbours}),
+        "interaction_network": (
+            Borrowed(learners.interaction_network, training.categorical),
+            {"penalty": settings.network_penalty},
+        ),
+        "svm": encoded(
+            LinearSVC(**learners.SVM),
+            {"C": settings.svm_cost, "kernel__gamma": [gamma / variance for gamma in settings.svm_gamma]},
+            ("kernel", Nystroem(n_components=learners.LANDMARKS, random_state=0)),
+        ),
+        "neural_network": encoded(
+            MLPClassifier(batch_size=batch, random_state=0, **learners.NEURAL),
+            {"hidden_layer_sizes": settings.neural_units, "max_iter": settings.neural_epochs},
+        ),
+        "random_forest": encoded(RandomForestClassifier(**forest), forest_grid),
+        "boosting": encoded(
+            GradientBoostingClassifier(random_state=0, **learners.BOOSTING),
+            {"max_depth": settings.boosting_depth, "n_estimators": settings.boosting_trees},
+        ),
+        "extra_trees": encoded(ExtraTreesClassifier(**forest), forest_grid),
+    }
+
+
+def search_and_stack(training, settings):
+    everyone = np.arange(len(training))
+    folds = [(np.delete(everyone, rows), rows) for rows in draw_folds(training, settings, Context())]
+    tuned = []
+    for name, (estimator, grid) in searches(training, settings).items():
+        # The stack refits each learner, so the search need not.
+        search = GridSearchCV(estimator, grid, scoring="roc_auc", cv=folds, refit=False, error_score="raise")
+        tuned.append(
+            (name, estimator.set_params(**search.fit(training.answers, training.swung).best_params_))
+        )
+    return StackingClassifier(tuned, cv=folds).fit(training.answers, training.swung)
+
+
+def speed():
+    panel, predictors = simulate()
+    # StackingClassifier takes one round of folds only.
+    settings = Settings(survey=panel, votes=VOTES, predictors=predictors, repeats=1, forest_trees=100)
+    sample = load(settings, Inputs()).sample
+    in_training = draw_training(sample.swung, settings.training_share, Context().random("split"))
+    training, held_out = sample.rows(in_training), sample.rows(~in_training)
+    print(f"Simulated: {len(training):,} training rows, {len(predictors)} predictors, {settings.folds} folds")
+
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    our_time, our_scores = cpu_seconds(
+        lambda: train(training, settings, Context()).ensemble.score(held_out.answers)
+    )
+    peer_time, peer_scores = cpu_seconds(
+        lambda: search_and_stack(training, settings).predict_proba(held_out.answers)[:, 1]
+    )
+    print_ratio("Tune, stack and score", our_time, peer_time, target=2)
+    ours, peer = (roc_auc_score(held_out.swung, scores) for scores in (our_scores, peer_scores))
+    print(f"Validation AUC: ours {ours:.4f}, peer {peer:.4f}")
+
+
+def panel_accuracy():
+    data = Path(os.environ.get("ELECTORATE_DATA", ROOT.parent / "shared" / "data"))
+    (plan,) = tomllib.loads((ROOT / "jobs" / "swing.toml").read_text())["swing"].values()
+    keys = {key: plan[key] for key in ("votes", "predictors", "missing")} | {"survey": data / plan["survey"]}
+    metrics = {}
+    for seed in range(5):
+        seconds, result = cpu_seconds(lambda seed=seed: api.fit("swing", seed=seed, **keys))
+        metrics[seed] = result["metrics"].set_index("learner")
+        print(f"Seed {seed}: {seconds:.0f} CPU-seconds", flush=True)
+    table = pd.DataFrame({seed: rows["auc"] for seed, rows in metrics.items()})
+    skill = pd.DataFrame({seed: rows["brier_skill"] for seed, rows in metrics.items()})
+    print(table.assign(mean_auc=table.mean(axis=1), brier_skill=skill.mean(axis=1)).round(4).to_string())
+
+
+def main():
+    if "--panel" in sys.argv:
+        panel_accuracy()
+    else:
+        speed()
+
+
+if __name__ == "__main__":
+    main()
