@@ -18,7 +18,7 @@ class Column:
         blanks: Whether a cell may be empty, and so missing.
         minimum: The smallest number allowed.
         share: Whether the column holds fractions, so that "45%" is 0.45. Otherwise it is 45.
-        suppressible: Whether a withheld count, such as "*" or "X", is read as missing.
+        withheld: What a suppressed count, such as "*" or "X", is read as. Without this it is an error.
     """
 
     name: str
@@ -28,4 +28,4 @@ class Column:
     blanks: bool = False
     minimum: float | None = None
     share: bool = False
-    suppressible: bool = False
+    withheld: float | None = None

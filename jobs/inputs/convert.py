@@ -15,7 +15,7 @@ from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 
 # What officials print in place of a count that is too small to publish.
-_SUPPRESSED = r"^(\*+|x+|<\s*\d+|suppressed|redacted|masked|protected)$"
+_SUPPRESSED = r"^(\*+|x+|-1|<\s*\d+|suppressed|redacted|masked|protected)$"
 
 
 class Conversion:
@@ -68,8 +68,9 @@ class Conversion:
             self._note(column, read.doubtful, remedy)
         values = read.by_mark[mark or "."]
         missing = read.missing
-        if column.suppressible:
-            missing = missing | matching(self._cells[column].texts, _SUPPRESSED)
+        if column.withheld is not None:
+            withheld = matching(self._cells[column].texts, _SUPPRESSED)
+            values, missing = np.where(withheld, np.nan, values), missing | withheld
         unreadable = np.isnan(values) & ~missing
         other_way = unreadable & ~np.isnan(np.fmax(read.by_mark["."], read.by_mark[","]))
         self._note(column, other_way, f'The decimal mark here is "{mark}". Write every number that way.')
@@ -82,7 +83,7 @@ class Conversion:
             values = np.where(read.percent, values / 100, values)
         if column.minimum is not None:
             self._note(column, values < column.minimum, f"That is below {column.minimum:g}. Correct it.")
-        return values
+        return values if column.withheld is None else np.where(withheld, column.withheld, values)
 
     def _as_dates(self, column: Column) -> NDArray[np.datetime64]:
         by_order = self._dates[column]

@@ -13,15 +13,19 @@ DISTRICT = Column("district", aliases=("congdist", "cd"), blanks=True)
 
 
 def report_unmatched(
-    inputs: Inputs, label: str, ids: "pd.Series[str]", known: "pd.Series[str]", fate: str
+    inputs: Inputs,
+    label: str,
+    ids: "pd.Series[str]",
+    found: "pd.Series[bool]",
+    known: "pd.Series[str]",
+    fate: str,
 ) -> None:
-    """Say how many of `ids` the file `label` lacks, and raise an InputError if it lacks them all."""
-    ids = ids.drop_duplicates()
-    lost = ids[~ids.isin(known)].sort_values()
+    """Say how many `ids` were not `found` in the file `label`, and raise an InputError if none was."""
+    ids, lost = ids.drop_duplicates(), ids[~found].drop_duplicates().sort_values()
     if lost.empty:
         return
     hint = ""
-    if lost.str.lstrip("0").isin(known.str.lstrip("0")).any():
+    if _unpadded(lost).isin(_unpadded(known)).any():
         hint = " Some differ only in leading zeros, which a spreadsheet drops; restore them."
     if len(lost) == len(ids):
         raise InputError(
@@ -31,6 +35,10 @@ def report_unmatched(
     inputs.warn(
         f"{label}: it lacks {len(lost):,} of {counted(len(ids), 'precinct')} ({examples(lost)}). {fate}{hint}"
     )
+
+
+def _unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
+    return ids.str.upper().str.replace(r"(^|:)0+", r"\1", regex=True)
 
 
 def assign_districts(inputs: Inputs, table: pd.DataFrame, source: Source) -> "pd.Series[str]":
@@ -43,7 +51,8 @@ def assign_districts(inputs: Inputs, table: pd.DataFrame, source: Source) -> "pd
     crosswalk = inputs.exclude(crosswalk, crosswalk["district"].isna(), "no district")
     crosswalk = crosswalk[["precinct", "district"]].drop_duplicates()
     fate = "They are kept, in the district of their candidates."
-    report_unmatched(inputs, label, table["precinct"], crosswalk["precinct"], fate)
+    ids, known = table["precinct"], crosswalk["precinct"]
+    report_unmatched(inputs, label, ids, ids.isin(known), known, fate)
 
     options = table[["precinct", "pair"]].reset_index(names="row").merge(crosswalk, on="precinct")
     certain = options[~options.duplicated("precinct", keep=False)]

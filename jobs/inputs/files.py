@@ -32,6 +32,10 @@ class Files:
         self._contents: dict[str, bytes] = {}
         self._matches: dict[str, list[str]] = {}
 
+    @property
+    def urls(self) -> list[str]:
+        return list(self._urls.values())
+
     def expand(self, paths: str | list[str]) -> list[str]:
         """The label of each file that some paths or globs name, once each."""
         paths = [paths] if isinstance(paths, str) else paths

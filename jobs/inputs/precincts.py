@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from electorate.cluster.errors import InputError
+from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.inputs.across import Election
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.crosswalk import assign_districts
 from electorate.jobs.inputs.doubts import doubts
+from electorate.jobs.inputs.prepare import prepare_source
 from electorate.jobs.inputs.problems import about, quoted, reject
-from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.reader import Inputs, with_plain_text
+from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.source import Source
 
 COLUMNS = (
@@ -21,12 +23,9 @@ COLUMNS = (
     Column("right_position", "number", aliases=("cf_score_1",)),
     Column("group", required=False, blanks=True),
 )
+__all__ = ["PrecinctSource", "read_precincts"]
 _PAIR = ["left_position", "right_position"]
 _ORDER = ["precinct", "district", "left_votes", "right_votes", *_PAIR, "midpoint", "group", FILE, ROW]
-
-
-class PrecinctSource(Source):
-    """A precincts table."""
 
 
 def read_precincts(inputs: Inputs, source: Source, districts: Source | None = None) -> pd.DataFrame:
@@ -40,16 +39,10 @@ def read_precincts(inputs: Inputs, source: Source, districts: Source | None = No
         districts: A crosswalk of precinct and district, which overrides the table's own districts. Without
             either, each pair of candidates stands for a district.
     """
-    table = _left_first(inputs.table(source, COLUMNS))
-    table["pair"] = _pair_labels(table)
-    stated = "district" in table and bool(table["district"].notna().any())
-    if stated and districts is None and table["district"].hasnans:
-        problem = "district is empty, so the pair of candidates stands for one."
-        inputs.warn(about(table[table["district"].isna()], problem))
-    table["district"] = table["district"].fillna(table["pair"]) if stated else table["pair"]
-    _check_repeats(inputs, table, stated)
-    if districts is not None:
-        table["district"] = assign_districts(inputs, table, districts)
+    if isinstance(source, PrecinctSource) and source.candidates is not None:
+        table = _prepared(inputs, source, districts)
+    else:
+        table = _given(inputs, source, districts)
     table["midpoint"] = (table["left_position"] + table["right_position"]) / 2
     label = str(table[FILE].iloc[0])
 
@@ -62,6 +55,37 @@ def read_precincts(inputs: Inputs, source: Source, districts: Source | None = No
         inputs.warn(doubt)
     inputs.elections.append(Election.of(label, table))
     return table.sort_values(["precinct", "district", *_PAIR], ignore_index=True)
+
+
+def _prepared(inputs: Inputs, source: PrecinctSource, districts: Source | None) -> pd.DataFrame:
+    if districts is not None:
+        if source.districts or source.boundaries:
+            raise UsageError("The fit and its returns both have a map of districts. Keep one.")
+        source = source.model_copy(update={"districts": districts})
+    prepared = prepare_source(inputs, source)
+    inputs.record(prepared.excluded)
+    label = prepared.precincts[FILE].iloc[0]
+    inputs.notes.append(f"{label}: {prepared.balance}.")
+    for same_words, matches in prepared.matches.groupby("same_words"):
+        pairs = "; ".join(map('"{}" as "{}"'.format, matches["name"], matches["candidate"]))
+        (inputs.notes.append if same_words else inputs.warn)(
+            f"{label}: names were matched inexactly: {pairs}."
+        )
+    return with_plain_text(prepared.precincts)
+
+
+def _given(inputs: Inputs, source: Source, districts: Source | None) -> pd.DataFrame:
+    table = _left_first(inputs.table(source, COLUMNS))
+    table["pair"] = _pair_labels(table)
+    stated = "district" in table and bool(table["district"].notna().any())
+    if stated and districts is None and table["district"].hasnans:
+        problem = "district is empty, so the pair of candidates stands for one."
+        inputs.warn(about(table[table["district"].isna()], problem))
+    table["district"] = table["district"].fillna(table["pair"]) if stated else table["pair"]
+    _check_repeats(inputs, table, stated)
+    if districts is not None:
+        table["district"] = assign_districts(inputs, table, districts)
+    return table
 
 
 def _left_first(table: pd.DataFrame) -> pd.DataFrame:

@@ -26,6 +26,7 @@ from electorate.jobs.inputs.selection import Selection, hoped_for, select
 from electorate.jobs.inputs.shapes import as_wkb, read_shapes
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
+from electorate.jobs.inputs.where import Condition
 
 __all__ = ["Inputs", "reject", "require_unique"]
 
@@ -33,12 +34,18 @@ FRAME_LABEL = "DataFrame"
 
 
 class Inputs:
-    """Reads sources, and keeps what the fit must report: hashes, unused rows and warnings."""
+    """Reads sources, and keeps what the fit must report: hashes, unused rows and warnings.
+
+    Attributes:
+        notes: Facts that need no attention, such as the account of prepared votes.
+        elections: A sample of each precincts table, for `compare_elections`.
+    """
 
     def __init__(self, base: str = "") -> None:
         self._files = Files(base)
         self._excluded: list[pd.DataFrame] = []
         self.warnings: list[str] = []
+        self.notes: list[str] = []
         self.elections: list[Election] = []
 
     def hashes(self, sources: Sequence[Source]) -> dict[str, str]:
@@ -46,6 +53,11 @@ class Inputs:
         paths = [source.path for source in sources if not isinstance(source.path, pd.DataFrame)]
         labels = [label for path in paths for label in self._files.expand(path)]
         return {part: self._files.sha256(part) for label in labels for part in self._files.parts(label)}
+
+    @property
+    def urls(self) -> list[str]:
+        """Where every file that was read lies."""
+        return self._files.urls
 
     def table(self, source: Source, columns: Sequence[Column], *, others: bool = False) -> pd.DataFrame:
         """The rows that pass `where`, with the checked `columns`, `source_file` and `source_row`.
@@ -68,7 +80,12 @@ class Inputs:
                 yield file_sheet(label, self._files.content(label), source, names)
 
     def gather(
-        self, source: Source, requests: Iterable[tuple[Sheet, Sequence[Column]]], *, others: bool = False
+        self,
+        source: Source,
+        requests: Iterable[tuple[Sheet, Sequence[Column]]],
+        *,
+        others: bool = False,
+        filters: Mapping[str, Condition] | None = None,
     ) -> list[pd.DataFrame]:
         """The checked columns of each sheet, with text as Categoricals."""
         selections: dict[str, Selection] = {}
@@ -77,7 +94,7 @@ class Inputs:
         for sheet, columns in requests:
             expected |= {column.name: column for column in columns}
             try:
-                selections[sheet.label] = selection = select(sheet, source, columns, others)
+                selections[sheet.label] = selection = select(sheet, source, columns, others, filters or {})
             except InputError as error:
                 problems.append(str(error))
                 continue
@@ -215,7 +232,7 @@ def _disagreements(selections: dict[str, Selection], columns: Iterable[Column]) 
     if not filled:
         label, first = max(selections.items(), key=lambda pair: bool(pair[1].unmatched))
         if first.unmatched:
-            yield f"{label}: no row passes `where`. In the file, {first.unmatched}."
+            yield f"{label}: {first.unmatched}"
         else:
             yield f"{label}: there are no rows below the header. Export the file again."
     for column in columns:

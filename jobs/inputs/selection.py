@@ -1,6 +1,6 @@
 """The columns and rows of a sheet that a source asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ from electorate.jobs.inputs.numbers import readings
 from electorate.jobs.inputs.problems import examples, nearest, quoted
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.inputs.where import AmbiguousDatesError, Compared, conditions_of
+from electorate.jobs.inputs.where import AmbiguousDatesError, Compared, Condition, conditions_of
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Selection:
         frame: The rows that pass `where`, with text as Categoricals.
         problems: Every reason why they cannot be used.
         footer: The reason for each row below the table, by its number.
-        unmatched: What the columns in `where` hold, if no row passes.
+        unmatched: Why no row was chosen, if the sheet has rows.
     """
 
     frame: pd.DataFrame
@@ -41,7 +41,10 @@ def hoped_for(source: Source, columns: Sequence[Column]) -> list[str]:
     return [*mapped, *filtered, *(name for column in columns for name in (column.name, *column.aliases))]
 
 
-def select(sheet: Sheet, source: Source, columns: Sequence[Column], others: bool = False) -> Selection:
+def select(
+    sheet: Sheet, source: Source, columns: Sequence[Column], others: bool, filters: Mapping[str, Condition]
+) -> Selection:
+    """`filters` are conditions on some of `columns`, which a row must meet as well as `where`."""
     problems: list[str] = []
     places = {column: found for column in columns if (found := _locate(sheet, source, column, problems))}
     if others:
@@ -61,7 +64,12 @@ def select(sheet: Sheet, source: Source, columns: Sequence[Column], others: bool
     keep, footer = _table_rows(sheet, cells, rows)
     compared = {name: cells[found[0]] for name, found in tested.items() if found}
     passing = keep & _passing(sheet, source, compared, len(rows))
-    unmatched = _contents(compared, keep) if keep.any() and not passing.any() else ""
+    unmatched = f"no row passes `where`. {_contents(compared, keep)}" if keep.any() > passing.any() else ""
+    for name in filters.keys() & named.keys():
+        column, before = cells[named[name][0]], passing
+        passing = before & column.rows_with(filters[name](Compared(column, source.decimal, source.dates)))
+        if before.any() > passing.any():
+            unmatched = f"no row has that {name}. {_contents({name: column}, before)}"
     if not passing.all():
         cells, rows = {at: column.take(passing) for at, column in cells.items()}, rows[passing]
     chosen = {
@@ -173,7 +181,7 @@ def _passing(sheet: Sheet, source: Source, cells: dict[str, Cells], count: int) 
 
 
 def _contents(cells: dict[str, Cells], keep: Mask) -> str:
-    return "; ".join(
-        f"{name} has {examples(column.texts.take(pd.unique(column.codes[keep])).to_pylist(), 12)}"
+    return " ".join(
+        f"Its {name} is {examples(column.texts.take(pd.unique(column.codes[keep])).to_pylist(), 20)}."
         for name, column in cells.items()
     )

@@ -1,0 +1,122 @@
+"""Published returns to a precincts table, with an account of every vote."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.inputs.columns import FILE
+from electorate.jobs.inputs.doubts import doubts
+from electorate.jobs.inputs.problems import counted, examples, reject_all
+from electorate.jobs.inputs.reader import Inputs, with_plain_text
+from electorate.jobs.inputs.returns.contests import Contests
+from electorate.jobs.inputs.returns.layouts import read_returns
+from electorate.jobs.inputs.returns.ledger import Ledger
+from electorate.jobs.inputs.returns.places import Places
+from electorate.jobs.inputs.returns.races import assign_races, keep_one_election
+from electorate.jobs.inputs.returns.recipe import PrecinctSource
+from electorate.jobs.inputs.returns.roster import ROSTER_COLUMNS, read_roster
+from electorate.jobs.inputs.returns.tally import Tally
+from electorate.jobs.inputs.returns.vocabulary import NOT_A_PLACE, TOTAL, is_pseudo_candidate
+from electorate.jobs.keys import checked_keys
+
+
+@dataclass
+class Prepared:
+    """What preparing gave.
+
+    Attributes:
+        precincts: A row for each precinct and district, with the two candidates' votes, positions and names.
+        excluded: Each line of the office that was not used, with its `votes` and `reason`.
+        matches: Each `name` in the returns that was matched to a `candidate` who is spelt otherwise.
+        votes_in: The sum of all the office's counts in the returns, total rows included.
+        files: Where the inputs lie.
+    """
+
+    precincts: pd.DataFrame
+    excluded: pd.DataFrame
+    matches: pd.DataFrame
+    votes_in: float
+    warnings: list[str]
+    files: list[str]
+
+    @property
+    def votes_used(self) -> float:
+        return float(self.precincts["left_votes"].sum() + self.precincts["right_votes"].sum())
+
+    @property
+    def votes_excluded(self) -> float:
+        return float(self.excluded["votes"].sum())
+
+    @property
+    def balance(self) -> str:
+        parts = (self.votes_in, self.votes_used, self.votes_excluded)
+        votes_in, used, excluded = (f"{votes:,.2f}".removesuffix(".00") for votes in parts)
+        return f"{votes_in} votes in = {used} used + {excluded} excluded"
+
+
+def prepare(returns: Any, /, *, office: str | list[str], candidates: Any, **keys: Any) -> Prepared:
+    """Turn published returns into a precincts table.
+
+    Args:
+        returns: A DataFrame, a path, a glob or a list of paths.
+        office: Such as "U.S. House". Its other spellings in the returns are found too.
+        candidates: Their positions, as a DataFrame, a path, or an input such as {"path": ..., "where": ...}.
+        keys: Any other key of a plan's input, such as `year`, `districts`, `names` or `columns`.
+
+    Raises:
+        UsageError: A key is unknown or has a bad value.
+        InputError: An input cannot be used, or is ambiguous.
+    """
+    keys |= {"path": returns, "office": office, "candidates": candidates}
+    inputs = Inputs()
+    prepared = prepare_source(inputs, checked_keys(PrecinctSource, keys, "prepare"))
+    prepared.warnings += doubts(prepared.precincts)
+    prepared.precincts = with_plain_text(prepared.precincts)
+    return prepared
+
+
+def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
+    assert source.candidates is not None
+    try:
+        returns = read_returns(inputs, source)
+        ledger = Ledger(returns.lines)
+        year = keep_one_election(ledger, source.year) or returns.year
+    except InputError as error:
+        raise InputError("\n".join([str(error), *_roster_problems(inputs, source)])) from None
+    roster = read_roster(inputs, source.candidates, returns.office, year, source.names)
+
+    ledger.set_aside(ledger.matching("precinct", TOTAL) | ledger.matching("county", TOTAL), "a total row")
+    if not returns.wide:
+        ledger.set_aside(ledger.mapped("candidate", is_pseudo_candidate), "not a candidate")
+    ledger.set_aside(ledger.matching("precinct", f"^$|{NOT_A_PLACE}"), "not a precinct")
+    places = Places(ledger)
+    assign_races(inputs, source, returns, ledger, places, roster)
+    contests = Contests(ledger, places, roster, returns.wide)
+    try:
+        precincts = Tally(inputs, ledger, places, contests).table(source.repeats)
+    except InputError as error:
+        contests.problems.append(str(error))
+    reject_all(contests.problems)
+
+    unplaced = f"{roster.label}: it has no position for {examples(contests.unplaced, 8)}."
+    if contests.unplaced:
+        inputs.warn(f"{unplaced} Their races were left out.")
+    excluded = ledger.excluded()
+    if precincts.empty:
+        reasons = excluded["reason"].value_counts()
+        why = "; ".join(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons[reasons > 0].items())
+        nothing = f"{ledger.lines[FILE].iloc[0]}: no precinct can be used: {why}."
+        reject_all([nothing, unplaced] if contests.unplaced else [nothing])
+    return Prepared(precincts, excluded, contests.matches, ledger.votes_in, inputs.warnings, inputs.urls)
+
+
+def _roster_problems(inputs: Inputs, source: PrecinctSource) -> list[str]:
+    """What else is wrong, so that one run shows it all."""
+    assert source.candidates is not None
+    try:
+        inputs.table(source.candidates, ROSTER_COLUMNS)
+    except InputError as error:
+        return [str(error)]
+    return []

@@ -1,0 +1,1 @@
+"""Published returns to a precincts table."""

@@ -1,0 +1,100 @@
+"""Precincts' ids: a county and a name, in any letter case."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from electorate.jobs.inputs.cells import Positions
+from electorate.jobs.inputs.returns.ledger import Ledger, combinations
+
+
+def folded(texts: pa.Array) -> pa.Array:
+    """What the spellings of one place have in common."""
+    plain = pc.utf8_upper(pc.utf8_trim(texts, '"'))
+    return (
+        pc.replace_substring_regex(plain, r"\s+", " ")
+        if pc.any(pc.match_substring(plain, "  ")).as_py()
+        else plain
+    )
+
+
+def join_key(ids: "pd.Series[str]") -> "pd.Series[str]":
+    """An id as it is compared with another file's, where "Kent County:1" is "KENT:1"."""
+    return (
+        ids.str.upper()
+        .str.replace(r'"|\s+(COUNTY|PARISH)\b', "", regex=True)
+        .str.replace(r"\s+", " ", regex=True)
+    )
+
+
+@dataclass
+class _Part:
+    """One column of the id: each line's rank among the distinct names, and a spelling for each rank."""
+
+    ranks: Positions
+    spellings: pa.Array
+
+    @classmethod
+    def of(cls, ledger: Ledger, column: str) -> "_Part":
+        texts = pc.utf8_trim(ledger.texts(column), '"')
+        keys = folded(texts)
+        order = np.asarray(
+            pc.sort_indices(
+                pa.table([keys, texts], ["key", "text"]), [("key", "ascending"), ("text", "ascending")]
+            )
+        )
+        keys = keys.take(order)
+        starts = np.append(True, np.asarray(pc.not_equal(keys[1:], keys[:-1]), bool))
+        ranks = np.empty(len(texts), np.int32)
+        ranks[order] = np.cumsum(starts) - 1
+        return cls(ranks[ledger.codes(column)], texts.take(order[starts]))
+
+
+class Places:
+    """The distinct precincts, in the order of their ids. `of_line` gives each line's."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._parts = {
+            name: _Part.of(ledger, name)
+            for name in ("state", "county", "town", "precinct")
+            if name in ledger.lines
+        }
+        state = self._parts.get("state")
+        self.several_states = state is not None and len(np.flatnonzero(np.bincount(state.ranks)[1:])) > 1
+        if not self.several_states:
+            self._parts.pop("state", None)
+        # A town matters where it is not just the county again, as in New England and Wisconsin.
+        if {"county", "town"} <= self._parts.keys():
+            county, town = self._parts["county"].ranks, self._parts["town"].ranks
+            if len(combinations(county, town)[1]) == np.count_nonzero(np.bincount(county)):
+                del self._parts["town"]
+        numbers, first = combinations(*(part.ranks for part in self._parts.values()))
+        order = np.lexsort([part.ranks[first] for part in reversed(self._parts.values())])
+        rank = np.empty(len(first), np.int32)
+        rank[order] = np.arange(len(first))
+        self.of_line: Positions = rank[numbers]
+        self._first = first[order]
+
+    def __len__(self) -> int:
+        return len(self._first)
+
+    @cached_property
+    def ids(self) -> "pd.Series[str]":
+        """Such as "Kent:01-28", with the state first if there are several."""
+        return self.joined(*self._parts)
+
+    def joined(self, *columns: str) -> "pd.Series[str]":
+        parts = [
+            part.spellings.take(part.ranks[self._first])
+            for name, part in self._parts.items()
+            if name in columns
+        ]
+        # Leaving out an empty part is only safe while the last is filled.
+        parts = [*(pc.if_else(pc.equal(part, ""), None, part) for part in parts[:-1]), parts[-1]]
+        return pd.Series(
+            pd.array(pc.binary_join_element_wise(*parts, ":", null_handling="skip"), dtype="str")
+        )

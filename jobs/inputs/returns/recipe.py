@@ -1,0 +1,42 @@
+"""How a plan names a precincts table, or the returns to prepare one from."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from electorate.jobs.inputs.source import Source
+
+
+class PrecinctSource(Source):
+    """A precincts table or, with `candidates`, published returns that are prepared into one."""
+
+    candidates: Source | None = Field(None, description="Candidates' positions: a table or a DIME export.")
+    office: str | list[str] | None = Field(None, description="The office, or a list of its spellings.")
+    year: int | None = Field(None, ge=1700, le=2200, description="The election, if the files hold several.")
+    districts: Source | None = Field(None, description="A crosswalk of precinct, district, [county, share].")
+    boundaries: Source | None = Field(None, description="District shapes, in place of a crosswalk.")
+    locations: Source | None = Field(None, description="Precinct shapes or points, to place in `boundaries`.")
+    names: dict[str, str] = Field(
+        default_factory=dict, description='Names in the returns, each with its name in `candidates` or "".'
+    )
+    repeats: Literal["refuse", "sum", "exclude"] = Field(
+        "refuse", description="What to do where a precinct has rows for a candidate that nothing tells apart."
+    )
+
+    @property
+    def offices(self) -> list[str]:
+        return [self.office] if isinstance(self.office, str) else list(self.office or [])
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.candidates is None:
+            for key in ("districts", "boundaries", "locations", "names"):
+                if getattr(self, key):
+                    raise ValueError(f"{key} is for preparing returns, which needs candidates too")
+        elif not self.offices or not all(office.strip() for office in self.offices):
+            raise ValueError('preparing returns needs an office, such as "U.S. House"')
+        if self.districts and self.boundaries:
+            raise ValueError("give districts or boundaries, not both")
+        if self.locations and not self.boundaries:
+            raise ValueError("locations needs boundaries to place them in")
+        return self

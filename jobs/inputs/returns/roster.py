@@ -1,0 +1,179 @@
+"""The candidates' positions, from a plain table or a DIME export."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.problems import examples, nearest, quoted
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.names import Likeness, likeness, parse_name
+from electorate.jobs.inputs.returns.vocabulary import (
+    AT_LARGE,
+    STATEWIDE_OFFICES,
+    district_of,
+    office_of,
+    party_of,
+    state_of,
+)
+from electorate.jobs.inputs.source import Source
+
+ROSTER_COLUMNS = (
+    Column("candidate", aliases=("name", "candname", "candidate_name")),
+    Column("position", "number", aliases=("recipient.cfscore", "cfscore"), blanks=True),
+    Column("district", required=False, aliases=("congdist", "cd"), blanks=True),
+    Column("party", required=False, blanks=True),
+    Column("state", required=False, aliases=("state_po",), blanks=True),
+    Column("office", required=False, aliases=("seat",), blanks=True),
+    Column("year", "auto", required=False, aliases=("cycle",), blanks=True),
+    Column("outcome", required=False, aliases=("gen.elec.stat", "gwinner"), blanks=True),
+)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A row of the table. `position` may be NaN. A `nominee` has a general election result in DIME."""
+
+    name: str
+    position: float
+    state: str
+    district: str
+    party: str
+    nominee: bool
+    place: str
+
+
+@dataclass(frozen=True)
+class Match:
+    """The best-fitting candidates. It is `sure` when they are one person, and fit well enough."""
+
+    candidates: tuple[Candidate, ...] = ()
+    likeness: Likeness = Likeness.NONE
+
+    @property
+    def sure(self) -> Candidate | None:
+        return self.candidates[0] if len(self.candidates) == 1 and self.likeness > Likeness.DOUBTFUL else None
+
+
+class Roster:
+    """The candidates for one office in one election."""
+
+    def __init__(
+        self, label: str, candidates: list[Candidate], office: str, names: Mapping[str, str]
+    ) -> None:
+        self.label, self.candidates, self._office = label, candidates, office
+        self._names = {listed.strip().casefold(): known.strip() for listed, known in names.items()}
+        self._by_word: dict[str, list[Candidate]] = defaultdict(list)
+        self._districts: dict[str, set[str]] = defaultdict(set)
+        for candidate in candidates:
+            name = parse_name(candidate.name)
+            for word in {*name.words[1:], *name.surnames}:
+                self._by_word[word].append(candidate)
+            self._districts[candidate.state].add(candidate.district)
+        self._words = list(self._by_word)
+        spelt = {candidate.name.casefold() for candidate in candidates}
+        for known in self._names.values():
+            if known and known.casefold() not in spelt:
+                raise InputError(
+                    f"{label}: there is no {quoted(known)}, whom `names` gives.{nearest(known, spelt)}"
+                )
+
+    def nominees(self, state: str, district: str, party: str) -> list[Candidate]:
+        """Who may have been a party's candidate in a race, for returns that name no one."""
+        found = [
+            one for one in self.candidates if one.party == party and self._stands_in(one, state, district)
+        ]
+        found = [one for one in found if one.district == district] or found
+        return _distinct([one for one in found if one.nominee] or found)
+
+    def match(self, text: str, state: str, district: str, parties: Collection[str]) -> Match:
+        """The candidates in a race whom a name may mean. `parties` are the major lines that it stood on."""
+        if (known := self._names.get(text.casefold())) is not None:
+            chosen = [one for one in self.candidates if one.name.casefold() == known.casefold()]
+            here = [one for one in chosen if self._stands_in(one, state, district)]
+            return Match(tuple(_distinct(here or chosen)), Likeness.SAME_WORDS)
+        name = parse_name(text)
+        words = {word for word in (*name.words, *name.surnames) if len(word) > 1}
+        best = self._best(text, words, state, district, parties)
+        if best.likeness is Likeness.NONE and name.words:
+            close = process.extract(
+                name.words[-1], self._words, scorer=OSA.normalized_similarity, score_cutoff=0.75, limit=None
+            )
+            best = self._best(text, {word for word, _, _ in close} - words, state, district, parties)
+        return best
+
+    def _best(self, text: str, words: set[str], state: str, district: str, parties: Collection[str]) -> Match:
+        ticket = self._office in ("president", "governor")
+        graded: dict[Likeness, list[Candidate]] = defaultdict(list)
+        for word in words:
+            for one in self._by_word.get(word, ()):
+                if self._stands_in(one, state, district):
+                    grade = likeness(parse_name(text), parse_name(one.name), ticket)
+                    if parties and one.party and one.party not in parties:
+                        grade = Likeness.DOUBTFUL if grade >= Likeness.SHORT_FORM else Likeness.NONE
+                    graded[grade].append(one)
+        grade = max(graded, default=Likeness.NONE)
+        if not grade:
+            return Match()
+        found = [one for one in graded[grade] if one.name.casefold() == text.casefold()] or graded[grade]
+        return Match(tuple(_distinct([one for one in found if one.nominee] or found)), grade)
+
+    def _stands_in(self, candidate: Candidate, state: str, district: str) -> bool:
+        if state and candidate.state and state != candidate.state and self._office != "president":
+            return False
+        if not district or candidate.district in ("", district):
+            return True
+        # A state's only seat is numbered 0 by some and 1 by others.
+        return {district} | self._districts[candidate.state] <= {AT_LARGE, "1", ""}
+
+
+def _distinct(candidates: list[Candidate]) -> list[Candidate]:
+    """Without rows that only repeat another."""
+    unique = {(one.name.casefold(), repr(one.position), one.state, one.district): one for one in candidates}
+    return [unique[key] for key in sorted(unique)]
+
+
+def read_roster(
+    inputs: Inputs, source: Source, office: str, year: int | None, names: Mapping[str, str]
+) -> Roster:
+    table = inputs.table(source, ROSTER_COLUMNS)
+    label = str(table[FILE].iloc[0])
+    if "office" in table:
+        seats = {seat: office_of(seat) for seat in table["office"].dropna().unique()}
+        table = table[
+            ~table["office"].isin([seat for seat, one in seats.items() if one.known and one.name != office])
+        ]
+        if table.empty:
+            raise InputError(
+                f"{label}: it has no candidates for {quoted(office)}, only {examples(seats, 8)}."
+            )
+    if year is not None and "year" in table and pd.api.types.is_float_dtype(table["year"]):
+        # DIME files an odd year's election under the next cycle.
+        years = table["year"]
+        table = table[years.isna() | (years == (year if (years == year).any() else year + year % 2))]
+        if table.empty:
+            raise InputError(f"{label}: it has no candidates of {year}. Add them, or drop its year column.")
+    texts = table.reindex(columns=["district", "party", "state", "outcome"]).astype("str").fillna("")
+    candidates = [
+        Candidate(
+            name,
+            position,
+            state_of(state) or state_of(district if len(district) > 2 else ""),
+            ""
+            if office in STATEWIDE_OFFICES and not district_of(district).isdigit()
+            else district_of(district),
+            party_of(party) or parse_name(name).party,
+            bool(outcome),
+            f"{file}, row {row}",
+        )
+        for name, position, file, row, district, party, state, outcome in np.column_stack(
+            [table[["candidate", "position", FILE, ROW]].to_numpy(object), texts.to_numpy(object)]
+        )
+    ]
+    return Roster(label, candidates, office, names)

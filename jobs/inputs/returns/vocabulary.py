@@ -1,0 +1,138 @@
+"""The words of American returns: offices, districts, parties, and what is no candidate or precinct."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+DEMOCRATIC, REPUBLICAN = "Democratic", "Republican"
+MAJOR = (DEMOCRATIC, REPUBLICAN)
+AT_LARGE = "0"
+STATEWIDE_OFFICES = ("president", "us senate", "governor")
+
+# These are matched against whole columns, by RE2.
+TOTAL = r"(^|[^a-z])(sub|grand)?totals?($|[^a-z])|^(cumulative|summary|all( precincts| counties| modes)?)$"
+NOT_A_PLACE = (
+    r"^\W*((county|state|city|district|parish)[ -]?wide|county floating|statistical adjustments?)\W*$"
+)
+
+_US = r"(us|united states|federal)"
+# Each office's spellings, with the Harvard archive's code and DIME's seat among them.
+_OFFICES = {
+    "us house": rf"{_US} (house( of rep\w*)?|rep\w*|congress\w*)( (in|to) congress)?"
+    r"|ush|congress(ional|man)?"
+    rf"|(rep\w*|member) (in|to|of) (the )?(({_US} |\d+\w\w )?congress|{_US} house of rep\w*)",
+    "us senate": rf"{_US} sen(at\w+)?|senator in congress|uss",
+    "president": rf"((presidential )?electors? (for|of) )?({_US} )?pres(ident(ial)?)?"
+    rf"( (and )?vice pres\w*)?( of the {_US})?( electors)?|usp",
+    "governor": r"(state )?gov(ernor)?( (and )?(lieutenant|lt) gov(ernor)?)?",
+    "state house": r"state (house( of rep\w*)?|rep\w*|assembly\w*|lower)"
+    r"|(member of (the )?)?(state )?assembly"
+    r"|representative in (the )?general assembly|house of delegates|sth",
+    "state senate": r"state (sen(at\w+)?|upper)|senator in (the )?general assembly|sts",
+}
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
+_KIND = r"(?:(?P<federal>congressional) |legislative |senatorial )?"
+_DISTRICT_IN_OFFICE = (
+    re.compile(rf"{_KIND}\b(?:district|dist|cd) ?(?:no |number )?(?P<number>\d+[a-z]?)\b"),
+    re.compile(rf"\b(?P<number>\d+(?:st|nd|rd|th)?|{'|'.join(_ORDINALS)}) {_KIND}(?:district|dist)\b"),
+    re.compile(r"(?P<number>at large)(?P<federal>)( district)?$"),
+    re.compile(r"\b(?P<number>\d+)(?P<federal>)(?:st|nd|rd|th)?$"),
+)
+_PARTIES = {
+    DEMOCRATIC: r"d|dem|democrat(ic)?( party| npl| farmer labor)?|dfl|dnl|100",
+    REPUBLICAN: r"r|rep|republican( party)?|gop|200",
+}
+_NOT_NAMES = frozenset(
+    """
+    absentee affidavit all and assigned ballot ballots blank blanks bvs candidate candidates cast certified
+    continuing count counted counter eligible emergency exhausted federal in ins invalid manually military
+    misc miscellaneous no none not number of other others over overvote overvotes public qualified
+    registered registration rejected scatter scattered scattering scatterings spoiled subtotal the these
+    times total totals turnout unassigned uncertified uncommitted under undervote undervotes unqualified
+    unrecorded unresolved above void voids vote voted voters votes wi write writein writeins
+    """.split()  # noqa: SIM905
+)
+_STATES = frozenset(
+    """
+    AK AL AR AZ CA CO CT DC DE FL GA HI IA ID IL IN KS KY LA MA MD ME MI MN MO MS MT NC ND NE NH NJ NM NV NY
+    OH OK OR PA PR RI SC SD TN TX UT VA VT WA WI WV WY
+    """.split()  # noqa: SIM905
+)
+
+
+class Office(NamedTuple):
+    name: str
+    district: str
+
+    @property
+    def known(self) -> bool:
+        return self.name in _OFFICES
+
+
+def words_of(text: str) -> list[str]:
+    """Lower-case words without accents. Apostrophes join their neighbours, as in O'Rourke."""
+    letters = (letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return re.findall(r"[^\W_]+", re.sub(r"['’`]", "", "".join(letters).casefold()))
+
+
+@lru_cache(maxsize=2**14)
+def office_of(text: str) -> Office:
+    """An office's standard name if it has one, and the district that its text includes."""
+    whole = re.sub(r"\bu s\b", "us", " ".join(words_of(text[:300])))
+    whole = re.sub(r"^for | ?\bvote for .*", "", whole)
+    readings = [Office(whole, "")]
+    for pattern in _DISTRICT_IN_OFFICE:
+        if found := pattern.search(whole):
+            rest = " ".join(f"{whole[: found.start()]} {whole[found.end() :]}".split())
+            federal = found["federal"] and rest in ("", "representative", "house")
+            readings.append(Office("us house" if federal else rest, district_of(found["number"])))
+    for reading in reversed(readings):
+        for name, spellings in _OFFICES.items():
+            if re.fullmatch(spellings, reading.name):
+                return Office(name, reading.district)
+    # In "Justice, Place 7" the number is part of the office.
+    return readings[1] if len(readings) > 1 and re.search(r"\bdist", whole) else readings[0]
+
+
+def resembles(text: str, name: str) -> bool:
+    """Whether an office that has no standard name may be another spelling of the office `name`."""
+    office = office_of(text)
+    pattern = rf"\b({_OFFICES.get(name, re.escape(name))})\b"
+    unrelated = re.search(r"\b(lieutenant|lt|delegates?|committee\w*|board|council)\b", office.name)
+    return not office.known and not unrelated and bool(re.search(pattern, office.name))
+
+
+@lru_cache(maxsize=2**14)
+def district_of(text: str) -> str:
+    """Such as "3" from "003", "TX-03", "CD 3" or "3rd". Empty for a race that has no district."""
+    plain = " ".join(words_of(text.removesuffix(".0")))
+    if plain in ("", "statewide"):
+        return ""
+    if re.fullmatch(r"([a-z]{2} )?(al|at large)", plain):
+        return AT_LARGE
+    if plain in _ORDINALS:
+        return str(_ORDINALS.index(plain) + 1)
+    label = r"(?:congressional )?(?:district|dist)"
+    found = re.fullmatch(
+        rf"(?:[a-z]{{2}} ?|{label} (?:no )?)?0*(\d+)(?:st|nd|rd|th|([a-z]))?(?: {label})?", plain
+    )
+    return found[1] + (found[2] or "").upper() if found else plain.upper()
+
+
+def state_of(text: str) -> str:
+    """The postal code that a state or a district such as "TX01" begins with, or nothing."""
+    code = text[:2].upper()
+    return code if code in _STATES and not text[2:3].isalpha() and len(text) <= 5 else ""
+
+
+@lru_cache(maxsize=2**12)
+def party_of(text: str) -> str:
+    """A major party's name, or nothing for any other line."""
+    plain = " ".join(words_of(text))
+    return next((party for party, spellings in _PARTIES.items() if re.fullmatch(spellings, plain)), "")
+
+
+def is_pseudo_candidate(text: str) -> bool:
+    """Such as "Blanks", "Over Votes" or "Write-ins"."""
+    return all(word in _NOT_NAMES or word.isdigit() for word in words_of(text))

@@ -1,0 +1,340 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from electorate.cluster.errors import InputError, UsageError
+from electorate.jobs.inputs import command
+from electorate.jobs.inputs.precincts import PrecinctSource, read_precincts
+from electorate.jobs.inputs.prepare import prepare
+
+CANDIDATES = "candidate,position,district,party\nAnn Lee,-1,1,D\nBob Ray,1,1,R\nCy Fox,-2,2,D\nDi Oak,2,2,R\n"
+HEADER = "county,precinct,office,district,candidate,party,votes\n"
+
+
+def frame(text):
+    return pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
+
+
+def long(*rows, header="precinct,district,candidate,party,votes"):
+    return frame("\n".join([header, *rows])).assign(office="U.S. House")
+
+
+def prepared(returns, candidates=CANDIDATES, office="U.S. House", **keys):
+    result = prepare(returns, office=office, candidates=frame(candidates), **keys)
+    assert result.votes_in == pytest.approx(result.votes_used + result.votes_excluded)
+    return result
+
+
+def votes(result):
+    return result.precincts[["precinct", "district", "left_votes", "right_votes"]].to_numpy().tolist()
+
+
+def reasons(result):
+    return result.excluded.groupby("reason")["votes"].sum().to_dict()
+
+
+BASE = ("a,1,Ann Lee,DEM,10", "a,1,Bob Ray,REP,20")
+
+
+def test_fusion_lines_add_up_and_everything_else_is_accounted_for():
+    result = prepared(
+        long(
+            *BASE,
+            "a,1,Ann Lee,WFP,3",
+            "a,1,Ann Lee,Total,13",
+            "a,1,Ed Green,GRN,2",
+            "a,1,Blank/Void,,4",
+            "Town Totals,1,Bob Ray,REP,20",
+            "COUNTYWIDE,1,Bob Ray,REP,1",
+        )
+    )
+    assert votes(result) == [["a", "1", 13, 20]]
+    assert reasons(result) == {
+        "a total row": 20,
+        "already counted in a total": 13,
+        "not a candidate": 4,
+        "not a precinct": 1,
+        "not one of the two leading candidates": 2,
+    }
+    assert result.balance == "73 votes in = 33 used + 40 excluded"
+
+
+def test_vote_modes_in_rows_count_once():
+    rows = [
+        "a,MAIL,Ann Lee,4",
+        "a,DAY,Ann Lee,6",
+        "a,TOTAL,Ann Lee,10",
+        "a,MAIL,Bob Ray,1",
+        "a,DAY,Bob Ray,2",
+    ]
+    rows += ["b,MAIL,Ann Lee,*", "b,TOTAL,Ann Lee,7", "b,TOTAL,Bob Ray,8"]
+    result = prepared(long(*rows, header="precinct,mode,candidate,votes"))
+    assert votes(result) == [["a", "1", 10, 3], ["b", "1", 7, 8]]
+
+
+def test_vote_modes_in_columns_count_once():
+    header = "precinct,candidate,early_voting,election_day,votes"
+    returns = long("a,Ann Lee,1,2,3", "a,Bob Ray,4,,", "b,Ann Lee,X,2,", "b,Bob Ray,1,2,3", header=header)
+    assert votes(prepared(returns)) == votes(prepared(returns.drop(columns="votes"))) == [["a", "1", 3, 4]]
+
+
+@pytest.mark.parametrize("mark", ["*", "***", "X", "", "-1", "<10"])
+def test_a_suppressed_count_is_not_zero(mark):
+    result = prepared(long(*BASE, "b,1,Ann Lee,DEM,5", f"b,1,Ann Lee,WFP,{mark}", "b,1,Bob Ray,REP,7"))
+    assert votes(result) == [["a", "1", 10, 20]]
+    assert reasons(result) == {"votes are suppressed or missing": 12}
+
+
+def test_an_absent_row_is_zero_only_where_zeros_are_never_listed():
+    assert votes(prepared(long(*BASE, "b,1,Ann Lee,DEM,5")))[1] == ["b", "1", 5, 0]
+    for more in (["b,1,Ann Lee,DEM,500"], ["b,1,Ann Lee,DEM,5", "a,1,Write-ins,,0"]):
+        assert "the other candidate has no row" in reasons(prepared(long(*BASE, *more)))
+
+
+def test_precincts_are_keyed_by_county_and_split_by_district():
+    rows = ["Kent,01,1,Ann Lee,1", "KENT,01,1,Bob Ray,2", "Kent,01,2,Cy Fox,3", "Kent,01,2,Di Oak,4"]
+    rows += ["Ada,01,1,Ann Lee,5", "Ada,01,1,Bob Ray,6"]
+    returns = long(*rows, header="county,precinct,district,candidate,votes")
+    expected = [["Ada:01", "1", 5, 6], ["KENT:01", "1", 1, 2], ["KENT:01", "2", 3, 4]]
+    assert votes(prepared(returns)) == votes(prepared(returns[::-1])) == expected
+    assert votes(prepared(returns.drop(columns="district"))) == expected
+
+
+def test_states_and_years_stay_apart():
+    header = "year,stage,state_po,precinct,district,candidate,votes"
+    rows = ["2018,GEN,DE,a,001,Ann Lee,1", "2018,GEN,DE,a,001,Bob Ray,2", "2018,PRI,DE,a,001,Bob Ray,9"]
+    rows += ["2018,GEN,TX,a,001,Cy Fox,3", "2018,GEN,TX,a,001,Di Oak,4", "2016,GEN,TX,a,001,Di Oak,5"]
+    candidates = "candidate,position,district\nAnn Lee,-1,DE01\nBob Ray,1,DE01\nCy Fox,-2,TX01\nDi Oak,2,TX01"
+    result = prepared(long(*rows, header=header), candidates, year=2018)
+    assert votes(result) == [["DE:a", "DE-1", 1, 2], ["TX:a", "TX-1", 3, 4]]
+    with pytest.raises(InputError, match="Give the year"):
+        prepared(long(*rows, header=header), candidates)
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (["b,2,Cy Fox,DEM,5", "b,2,Write-in,,1"], {"uncontested race": 5, "not a candidate": 1}),
+        (["b,2,Cy Fox,DEM,5", "b,2,Flo Elm,DEM,4"], {"same-party race": 9}),
+        (
+            ["b,2,Cy Fox,DEM,5", "b,2,Flo Elm,REP,4"],
+            {"opponent has no position": 5, "candidate has no position": 4},
+        ),
+    ],
+)
+def test_races_that_cannot_be_used(rows, expected):
+    assert reasons(prepared(long(*BASE, *rows))) == expected
+
+
+def unlabelled(lines):
+    rows = [f"{place},1,Ann Lee,,{count}" for place, counts in lines.items() for count in counts]
+    return long(*rows, *(f"{place},1,Bob Ray,,9" for place in lines))
+
+
+def test_unlabelled_lines_add_up_only_when_they_are_regular():
+    assert [row[2] for row in votes(prepared(unlabelled({"a": [5, 1], "b": [7, 2]})))] == [6, 9]
+    assert [row[2] for row in votes(prepared(unlabelled({"a": [5, 1, 6], "b": [7, 0, 7]})))] == [6, 7]
+    for lines in ({"a": [5, 1], "b": [7]}, {"a": [5, 5], "b": [7, 7]}):
+        with pytest.raises(InputError, match=r"row 3: this is ambiguous.*repeats"):
+            prepared(unlabelled(lines))
+    uneven = unlabelled({"a": [5, 1], "b": [7]})
+    assert votes(prepared(uneven, repeats="sum")) == [["a", "1", 6, 9], ["b", "1", 7, 9]]
+    assert votes(prepared(uneven, repeats="exclude")) == [["b", "1", 7, 9]]
+
+
+def test_two_files_of_one_county_are_not_added(write, tmp_path):
+    for name, count in (("a.csv", 1), ("b.csv", 2)):
+        write(f"{HEADER}K,a,U.S. House,1,Ann Lee,,{count}\nK,a,U.S. House,1,Bob Ray,,{count + 5}\n", name)
+    with pytest.raises(InputError, match="ambiguous"):
+        prepared(tmp_path / "*.csv")
+
+
+def test_a_doubtful_name_is_refused_until_it_is_settled():
+    returns = long("a,1,Ann Lee,DEM,10", "a,1,Henry Ray,REP,20")
+    with pytest.raises(InputError, match=r'row 3: "Henry Ray" may be "Bob Ray" \(DataFrame, row 3\)'):
+        prepared(returns)
+    result = prepared(returns, names={"Henry Ray": "Bob Ray"})
+    assert result.matches[["name", "candidate"]].to_numpy().tolist() == [["Henry Ray", "Bob Ray"]]
+    assert votes(prepared(long(*BASE, "a,1,Henry Ray,LIB,1"))) == [["a", "1", 10, 20]]
+    with pytest.raises(InputError, match='"Bob Ray" may be'):
+        prepared(long("a,1,Ann Lee,DEM,10", "a,1,Bob Ray,DEM,20"))
+
+
+def test_a_dime_export_is_narrowed_to_the_seat_state_and_cycle():
+    dime = """cycle,name,party,state,seat,district,recipient.cfscore
+2018,"lee, ann",100,TX,federal:house,TX01,-1
+2016,"lee, ann",100,TX,federal:house,TX01,-7
+2018,"lee, ann",100,NY,federal:house,NY01,-8
+2018,"lee, ann",100,TX,state:lower,TX01,-9
+2018,"ray, robert q",200,TX,federal:house,TX01,1
+"""
+    result = prepared(long(*BASE).assign(state="TX", year="2018"), dime)
+    assert result.precincts[["left_position", "right_position"]].to_numpy().tolist() == [[-1, 1]]
+    with pytest.raises(InputError, match="Give the year"):
+        prepared(long(*BASE), dime)
+
+
+def test_an_unknown_office_lists_the_known_ones_and_other_problems_too():
+    with pytest.raises(InputError, match=r'(?s)Its office is "U.S. House".*position is "left"'):
+        prepared(long(*BASE), "candidate,position\nAnn Lee,left", office="Governor")
+    with pytest.raises(UsageError, match='Did you mean "year"'):
+        prepared(long(*BASE), yeer=2010)
+
+
+WIDE = frame(
+    "precinct,g2008_USH_dv,g2008_USH_rv,g2008_USP_dv,g2008_USP_rv\na,1,2,3,4\nb,10,20,30,40\nc,5,6,7,8"
+)
+
+
+def test_wide_returns_with_a_crosswalk():
+    crosswalk = frame("precinct,district,share\na,01,1\nb,1,25%\nb,2,75%")
+    result = prepared(WIDE, districts=crosswalk)
+    assert votes(result) == [["a", "1", 1, 2], ["b", "1", 2.5, 5], ["b", "2", 7.5, 15]]
+    assert 'it lacks 1 of 3 precincts ("c")' in result.warnings[0]
+    unshared = prepared(WIDE, districts=crosswalk.drop(columns="share"))
+    assert reasons(unshared) == {"split between districts": 30, "no district": 11}
+    with pytest.raises(InputError, match="Give a map of the districts"):
+        prepared(WIDE)
+
+
+def test_a_statewide_race_takes_its_districts_from_the_crosswalk():
+    candidates = "candidate,position,party\nObama,-1,100\nMcCain,1,200"
+    result = prepared(WIDE, candidates, "President", districts=frame("precinct,district\na,1\nb,2"))
+    assert votes(result) == [["a", "1", 3, 4], ["b", "2", 30, 40], ["c", "statewide", 7, 8]]
+
+
+def test_districts_by_shapes_and_points_in_any_coordinates(tmp_path):
+    import geopandas
+    from shapely import box
+
+    def saved(name, crs, shapes, **columns):
+        geopandas.GeoDataFrame(columns, geometry=shapes, crs=4326).to_crs(crs).to_file(tmp_path / name)
+        return tmp_path / name
+
+    boundaries = saved(
+        "cd.shp", 5070, [box(-75, 40, -74.9, 40.1), box(-74.9, 40, -74.8, 40.1)], CD111FP=["01", "02"]
+    )
+    spans = [(-74.99, -74.899), (-74.91, -74.87), (-70, -69)]
+    shapes = saved(
+        "p.geojson", 3857, [box(west, 40.02, east, 40.05) for west, east in spans], precinct=list("abc")
+    )
+    result = prepared(WIDE, boundaries=boundaries, locations=shapes)
+    assert [row[:2] for row in votes(result)] == [["a", "1"], ["b", "1"], ["b", "2"]]
+    assert result.precincts["left_votes"].tolist() == pytest.approx([1, 2.5, 7.5], abs=0.02)
+    points = WIDE.assign(lon=[-74.95, -74.85, -70], lat=40.05)
+    assert votes(prepared(points, boundaries=boundaries)) == [["a", "1", 1, 2], ["b", "2", 10, 20]]
+
+
+def test_a_plan_starts_from_returns(inputs, write):
+    returns = write(
+        f"{HEADER}K,a,U.S. House,1,Ann Lee,D,1\nK,a,U.S. House,1,Robert Ray,R,2\nK,a,U.S. House,1,Void,,4\n"
+    )
+    source = PrecinctSource(path=returns, office="house", candidates=write(CANDIDATES, "candidates.csv"))
+    assert read_precincts(inputs, source).to_numpy().tolist() == [["K:a", "1", 1, 2, -1, 1, 0, returns, 2]]
+    assert inputs.excluded()[["source_row", "reason", "votes"]].to_numpy().tolist() == [
+        [4, "not a candidate", 4]
+    ]
+    assert inputs.notes == ["table.csv: 7 votes in = 3 used + 4 excluded."]
+    assert '"Robert Ray" as "Bob Ray"' in inputs.warnings[0]
+
+
+@pytest.mark.parametrize("ending", ["csv", "csv.gz", "parquet"])
+def test_the_command_writes_a_table_that_fits_read(inputs, write, tmp_path, monkeypatch, ending):
+    monkeypatch.chdir(tmp_path)
+    write(f"{HEADER}=K,01,USH,1,Ann Lee,D,1\n=K,01,USH,1,Bob Ray,R,2\nK,Total,USH,1,Bob Ray,R,2\n")
+    call = ["table.csv", "--office", "US House", "--candidates", write(CANDIDATES, "candidates.csv"), "--to"]
+    done = CliRunner().invoke(command.prepare, [*call, f"out/p.{ending}"])
+    assert "5 votes in = 3 used + 2 excluded" in done.output
+    table = read_precincts(inputs, PrecinctSource(path=f"out/p.{ending}"))
+    assert table.to_numpy()[0, :6].tolist() == [
+        "=K:01" if ending == "parquet" else "'=K:01",
+        "1",
+        1,
+        2,
+        -1,
+        1,
+    ]
+    assert (tmp_path / f"out/p.excluded.{ending}").exists()
+    assert CliRunner().invoke(command.prepare, [*call, "./table.csv"]).exit_code == 2
+    assert (tmp_path / "table.csv").read_text().startswith(HEADER)
+
+
+@pytest.mark.parametrize("year", [2006, 2008, 2010])
+@pytest.mark.parametrize("state", ["tx", "ny"])
+@pytest.mark.parametrize("raw", [False, True])
+def test_the_authors_house_tables_are_rebuilt(real_data, state, year, raw):
+    top = real_data / "nahm" / f"{state}_data"
+    folder = top / f"{state}_{year}"
+    by_hand = top / "orig_data" / f"{'TX' if state == 'tx' else state}_{year}_cand_byhand.csv"
+    result = prepare(
+        top / "orig_data" / f"{state}_precvote.csv",
+        office="U.S. House",
+        year=year,
+        candidates=by_hand if raw else folder / f"{state}_cand_{year}.csv",
+        districts=folder / f"{state}_{year}_prec_cd.csv",
+    )
+    theirs = pd.read_csv(folder / f"precline_{state}_house_{year}.csv", dtype={"geoid": str})
+    if (state, year) == ("tx", 2010):
+        mistaken = result.excluded.query("reason == 'same-party race'")
+        assert theirs["geoid"].isin(mistaken["precinct"]).sum() == 211
+        theirs = theirs[~theirs["geoid"].isin(mistaken["precinct"])]
+    theirs = theirs.sort_values("geoid")
+    assert result.precincts["precinct"].tolist() == theirs["geoid"].tolist()
+    ours = result.precincts[["left_votes", "right_votes", "left_position", "right_position"]]
+    np.testing.assert_allclose(ours, theirs[["num_votes_0", "num_votes_1", "cf_score_0", "cf_score_1"]], 1e-9)
+    assert result.votes_in == pytest.approx(result.votes_used + result.votes_excluded)
+
+
+PUBLISHED = {
+    "*chemung*": {"ROBERTSON, MARTHA": 7509, "REED, TOM": 15176},
+    "*herkimer*": {
+        "COBB, TEDRA": 1061,
+        "STEFANIK, ELISE": 2329,
+        "BRINDISI, ANTHONY": 8451,
+        "TENNEY, CLAUDIA": 10362,
+    },
+    "*cumberland*": {
+        "SCOTT, GEORGE": 41562,
+        "PERRY, SCOTT": 46840,
+        "OTTAWAY, BRENT": 5164,
+        "JOYCE, JOHN": 10977,
+    },
+    "*liberty*": {"LEWIS, RASHAD": 5228, "BABIN, BRIAN DR.": 23128},
+    "*__ga__*": {"WARNOCK, RAPHAEL": 1820633, "WALKER, HERSCHEL": 1721244},
+    "medsl*": {"BLUNT ROCHESTER, LISA": 33162, "WALKER, SCOTT": 24556},
+}
+
+
+def placed(names):
+    """Made-up positions, with Democrats and Republicans in turn."""
+    return pd.DataFrame({"candidate": list(names), "position": [-1, 1] * (len(names) // 2)})
+
+
+@pytest.mark.parametrize("pattern", PUBLISHED)
+def test_published_returns_give_the_right_totals(real_data, pattern):
+    office = "U.S. Senate" if "ga" in pattern else "U.S. House"
+    result = prepare(real_data / "returns" / pattern, office=office, candidates=placed(PUBLISHED[pattern]))
+    totals = result.precincts.groupby("district")[["left_votes", "right_votes"]].sum()
+    assert totals.to_numpy().ravel().tolist() == list(PUBLISHED[pattern].values())
+    assert result.votes_in == result.votes_used + result.votes_excluded
+    assert len(result.warnings) == ("chemung" in pattern)
+    assert "chemung" not in pattern or len(result.precincts) == 88
+
+
+def test_nevada_is_ambiguous(real_data):
+    candidates = placed(["Shelley Berkley", "Kenneth Wegner"])
+    with pytest.raises(InputError, match="this is ambiguous"):
+        prepare(real_data / "returns" / "*__nv__*", office="U.S. House", candidates=candidates)
+
+
+def test_an_archive_file_as_published(real_data):
+    top = real_data / "nahm" / "ny_data"
+    candidates = placed(["Obama", "McCain"]).assign(party=["D", "R"])
+    result = prepare(top / "orig_data" / "NY_2008.csv", office="President", candidates=candidates)
+    known = pd.read_csv(top / "orig_data" / "NY_2008.csv", usecols=["g2008_USP_dv", "g2008_USP_rv"]).dropna()
+    assert result.precincts[["left_votes", "right_votes"]].sum().tolist() == pytest.approx(
+        known.sum().tolist()
+    )
