@@ -1,18 +1,16 @@
 """Population and turnout tables, with their columns or keys combined into groups."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.demographics.formulas import net_terms, terms
 from electorate.jobs.demographics.layout import present
-from electorate.jobs.demographics.settings import GroupSource
+from electorate.jobs.demographics.settings import MAX_GROUPS, GroupSource
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.problems import examples, nearest, quoted
 from electorate.jobs.inputs.reader import Inputs, reject, require_unique
-
-MAX_GROUPS = 200
 
 _POPULATION = Column("population", "number", minimum=0)
 _UNIT, _GROUP = Column("unit"), Column("group")
@@ -28,6 +26,15 @@ def _combined(counts: pd.DataFrame, formulas: Mapping[str, str]) -> pd.DataFrame
     }
     # Differences of fractional counts can miss zero by a rounding error.
     return pd.DataFrame(groups).round(6)
+
+
+def _one_row_each(rows: pd.DataFrame, key: list[str], wanted: Iterable[str]) -> pd.DataFrame:
+    """Refuse repeats, once groups that differ only by case have the `wanted` or else commonest spelling."""
+    found = rows["group"].value_counts().sort_index().sort_values(kind="stable").index
+    spelling = {name.casefold(): name for name in (*found, *wanted)}
+    rows = rows.assign(group=rows["group"].map({name: spelling[name.casefold()] for name in found}))
+    require_unique(rows, key)
+    return rows
 
 
 def _rows_of_keys(inputs: Inputs, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -50,11 +57,10 @@ def read_population(inputs: Inputs, source: GroupSource) -> tuple[pd.DataFrame, 
         require_unique(rows, ["unit"])
         return rows[[FILE, ROW, "unit"]], _combined(rows.set_index("unit")[keys], source.groups)
 
-    rows = inputs.table(source, [_UNIT, _GROUP, _POPULATION])
-    require_unique(rows, ["unit", "group"])
+    rows = _one_row_each(inputs.table(source, [_UNIT, _GROUP, _POPULATION]), ["unit", "group"], keys)
     if keys:
         rows = _rows_of_keys(inputs, rows, keys)
-    if (count := len(source.groups) or rows["group"].nunique()) > MAX_GROUPS:
+    elif (count := rows["group"].nunique()) > MAX_GROUPS:
         raise InputError(
             f"{rows[FILE].iloc[0]}: there are {count:,} groups, and the limit is {MAX_GROUPS}. "
             "Check which column is the group, or combine them with `groups`."
@@ -72,7 +78,6 @@ def read_population(inputs: Inputs, source: GroupSource) -> tuple[pd.DataFrame, 
 def _rates_from_counts(inputs: Inputs, source: GroupSource, groups: list[str]) -> pd.Series:
     voted = Column("voted", "number", minimum=0)
     rows = inputs.table(source, [_GROUP, voted, _POPULATION])
-    require_unique(rows, ["group"])
     for group in groups:
         if source.groups and group not in source.groups:
             raise InputError(
@@ -80,7 +85,8 @@ def _rates_from_counts(inputs: Inputs, source: GroupSource, groups: list[str]) -
                 "Give both inputs the same groups."
             )
     formulas = {group: source.groups[group] for group in groups if source.groups}
-    rows = _rows_of_keys(inputs, rows, list(net_terms(formulas)) or groups)
+    keys = list(net_terms(formulas)) or groups
+    rows = _rows_of_keys(inputs, _one_row_each(rows, ["group"], keys), keys)
     counts = _combined(rows.set_index("group")[["voted", "population"]].T, formulas)[groups].T
     for group, voters, people in counts.itertuples():
         if not 0 < voters < people:
@@ -97,8 +103,7 @@ def read_turnout(inputs: Inputs, source: GroupSource, groups: list[str]) -> pd.S
     if source.groups or ("voted" in layout and "turnout" not in layout):
         return _rates_from_counts(inputs, source, groups)
     rows = inputs.table(source, [_GROUP, Column("turnout", "number", share=True)])
-    require_unique(rows, ["group"])
-    rows = _rows_of_keys(inputs, rows, groups)
+    rows = _rows_of_keys(inputs, _one_row_each(rows, ["group"], groups), groups)
     rates = rows["turnout"] / (100 if (rows["turnout"] > 1).all() else 1)
     if (impossible := ~rates.between(0, 1, inclusive="neither")).any():
         reject(

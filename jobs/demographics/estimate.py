@@ -20,7 +20,7 @@ def as_votes(two_party_voters: Floats, dem_votes: Floats) -> Votes:
 
 def _batch(votes: Votes) -> int:
     """How many searches take about 50 ms."""
-    return max(1, 4_000_000 // (votes.voters.size + 3000))
+    return max(1, 4_000_000 // (votes.voters.size * max(1, len(votes.voters) // 8) + 3000))
 
 
 def _restart(random: np.random.Generator, votes: Votes) -> tuple[float, bool, Floats]:

@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from itertools import product
+from math import prod
 
 _QUOTED_OR_OPERATOR = re.compile(r"`[^`]*`|(?<=\s)([+-])(?=\s|$)")
+_MAX_NAMES = 10_000
 _BRACES = re.compile(r"\{([^{}]*)\}")
 
 
@@ -18,6 +20,8 @@ def _names(term: str) -> list[str]:
         [choice.strip() for choice in piece.split(",")] if place % 2 else [piece]
         for place, piece in enumerate(pieces)
     ]
+    if prod(map(len, choices)) > _MAX_NAMES:
+        raise ValueError(f"the braces of one term give more than {_MAX_NAMES:,} names. Use fewer.")
     return ["".join(chosen) for chosen in product(*choices)]
 
 

@@ -11,7 +11,8 @@ from electorate.jobs.demographics.returns import read_results
 from electorate.jobs.demographics.settings import Settings
 from electorate.jobs.demographics.units import loosely, respelt
 from electorate.jobs.inputs.columns import FILE
-from electorate.jobs.inputs.reader import Inputs, reject
+from electorate.jobs.inputs.problems import counted, examples, quoted
+from electorate.jobs.inputs.reader import Inputs
 
 _USABLE, _UNCONTESTED = "", "uncontested"
 _NO_RESULTS, _NO_POPULATION = "no results for this unit", "no population for this unit"
@@ -40,7 +41,7 @@ def _reasons(people: pd.DataFrame, votes: pd.DataFrame) -> pd.Series:
     """Why each unit is unusable. A unit that one table lacks is all missing there."""
     population, total = people.sum(axis=1), votes["total_votes"]
     matched = people.notna().all(axis=1) & total.notna()
-    sums = (2 * total == total[matched].sum()) & (2 * population == population[matched].sum())
+    sums = np.isclose(2 * total, total[matched].sum()) & np.isclose(2 * population, population[matched].sum())
     problems = {
         _NO_RESULTS: total.isna(),
         _NO_POPULATION: people.isna().any(axis=1),
@@ -58,7 +59,7 @@ def _require_enough_units(reasons: pd.Series, groups: int, file: str) -> None:
     usable = reasons == _USABLE
     if usable.sum() <= groups:
         causes = "".join(
-            f' {len(units):,} excluded, such as "{units[0]}": {reason}.'
+            f" Excluded {examples(units)}: {reason}."
             for reason, units in reasons[~usable].groupby(reasons).groups.items()
         )
         raise InputError(
@@ -67,47 +68,55 @@ def _require_enough_units(reasons: pd.Series, groups: int, file: str) -> None:
         )
 
 
-def _reject_total_group(people: pd.DataFrame, rows: pd.DataFrame) -> None:
-    for group in people.columns if len(people.columns) > 2 else ():
-        if np.allclose(2 * people[group], people.sum(axis=1), rtol=1e-3):
-            reject(
-                rows[rows["group"] == group] if group in rows.get("group", pd.Series()).to_numpy() else rows,
-                f'group "{group}" is the sum of the others, so everyone would count twice. '
-                "List the groups to use in `groups`.",
-            )
+def _rows_of(group: str, rows: pd.DataFrame) -> pd.Series:
+    """Which population rows are this group's own. It has none if it is a column or a formula."""
+    return rows["group"] == group if "group" in rows else pd.Series(False, rows.index)
+
+
+def _reject_total_group(people: pd.DataFrame, file: str) -> None:
+    # With two groups, the sum of the others is just a group of equal size.
+    if len(people.columns) > 2:
+        half = people.sum(axis=1) / 2
+        for group in people.columns:
+            if half.any() and np.allclose(people[group], half, rtol=1e-3):
+                raise InputError(
+                    f"{file}: group {quoted(group)} is the sum of the others, so everyone would count twice. "
+                    "List the groups to use in `groups`."
+                )
+
+
+def _exclude_units(inputs: Inputs, reasons: pd.Series, *tables: pd.DataFrame) -> None:
+    for rows in tables:
+        row_reasons = rows["unit"].map(reasons)
+        for reason in reasons[reasons != _USABLE].unique():
+            inputs.exclude(rows, row_reasons == reason, reason)
+    for reason in (_NO_POPULATION, _NEGATIVE, _TOO_MANY_VOTES):
+        if len(units := reasons.index[reasons == reason]):
+            inputs.warn(f"Excluded {counted(len(units), 'unit')} ({examples(units)}): {reason}.")
 
 
 def load(settings: Settings, inputs: Inputs) -> Election:
     result_rows, votes = read_results(inputs, settings.results, settings.keep_unanimous)
     population_rows, people = read_population(inputs, settings.population)
-    _reject_total_group(people, population_rows)
-    written = people.index
-    people.index = pd.Index(respelt(written.to_series(), votes.index.to_series()))
-    units = people.index.union(votes.index).sort_values().to_series()
-    units = units.sort_values(key=loosely, kind="stable")
-    spelling = people.index.to_series(index=written)
-    people, votes = people.reindex(units.index), votes.reindex(units.index)
+    _reject_total_group(people, population_rows[FILE].iloc[0])
+
+    spelling = respelt(people.index.to_series(), votes.index.to_series())
+    population_rows = population_rows.assign(unit=population_rows["unit"].map(spelling))
+    people = people.set_axis(pd.Index(spelling))
+    units = people.index.union(votes.index).to_series().sort_values().sort_values(key=loosely, kind="stable")
+    people, votes = people.reindex(units), votes.reindex(units)
 
     reasons = _reasons(people, votes)
     usable = reasons == _USABLE
-    present = people[usable].sum() > 0
-    _require_enough_units(reasons, present.sum(), result_rows[FILE].iloc[0])
-    for rows, ids in (
-        (result_rows, result_rows["unit"]),
-        (population_rows, population_rows["unit"].map(spelling)),
-    ):
-        row_reasons = ids.map(reasons)
-        for reason in reasons[~usable].unique():
-            inputs.exclude(rows, row_reasons == reason, reason)
-    for reason in (_NO_POPULATION, _NEGATIVE, _TOO_MANY_VOTES):
-        if (affected := reasons == reason).any():
-            inputs.warn(
-                f'{affected.sum():,} of the units were excluded, such as "{affected.idxmax()}": {reason}.'
-            )
+    peopled = people[usable].sum() > 0
+    _require_enough_units(reasons, peopled.sum(), result_rows[FILE].iloc[0])
+    _exclude_units(inputs, reasons, result_rows, population_rows)
+    for group in peopled.index[~peopled]:
+        unused = _rows_of(group, population_rows) & population_rows["unit"].map(usable)
+        inputs.exclude(population_rows, unused, "the group has no people")
+        inputs.warn(f"Group {quoted(group)} has no people in the usable units, and was left out.")
 
-    for group in present.index[~present]:
-        inputs.warn(f'Group "{group}" has no people in the usable units, and was left out.')
-    people = people.loc[:, present]
+    people = people.loc[:, peopled]
     held_election = ~reasons.isin([_NO_RESULTS, _NO_POPULATION, _TOTAL, _NEGATIVE])
     return Election(
         people=people[usable],

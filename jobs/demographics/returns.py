@@ -5,6 +5,7 @@ import pandas as pd
 from electorate.jobs.demographics.layout import present
 from electorate.jobs.demographics.units import unpadded
 from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.problems import counted, examples
 from electorate.jobs.inputs.reader import Inputs, reject, require_unique
 from electorate.jobs.inputs.source import Source
 
@@ -49,6 +50,11 @@ def read_results(inputs: Inputs, source: Source, keep_unanimous: bool) -> tuple[
         inputs.warn(
             f"One party has 0 votes in {unanimous:,} of the units, which were excluded as uncontested. If "
             "both parties were on the ballot there, set keep_unanimous = true."
+        )
+    if len(unfilled := rows["unit"][~both_ran]):
+        inputs.warn(
+            f"Excluded {counted(len(unfilled), 'unit')} ({examples(unfilled)}) as uncontested, since a "
+            "party's votes are empty."
         )
     votes["total_votes"] = votes["total_votes"].fillna(two_party).clip(lower=two_party)
     votes["contested"] = both_ran if keep_unanimous else both_scored

@@ -8,11 +8,15 @@ from electorate.jobs.demographics.formulas import net_terms
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.settings import FitSettings
 
+MAX_GROUPS = 200
+
 
 class GroupSource(Source):
     """An input whose columns or keys may need combining into groups."""
 
-    groups: dict[str, str] = Field({}, description="Each group as a sum or difference of columns or keys.")
+    groups: dict[str, str] = Field(
+        {}, max_length=MAX_GROUPS, description="Each group as a sum or difference of columns or keys."
+    )
 
     @field_validator("groups", mode="before")
     @classmethod

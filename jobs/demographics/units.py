@@ -13,7 +13,7 @@ def loosely(ids: pd.Series) -> pd.Series:
 
 
 def _unmatched(ids: pd.Series, others: pd.Series) -> pd.DataFrame:
-    alone = ids[~ids.isin(others)]
+    alone = pd.Index(ids).difference(pd.Index(others), sort=False).to_series()
     return pd.DataFrame({"id": alone, "loose": loosely(alone)}).drop_duplicates("loose", keep=False)
 
 

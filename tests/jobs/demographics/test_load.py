@@ -44,7 +44,11 @@ def test_formulas(formula, expected):
 
 @pytest.mark.parametrize(
     ("groups", "message"),
-    [({"x": "a +"}, "lacks a name"), ({"x": "a + b", "y": "b"}, '"b" is counted 2 times')],
+    [
+        ({"x": "a +"}, "lacks a name"),
+        ({"x": "{a,b}" * 40}, "more than 10,000 names"),
+        ({"x": "a + b", "y": "b"}, '"b" is counted 2 times'),
+    ],
 )
 def test_bad_formulas_are_plan_errors(groups, message):
     with pytest.raises(UsageError, match=message):
@@ -98,11 +102,19 @@ def test_ids_match_despite_padding_but_distinct_ids_stay_apart():
     assert inputs.excluded().empty
 
 
+def test_a_group_is_the_same_in_any_case():
+    people, turnout = population("4,A,50", "4,b,60"), table("group,turnout", "a,0.5", "B,0.4")
+    election, _ = loaded(population=people, results=results("4,9,9,"), turnout=turnout)
+    assert election.people.loc["4"].to_dict() == {"a": 50, "b": 60}
+    assert election.turnout.to_dict() == {"a": 0.5, "b": 0.4}
+
+
 def test_absent_rows_and_empty_groups_are_reported():
     election, inputs = loaded(population=population("1,c,0"))
     assert list(election.people.columns) == ["a", "b"]
     assert "2 pairs of unit and group have no row" in inputs.warnings[0]
     assert 'Group "c" has no people' in inputs.warnings[1]
+    assert list(inputs.excluded()["source_row"]) == [8]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +138,7 @@ def test_forms_of_turnout(turnout):
     ("keys", "message"),
     [
         ({"population": population("3,b,1")}, 'row 8: unit "3", group "b" is repeated'),
-        ({"population": population("1,all,150", "2,all,120", "3,all,145")}, 'row 8: group "all" is the sum'),
+        ({"population": population("1,all,150", "2,all,120", "3,all,145")}, 'group "all" is the sum'),
         ({"population": {"path": population(), "groups": {"x": "a-b"}}}, 'no row has the group "a-b"'),
         ({"population": population().assign(population=0.5)}, "0 of 3 units.*more votes than people"),
         ({"results": results().assign(unit=["x", "y", "z"])}, "no population for this unit"),
