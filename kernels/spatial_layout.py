@@ -11,8 +11,7 @@ import numpy as np
 from electorate.kernels.compiler import Floats, Integers
 from electorate.kernels.lanes import WIDTH
 
-# A column's likelihoods are multiplied together, each at most MAX_CLUSTERS, and 32^192 still fits a float.
-MAX_CLUSTERS = 32
+# A column's likelihood ratios are multiplied together. Each is at most K, so the depth limits K to 40.
 _DEPTHS = np.arange(48, 193, 4)
 _ROWS_COSTING_AS_MUCH_AS_A_PANEL = 8
 

@@ -1,0 +1,1 @@
+"""Several spatial fits of one electorate: trends, prediction and pooled validation."""

@@ -1,0 +1,1 @@
+"""The mixture of spatial voting models of Nahm (2015)."""

@@ -1,0 +1,59 @@
+"""Posterior predictive checks: do elections simulated from the fit look like the real one?"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from electorate.jobs.intervals import interval
+from electorate.jobs.spatial.election import Election, Packed
+from electorate.jobs.spatial.mixture import left_shares
+from electorate.jobs.spatial.simulate import simulated_left_votes
+from electorate.kernels.compiler import Floats
+
+SIMULATIONS = 100
+OVERDISPERSION = "overdispersion"
+_STATISTICS = ("left share", "sd of precinct shares", "sd of district shares", OVERDISPERSION)
+_SHARE_EDGES = np.linspace(0, 1, 26)
+
+
+def simulated_election(random: np.random.Generator, election: Election, parameters: Floats) -> Election:
+    """New votes for the same candidates and turnout."""
+    midpoint = np.repeat(election.midpoint, election.sizes)
+    left_votes = simulated_left_votes(random, parameters, midpoint, election.voters)
+    return replace(election, left_votes=left_votes, right_votes=np.maximum(election.voters - left_votes, 0))
+
+
+def _described(election: Election, mixture: Floats) -> Floats:
+    """`_STATISTICS`, then the number of precincts in each bin of left share."""
+    voters = election.voters
+    share = election.left_votes / voters
+    race = np.repeat(np.arange(len(election.sizes)), election.sizes)
+    cluster = Packed(election).memberships(mixture).argmax(axis=0)
+    expected = np.clip(left_shares(mixture, election.midpoint)[cluster, race], 1e-6, 1 - 1e-6)
+    statistics = [
+        election.left_votes.sum() / voters.sum(),
+        share.std(),
+        (election.by_district(election.left_votes) / election.by_district(voters)).std(),
+        np.mean(voters * (share - expected) ** 2 / (expected * (1 - expected))),
+    ]
+    return np.concatenate([statistics, np.histogram(share, _SHARE_EDGES)[0]])
+
+
+def predictive_checks(
+    random: np.random.Generator, packed: Packed, mixture: Floats, draws: Floats
+) -> dict[str, pd.DataFrame]:
+    """The tables `checks` and `share_histogram`. `draws` is (simulations, 3, clusters)."""
+    observed = _described(packed.election, mixture)
+    simulated = np.array(
+        [_described(simulated_election(random, packed.election, draw), mixture) for draw in draws]
+    )
+    low, high = interval(simulated)
+    table = pd.DataFrame(
+        {"observed": observed, "simulated": simulated.mean(axis=0), "low": low, "high": high}
+    )
+    checks, bins = table.iloc[: len(_STATISTICS)].copy(), table.iloc[len(_STATISTICS) :].copy()
+    checks.insert(0, "statistic", _STATISTICS)
+    checks["p_value"] = (simulated >= observed).mean(axis=0)[: len(_STATISTICS)]
+    bins.insert(0, "left_share", (_SHARE_EDGES[1:] + _SHARE_EDGES[:-1]) / 2)
+    return {"checks": checks, "share_histogram": bins}

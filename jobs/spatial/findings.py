@@ -1,0 +1,122 @@
+"""A spatial fit in plain words: its findings, and what a reader must know before using them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from electorate.jobs.spatial.checks import OVERDISPERSION
+from electorate.jobs.spatial.metrics import with_interval
+from electorate.jobs.spatial.mixture import to_parameters
+from electorate.jobs.spatial.resampling import FEWEST_DISTRICTS
+from electorate.jobs.spatial.solve import Solution
+from electorate.jobs.validation import validation_findings
+from electorate.jobs.wording import cell_text, counted
+
+BARELY_IDENTIFIED = "scale barely identified"
+# A variance that is unsure by more than this factor leaves the sd unsure by more than 3.
+_VAGUE_FACTOR = 10.0
+_REAL_MASS = 0.01
+
+
+def with_notes(polarization: pd.DataFrame, units: int) -> pd.DataFrame:
+    """Add each figure's range over K, and a note where the figure cannot be taken at face value."""
+    table = polarization.reset_index(drop=True)
+    over_k = table.groupby(["population", "metric"])["value"]
+    table["lowest_over_k"], table["highest_over_k"] = over_k.transform("min"), over_k.transform("max")
+    voters = table["population"] == "voters"
+    variance = table[voters & (table["metric"] == "variance")]
+    vague = (variance["high"] > _VAGUE_FACTOR * variance["low"]) | (
+        variance["highest_over_k"] > _VAGUE_FACTOR * variance["lowest_over_k"]
+    )
+    table["note"] = ""
+    if units < FEWEST_DISTRICTS:
+        table["note"] = f"no interval: only {counted(units, 'district')} with distinct midpoints"
+    elif table["low"].isna().all():
+        table["note"] = "no interval: bootstrap = 0"
+    doubtful = voters & (table["k"].isin(variance["k"][vague]) | (units < FEWEST_DISTRICTS))
+    table.loc[doubtful, "note"] = (f"{BARELY_IDENTIFIED}; " + table["note"]).str.removesuffix("; ")
+    return table
+
+
+def _rows(polarization: pd.DataFrame, k: int) -> dict[tuple[str, str], Any]:
+    return {
+        (str(row.population), str(row.metric)): row
+        for row in polarization[polarization["k"] == k].itertuples()
+    }
+
+
+def _stated(row: Any) -> str:
+    return with_interval(row.value, row.low, row.high, row.note)
+
+
+def main_findings(tables: Mapping[str, pd.DataFrame], k: int) -> list[str]:
+    rows = _rows(tables["polarization"], k)
+    checks = tables["checks"][tables["checks"]["k"] == k].set_index("statistic")
+    voters, candidates = (
+        f"{_stated(rows[population, 'variance'])} and {counted(int(rows[population, 'modes'].value), 'mode')}"
+        for population in ("voters", "candidates")
+    )
+    sentences = [
+        f"With {counted(k, 'cluster')}, the mean voter stands at {_stated(rows['voters', 'mean'])}.",
+        f"Voters' positions have variance {voters}; candidates' have {candidates}.",
+    ]
+    if (excess := (checks["observed"] / checks["simulated"])[OVERDISPERSION]) > 1.5:
+        sentences.append(f"Votes vary {excess:.1f} times as much within clusters as the model allows.")
+    if "validation" in tables:
+        sentences += validation_findings(tables["validation"][tables["validation"]["k"] == k])
+    return sentences
+
+
+def scale_warnings(polarization: pd.DataFrame, k: int) -> list[str]:
+    variance = _rows(polarization, k)["voters", "variance"]
+    if BARELY_IDENTIFIED not in variance.note:
+        return []
+    reasons = []
+    if not np.isnan(variance.low):
+        reasons.append(
+            f"from {cell_text(variance.low)} to {cell_text(variance.high)} as districts are resampled"
+        )
+    if variance.lowest_over_k < variance.highest_over_k:
+        reasons.append(
+            f"from {cell_text(variance.lowest_over_k)} to {cell_text(variance.highest_over_k)} with K"
+        )
+    evidence = f"the voters' variance runs {', and '.join(reasons)}"
+    if "distinct midpoints" in variance.note:
+        evidence = f"it takes {FEWEST_DISTRICTS} districts with distinct midpoints to give intervals"
+    return [
+        f"The scale is barely identified: {evidence}. Rely on the order of precincts and districts, "
+        "not on the distances between them."
+    ]
+
+
+def solution_warnings(solution: Solution, precincts: int, recipe: str) -> list[str]:
+    weight = to_parameters(solution.best.mixture)[0]
+    sentences = []
+    if not solution.sample.converged:
+        remedy = "Try more draws or fewer clusters."
+        if recipe == "thesis":
+            remedy = "Chains from random starts seldom agree; use the default recipe for posterior draws."
+        sentences.append(f"the chains failed their diagnostics: {solution.sample.verdict}. {remedy}")
+    if (elsewhere := 1 - solution.masses[0]) > _REAL_MASS:
+        sentences.append(
+            f"other modes hold about {elsewhere:.0%} of the posterior, and the draws describe only the best. "
+            "See the table `modes`."
+        )
+    if empty := int((weight * precincts < 0.5).sum()):
+        sentences.append(f"no precinct belongs to {counted(empty, 'cluster')}. Ask for fewer.")
+    return [f"At K = {len(weight)}, {sentence}" for sentence in sentences]
+
+
+def headline_numbers(tables: Mapping[str, pd.DataFrame]) -> dict[str, float]:
+    numbers = {
+        f"K={row['k']} log-posterior": row["log_posterior"] for row in tables["summary"].to_dict("records")
+    }
+    for row in tables["polarization"].to_dict("records"):
+        numbers[f"K={row['k']} {row['population']} {row['metric']}"] = row["value"]
+    for row in tables["clusters"].to_dict("records"):
+        numbers |= {
+            f"K={row['k']} cluster {row['cluster']} {name}": row[name] for name in ("weight", "mean", "sd")
+        }
+    return numbers

@@ -1,0 +1,92 @@
+"""Fit the spatial mixture for each K, and answer the questions that follow from it."""
+
+import numpy as np
+import pandas as pd
+
+from electorate.jobs.context import Context
+from electorate.jobs.result import Result
+from electorate.jobs.spatial import findings
+from electorate.jobs.spatial.checks import SIMULATIONS, predictive_checks, simulated_election
+from electorate.jobs.spatial.election import Election, Packed
+from electorate.jobs.spatial.load import Data
+from electorate.jobs.spatial.mixture import to_parameters
+from electorate.jobs.spatial.resampling import (
+    FEWEST_DISTRICTS,
+    RIVAL_MODES,
+    bootstrapped,
+    held_out_log_likelihood,
+    independent_units,
+)
+from electorate.jobs.spatial.settings import Settings, headline
+from electorate.jobs.spatial.solve import Solution, solve
+from electorate.jobs.spatial.tables import draws_of, estimate_tables, method_table, search_tables
+from electorate.jobs.validation import validated
+from electorate.kernels.compiler import Floats
+
+
+def fit(data: Data, settings: Settings, context: Context) -> Result:
+    election = Election.of(data.precincts)
+    packed, precincts = context.tasks.share(Packed(election)), context.tasks.share(data.precincts)
+    replicates = settings.bootstrap if independent_units(election) >= FEWEST_DISTRICTS else 0
+    by_k, warnings = {}, []
+    for k in settings.clusters:
+        solution = solve(context, settings, packed, k, f"k{k}")
+        by_k[k] = _analysed(context, solution, packed, precincts, election.districts, replicates)
+        if settings.study:
+            by_k[k]["study"] = _study(context, settings, election, solution.best.mixture)
+        warnings += findings.solution_warnings(solution, len(data.precincts), settings.recipe)
+
+    tables = {
+        name: pd.concat({k: each[name] for k, each in by_k.items()}, names=["k", None]).reset_index("k")
+        for name in by_k[settings.clusters[0]]
+    }
+    main = headline(settings.clusters)
+    summary = tables["summary"]
+    summary["headline"] = summary["k"] == main
+    tables["polarization"] = findings.with_notes(tables["polarization"], independent_units(election))
+    validation, lacking = validated(tables["districts"], data.measures)
+    tables |= validation | {f"{unit}_shapes": shapes for unit, shapes in data.shapes.items()}
+    return Result(
+        tables,
+        findings=findings.main_findings(tables, main),
+        estimates=findings.headline_numbers(tables),
+        diagnostics={
+            "max_rhat": float(summary["max_rhat"].max()),
+            "min_ess": float(summary["min_ess"].min()),
+        },
+        converged=bool(summary["converged"].all()),
+        warnings=[*warnings, *findings.scale_warnings(tables["polarization"], main), *lacking],
+    )
+
+
+def _analysed(
+    context: Context,
+    solution: Solution,
+    packed: Packed,
+    precincts: pd.DataFrame,
+    districts: int,
+    replicates: int,
+) -> dict[str, pd.DataFrame]:
+    tasks, mixture = context.tasks, solution.best.mixture
+    starts = [mode.mixture for mode, _ in solution.modes[:RIVAL_MODES]]
+    with context.stage("bootstrap"):
+        resampled = bootstrapped(context, packed, districts, replicates, starts)
+    with context.stage("analysis"):
+        draws = draws_of(solution).reshape(-1, *mixture.shape)
+        draws = draws[np.linspace(0, len(draws) - 1, SIMULATIONS).astype(int)]
+        [checks] = context.repeat("checks", 1, predictive_checks, packed, mixture, draws)
+        searched = tasks.run(search_tables, solution, packed)
+        searched["summary"]["held_out_log_likelihood"] = held_out_log_likelihood(
+            context, packed, districts, starts
+        )
+        return searched | tasks.run(estimate_tables, mixture, packed, precincts, resampled) | checks
+
+
+def _study(context: Context, settings: Settings, election: Election, mixture: Floats) -> pd.DataFrame:
+    """Take the fit as the truth, simulate votes for the real candidates and turnout, and fit those."""
+    truth = to_parameters(mixture)
+    packed = context.tasks.share(Packed(simulated_election(context.random("study"), election, truth)))
+    solution = solve(context, settings, packed, truth.shape[1], f"study-k{truth.shape[1]}")
+    table = context.tasks.run(method_table, solution, packed)
+    table.insert(2, "truth", truth.ravel())
+    return table

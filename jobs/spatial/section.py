@@ -1,0 +1,109 @@
+"""The spatial model's part of the report."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from electorate.jobs.report.blocks import Block, Heading, Paragraph, Table
+from electorate.jobs.report.validation import validation_blocks
+from electorate.jobs.result import Result
+from electorate.jobs.spatial import figures
+from electorate.jobs.spatial.metrics import METRIC_NAMES, with_interval
+from electorate.jobs.wording import counted
+
+
+def section(result: Result) -> Iterator[Block]:
+    summary = result["summary"]
+    main = summary[summary["headline"]].iloc[0]
+    tables = {name: table[table["k"] == main["k"]] for name, table in result.tables.items() if "k" in table}
+    yield Paragraph(
+        f"{counted(main['precincts'], 'precinct')} in {counted(main['districts'], 'district')}, as "
+        f"{counted(main['k'], 'cluster')}. Positions are on the candidates' scale. Ranges in brackets are "
+        "90% intervals from resampling districts."
+    )
+    yield figures.electorate(tables)
+    yield _polarization(tables["polarization"])
+    yield _clusters(tables["clusters"])
+    for unit in ("district", "precinct"):
+        if f"{unit}_shapes" in result.tables:
+            yield figures.maps(result[f"{unit}_shapes"], tables[f"{unit}s"], unit)
+    if len(summary) > 1:
+        yield from _over_k(summary, result["polarization"])
+    yield from validation_blocks(result, main["k"])
+
+    yield Heading("How far to trust the fit")
+    yield figures.predictive(tables)
+    yield Table(
+        "Observed and simulated elections",
+        tables["checks"][["statistic", "observed", "simulated", "low", "high"]],
+        "Overdispersion is near 1 when precincts vary around their cluster by chance alone.",
+    )
+    yield figures.search(tables)
+    reached = tables["restarts"]["reached_best"]
+    yield Paragraph(
+        f"The best mode has log-posterior {main['log_posterior']:,.2f}, and "
+        f"{reached.sum()} of {counted(len(reached), 'restart')} reached it. "
+        f"The largest R-hat is {main['max_rhat']:.3f}, and the smallest effective sample size "
+        f"{main['min_ess']:,.0f}."
+    )
+    if "study" in tables:
+        yield Table(
+            "Simulation study",
+            tables["study"][["parameter", "cluster", "truth", "metropolis", "powell", "mode"]].rename(
+                columns={"metropolis": "Metropolis-Hastings", "powell": "Powell", "mode": "polished"}
+            ),
+            "Simulated votes, on the real candidates and turnout, with the fit above as the truth. The "
+            "Metropolis-Hastings and Powell columns are the best points that each visited.",
+        )
+
+
+def _polarization(table: pd.DataFrame) -> Table:
+    stated = table.assign(
+        text=list(map(with_interval, table["value"], table["low"], table["high"], table["note"]))
+    )
+    sides = stated.pivot(index="metric", columns="population", values="text").fillna("")
+    sides = sides.reindex([metric for metric in METRIC_NAMES if metric in sides.index]).rename(METRIC_NAMES)
+    return Table(
+        "Polarization",
+        sides[["voters", "candidates"]].reset_index(names="measure"),
+        "Clusters count by their voters, and candidates once each. Negative kurtosis points to two camps.",
+    )
+
+
+def _clusters(table: pd.DataFrame) -> Table:
+    shown: dict[str, list[Any]] = {"cluster": list(table["cluster"]), "left share": list(table["left_share"])}
+    for column, header in (("voter_share", "share of voters"), ("mean", "mean"), ("sd", "sd")):
+        shown[header] = list(
+            map(with_interval, table[column], table[f"{column}_low"], table[f"{column}_high"])
+        )
+    return Table(
+        "Clusters", pd.DataFrame(shown), "The left share is the cluster's, had it voted in every race."
+    )
+
+
+def _over_k(summary: pd.DataFrame, polarization: pd.DataFrame) -> Iterator[Block]:
+    yield Heading("The number of clusters")
+    yield figures.over_k(summary, polarization)
+    headers = {
+        "k": "K",
+        "log_posterior": "log-posterior",
+        "bic": "BIC",
+        "held_out_log_likelihood": "held out",
+    }
+    yield Table(
+        "Fit by K",
+        summary[list(headers)].rename(columns=headers),
+        "Lower BIC is better. The last column is the log-likelihood of districts left out of the fit.",
+    )
+    ranges = polarization[polarization["population"] == "voters"].drop_duplicates("metric")
+    yield Table(
+        "How K moves the voters' figures",
+        pd.DataFrame(
+            {
+                "measure": ranges["metric"].map(METRIC_NAMES),
+                "lowest": ranges["lowest_over_k"],
+                "highest": ranges["highest_over_k"],
+            }
+        ),
+    )

@@ -1,0 +1,61 @@
+"""The keys of a `[spatial.NAME]` table."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, field_validator
+
+from electorate.jobs.inputs.precincts import PrecinctSource
+from electorate.jobs.inputs.source import Source
+from electorate.jobs.settings import FitSettings
+from electorate.jobs.validation import Measure, distinct_names
+
+DEFAULT_CLUSTERS = 4
+MAX_CLUSTERS = 32
+
+
+class Settings(FitSettings):
+    precincts: PrecinctSource = Field(
+        description="Each precinct's votes for two candidates, and their positions."
+    )
+    districts: Source | None = Field(None, description="A crosswalk of precinct and district.")
+    clusters: list[Annotated[int, Field(ge=1, le=MAX_CLUSTERS, strict=True)]] = Field(
+        [DEFAULT_CLUSTERS], min_length=1, description="K, or a list of values to compare."
+    )
+    chains: int = Field(10, ge=1, le=100, description="Independent Metropolis-Hastings chains.")
+    draws: int = Field(1000, ge=20, le=20_000, description="Draws kept from each chain.")
+    restarts: int = Field(200, ge=1, le=100_000, description="Powell searches from random starts.")
+    recipe: Literal["default", "thesis"] = Field(
+        "default", description='"thesis" starts the chains at random and keeps the best point visited.'
+    )
+    bootstrap: int = Field(200, ge=0, le=10_000, description="Resamples of the districts, for the intervals.")
+    study: bool = Field(
+        False, description="Also refit votes simulated from the fit, and compare with the truth."
+    )
+    validation: Annotated[list[Measure], AfterValidator(distinct_names)] = Field(
+        [], description="Outside district measures, each as { name, path, columns, where }."
+    )
+    shapes: Source | None = Field(None, description="The districts' boundaries, for maps.")
+    precinct_shapes: Source | None = Field(None, description="The precincts' boundaries, for finer maps.")
+
+    @field_validator("clusters", mode="before")
+    @classmethod
+    def _as_list(cls, clusters: Any) -> Any:
+        values = list(clusters) if isinstance(clusters, list | tuple | range) else [clusters]
+        return [value.item() if hasattr(value, "item") else value for value in values]
+
+    @field_validator("clusters")
+    @classmethod
+    def _ascending(cls, clusters: list[int]) -> list[int]:
+        return sorted(set(clusters))
+
+    @field_validator("bootstrap")
+    @classmethod
+    def _enough_for_the_tails(cls, replicates: int) -> int:
+        if 0 < replicates < 20:
+            raise ValueError("a 90% interval takes at least 20 resamples; give 0 for no intervals")
+        return replicates
+
+
+def headline(clusters: list[int]) -> int:
+    """The K that findings and figures are about: the nearest to the default."""
+    return min(clusters, key=lambda k: (abs(k - DEFAULT_CLUSTERS), k))

@@ -1,0 +1,118 @@
+"""Search and sampling for one K, by the default recipe or by the thesis's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from electorate.jobs.context import Context
+from electorate.jobs.sampling import Sample, diagnosed, laplace_factor, sample_posterior
+from electorate.jobs.spatial.election import Packed
+from electorate.jobs.spatial.mixture import cluster_order, from_sampler, to_parameters, to_sampler
+from electorate.jobs.spatial.moves import Mode, highest, polished, random_start
+from electorate.jobs.spatial.search import Restart, distinct, explored, finished, run_restarts
+from electorate.jobs.spatial.settings import Settings
+from electorate.kernels.compiler import Floats
+from electorate.kernels.metropolis import Chain, Proposal, run_chain
+from electorate.kernels.spatial_density import LOG_WEIGHT, SamplerTarget, log_posterior
+from electorate.kernels.target import log_densities
+
+_THESIS_THIN = 5
+# A mode this many log units below the best has no mass worth measuring.
+_NEGLIGIBLE, _MOST_WEIGHED = 20.0, 10
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`modes` is best first, with how often each was reached; `visited` has each chain's highest point."""
+
+    best: Mode
+    modes: list[tuple[Mode, int]]
+    masses: Floats
+    restarts: list[Restart]
+    sample: Sample
+    visited: list[Mode]
+
+
+def solve(context: Context, settings: Settings, packed: Packed, clusters: int, label: str) -> Solution:
+    """`packed` is a handle from `context.tasks.share`."""
+    tasks = context.tasks
+    with context.stage("search"):
+        restarts = run_restarts(context, label, packed, clusters, settings.restarts)
+        reached = [restart.polished for restart in restarts]
+    if settings.recipe == "thesis":
+        with context.stage("sampling"):
+            chains = context.repeat(f"{label}-walk", settings.chains, _walk, packed, clusters, settings.draws)
+            sample = tasks.run(_diagnosed_walks, chains, packed)
+            visited = tasks.run(_visited, chains, packed)
+            reached += tasks.map(_polished, visited, len(visited), packed)
+            best = tasks.run(finished, highest(reached).mixture, packed)
+    else:
+        with context.stage("search"):
+            reached = explored(context, label, packed, reached)
+            best = tasks.run(finished, highest(reached).mixture, packed)
+        with context.stage("sampling"):
+            target, centre = tasks.run(_posterior_at, best.mixture, packed)
+            sample = sample_posterior(
+                context, label, tasks.share(target), centre, _free_parameters, settings.chains, settings.draws
+            )
+            visited = tasks.run(_visited, sample.chains, packed)
+    modes = distinct(reached)
+    modes[0] = best, modes[0][1]
+    return Solution(
+        best, modes, tasks.run(_masses, [mode for mode, _ in modes], packed), restarts, sample, visited
+    )
+
+
+def parameters_of(points: Floats) -> Floats:
+    """Sampler points as weights, means and sds, along the last axis."""
+    return to_parameters(from_sampler(points)).reshape(*points.shape[:-1], -1)
+
+
+def _free_parameters(points: Floats) -> Floats:
+    """A lone cluster's weight is always 1, so it has no diagnostics."""
+    return parameters_of(points)[..., 1 if points.shape[-1] == 2 else 0 :]
+
+
+def _posterior_at(mixture: Floats, packed: Packed) -> tuple[SamplerTarget, Floats]:
+    centre = mixture.copy()
+    # An empty cluster's weight peaks at 0, but its mass lies near one precinct's worth.
+    centre[LOG_WEIGHT] = np.maximum(centre[LOG_WEIGHT], -np.log(len(packed.election.left_votes) + 1))
+    return SamplerTarget(packed.votes), to_sampler(centre)
+
+
+def _masses(modes: list[Mode], packed: Packed) -> Floats:
+    """Each mode's share of the posterior, by Laplace's approximation."""
+    close = [
+        mode for mode in modes[:_MOST_WEIGHED] if mode.log_posterior > modes[0].log_posterior - _NEGLIGIBLE
+    ]
+    log_mass = np.full(len(modes), -np.inf)
+    for rank, mode in enumerate(close):
+        target, centre = _posterior_at(mode.mixture, packed)
+        log_volume = np.linalg.slogdet(laplace_factor(target, centre))[1]
+        log_mass[rank] = log_densities(target, centre[None])[0] + log_volume
+    return np.asarray(np.exp(log_mass - np.logaddexp.reduce(log_mass)))
+
+
+def _walk(random: np.random.Generator, packed: Packed, clusters: int, draws: int) -> Chain:
+    start = to_sampler(random_start(random, packed, clusters))
+    proposal = Proposal(start, 0.1 * np.eye(len(start)), 0.0)
+    target, steps = SamplerTarget(packed.votes), draws * _THESIS_THIN
+    return run_chain(target, proposal, np.zeros(len(start)), steps, draws, _THESIS_THIN, random)
+
+
+def _diagnosed_walks(chains: list[Chain], packed: Packed) -> Sample:
+    """Each chain found its own labels, so its clusters are put in order first."""
+    relabelled = []
+    for chain in chains:
+        order = cluster_order(from_sampler(chain.best_point), packed.election)
+        relabelled.append(chain._replace(points=to_sampler(from_sampler(chain.points)[..., order])))
+    return diagnosed(relabelled, _free_parameters(np.stack([chain.points for chain in relabelled])))
+
+
+def _visited(chains: list[Chain], packed: Packed) -> list[Mode]:
+    mixtures = [from_sampler(chain.best_point) for chain in chains]
+    return [Mode(mixture, log_posterior(packed.votes, mixture)) for mixture in mixtures]
+
+
+def _polished(mode: Mode, packed: Packed) -> Mode:
+    return polished(packed, mode.mixture)

@@ -1,0 +1,178 @@
+"""The result tables of one K."""
+
+import numpy as np
+import pandas as pd
+
+from electorate.jobs.intervals import interval
+from electorate.jobs.spatial.election import Election, Packed
+from electorate.jobs.spatial.estimates import CLUSTER_FIGURES, Estimates, estimates_of
+from electorate.jobs.spatial.mixture import (
+    PARAMETERS,
+    left_shares,
+    ordered,
+    overall_left_shares,
+    parameter_names,
+    to_parameters,
+)
+from electorate.jobs.spatial.moves import Mode, highest
+from electorate.jobs.spatial.resampling import log_likelihood
+from electorate.jobs.spatial.search import SAME_MODE
+from electorate.jobs.spatial.solve import Solution, parameters_of
+from electorate.kernels.compiler import Floats
+
+_MODES_LISTED = 50
+
+
+def draws_of(solution: Solution) -> Floats:
+    """(chains, draws, parameters)."""
+    return parameters_of(np.stack([chain.points for chain in solution.sample.chains]))
+
+
+def _flat(mode: Mode, election: Election) -> Floats:
+    return to_parameters(ordered(mode.mixture, election)).ravel()
+
+
+def _bounds(replicates: list[Floats], like: Floats) -> tuple[Floats, Floats]:
+    return interval(replicates) if replicates else (np.full(like.shape, np.nan),) * 2
+
+
+def method_table(solution: Solution, packed: Packed) -> pd.DataFrame:
+    """Each parameter by each method, with the posterior's interval, which is conditional on the model."""
+    clusters = solution.best.mixture.shape[1]
+    draws = draws_of(solution).reshape(-1, 3 * clusters)
+    low, high = interval(draws)
+    fixed = np.full(draws.shape[1] - len(solution.sample.rhat), np.nan)
+    return pd.DataFrame(
+        {
+            "parameter": np.repeat(PARAMETERS, clusters),
+            "cluster": np.tile(np.arange(clusters) + 1, 3),
+            "mode": to_parameters(solution.best.mixture).ravel(),
+            "powell": _flat(highest([restart.raw for restart in solution.restarts]), packed.election),
+            "metropolis": _flat(highest(solution.visited), packed.election),
+            "posterior_mean": draws.mean(axis=0),
+            "conditional_low": low,
+            "conditional_high": high,
+            "rhat": np.concatenate([fixed, solution.sample.rhat]),
+            "ess": np.concatenate([fixed, solution.sample.ess]),
+        }
+    )
+
+
+def search_tables(solution: Solution, packed: Packed) -> dict[str, pd.DataFrame]:
+    """What the optimiser and the sampler did."""
+    best, restarts, sample = solution.best, solution.restarts, solution.sample
+    clusters, precincts = best.mixture.shape[1], len(packed.election.left_votes)
+    names, draws = parameter_names(clusters), draws_of(solution)
+    chain, draw = np.indices(draws.shape[:2]).reshape(2, -1)
+    modes = solution.modes[:_MODES_LISTED]
+    polished = np.array([restart.polished.log_posterior for restart in restarts])
+    likelihood = log_likelihood(packed, best.mixture)
+    summary = {
+        "log_posterior": best.log_posterior,
+        "precincts": precincts,
+        "districts": packed.election.districts,
+        "max_rhat": sample.rhat.max(),
+        "min_ess": sample.ess.min(),
+        "converged": sample.converged,
+        "log_likelihood": likelihood,
+        "bic": (3 * clusters - 1) * np.log(precincts) - 2 * likelihood,
+    }
+    return {
+        "summary": pd.DataFrame([summary]),
+        "parameters": method_table(solution, packed),
+        "draws": pd.DataFrame({"chain": chain, "draw": draw}).join(
+            pd.DataFrame(draws.reshape(-1, len(names)), columns=names)
+        ),
+        "chains": pd.DataFrame(
+            {
+                "chain": range(len(sample.chains)),
+                "acceptance": [run.acceptance for run in sample.chains],
+                "best_log_posterior": [mode.log_posterior for mode in solution.visited],
+            }
+        ),
+        "restarts": pd.DataFrame(
+            {
+                "restart": range(len(restarts)),
+                "log_posterior": polished,
+                "raw_log_posterior": [restart.raw.log_posterior for restart in restarts],
+                "evaluations": [restart.evaluations for restart in restarts],
+                "reached_best": polished > best.log_posterior - SAME_MODE,
+            }
+        ),
+        "modes": pd.DataFrame(
+            {
+                "mode": np.arange(len(modes)) + 1,
+                "log_posterior": [mode.log_posterior for mode, _ in modes],
+                "times_reached": [count for _, count in modes],
+                "posterior_share": solution.masses[: len(modes)],
+            }
+        ).join(pd.DataFrame([_flat(mode, packed.election) for mode, _ in modes], columns=names)),
+    }
+
+
+def estimate_tables(
+    mixture: Floats, packed: Packed, precincts: pd.DataFrame, replicates: list[Estimates]
+) -> dict[str, pd.DataFrame]:
+    """What the best mode says about clusters, precincts, districts and polarization."""
+    estimates = estimates_of(mixture, packed, packed)
+    numbers = np.arange(mixture.shape[1]) + 1
+    clusters = pd.DataFrame(
+        {"cluster": numbers} | dict(zip(CLUSTER_FIGURES, estimates.clusters, strict=True))
+    )
+    clusters["left_share"] = overall_left_shares(mixture, packed.election)
+    bounds = _bounds([replicate.clusters for replicate in replicates], estimates.clusters)
+    for name, low, high in zip(CLUSTER_FIGURES, *bounds, strict=True):
+        clusters[f"{name}_low"], clusters[f"{name}_high"] = low, high
+
+    polarization = pd.DataFrame(list(estimates.polarization), columns=["population", "metric"])
+    values = np.array(list(estimates.polarization.values()))
+    # A resample without any grouped precinct has no consolidation.
+    resampled = [
+        np.array([each.polarization.get(key, 0) for key in estimates.polarization]) for each in replicates
+    ]
+    polarization["value"] = values
+    polarization["low"], polarization["high"] = _bounds(resampled, values)
+
+    election, chances = packed.election, packed.memberships(mixture)
+    _, mean, sd = to_parameters(mixture)
+    shares = np.repeat(left_shares(mixture, election.midpoint), election.sizes, axis=1)
+    fitted = precincts.assign(
+        cluster=chances.argmax(axis=0) + 1,
+        probability=chances.max(axis=0),
+        mean=mean @ chances,
+        fitted_left_share=(chances * shares).sum(axis=0),
+        candidate_position=(
+            precincts["left_votes"] * precincts["left_position"]
+            + precincts["right_votes"] * precincts["right_position"]
+        )
+        / election.voters,
+        **{f"probability_{number}": row for number, row in zip(numbers, chances, strict=True)},
+    )
+
+    voters = election.by_district(election.voters)
+
+    def per_voter(values: "Floats | pd.Series[float]") -> Floats:
+        return election.by_district(election.voters * np.asarray(values)) / voters
+
+    low, high = _bounds([replicate.district_means for replicate in replicates], voters)
+    districts = pd.DataFrame(
+        {
+            "district": precincts["district"].unique(),
+            "precincts": np.bincount(election.district, election.sizes).astype(int),
+            "voters": voters,
+            "left_share": election.by_district(election.left_votes) / voters,
+            "fitted_left_share": per_voter(fitted["fitted_left_share"]),
+            "mean": estimates.district_means,
+            "low": low,
+            "high": high,
+            "sd": np.sqrt(per_voter((mean**2 + sd**2) @ chances) - estimates.district_means**2),
+            "candidate_position": per_voter(fitted["candidate_position"]),
+        }
+    )
+    leading = ["precinct", "district", "cluster", "probability"]
+    return {
+        "clusters": clusters,
+        "polarization": polarization,
+        "districts": districts,
+        "precincts": fitted[[*leading, *fitted.columns.drop(leading)]],
+    }
