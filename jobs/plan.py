@@ -61,25 +61,28 @@ def checked_settings(model: Model, keys: Mapping[str, Any], place: str) -> FitSe
 
 def read_plan(url: str, data: str | None = None) -> Plan:
     """Read a plan from any fsspec URL. Relative paths will start from `data`, else from the plan's folder."""
-
-    def fetch() -> bytes:
-        try:
-            with fsspec.open(url) as file:
-                return bytes(file.read(LARGEST_PLAN_BYTES + 1))
-        except (FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
-            if error_code(error) == "NoSuchBucket":
-                raise
-            raise UsageError(f"{url}: no such file. `electorate init DIR` writes a plan.") from None
-        except (ValueError, ImportError) as error:
-            raise UsageError(f"{url}: {error}") from None
-
     if data and fsspec.utils.get_protocol(data) == "file" and not fsspec.filesystem("file").isdir(data):
         # Otherwise one typing slip would fail every fit, and mark all the published results as stale.
         raise UsageError(f"--data {data}: no such folder.")
-    content = patiently(fetch, url, FIRST_PATIENCE_SECONDS)
+    content = patiently(lambda: _fetch(url), url, FIRST_PATIENCE_SECONDS)
     location = url.partition("?")[0] if "://" in url else url
     folder = location.rpartition("/")[0] if "/" in location else "."
     return Plan(url, data or folder or "/", parse_plan(content, url))
+
+
+def _fetch(url: str) -> bytes:
+    local = fsspec.utils.get_protocol(url) == "file"
+    try:
+        system, path = fsspec.url_to_fs(url)
+        return bytes(system.cat_file(path, end=LARGEST_PLAN_BYTES + 1 if local else None))
+    except (ValueError, ImportError) as error:
+        raise UsageError(f"{url}: {error}") from None
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and error_code(error) != "NoSuchBucket":
+            raise UsageError(f"{url}: no such file. `electorate init DIR` writes a plan.") from None
+        if local:
+            raise UsageError(f"{url}: {error.strerror}. Name a plan file that you may read.") from None
+        raise
 
 
 def parse_plan(content: bytes, label: str) -> dict[str, PlannedFit]:

@@ -22,13 +22,13 @@ FIRST_PATIENCE_SECONDS = 15
 _BAD_KEYS = "the credentials were refused. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
 _FULL = "there is no space left. Free some, for example with `electorate prune`."
 _NOT_WRITABLE = "permission was denied. Choose a folder that you may read and write."
-_NOT_A_FOLDER = "a file is in the way. Choose a folder."
 _CAUSES: dict[str | int | None, str] = {
     "NoSuchBucket": "the bucket does not exist. Create it, or correct the URL.",
     "InvalidAccessKeyId": _BAD_KEYS,
     "SignatureDoesNotMatch": _BAD_KEYS,
     "ExpiredToken": "the credentials have expired. Renew them.",
     "AccessDenied": "access was denied. The credentials must allow listing, reading, writing and deleting.",
+    "403": "access was denied. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and what they allow.",
     "NoCredentialsError": "there are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
     "XMinioStorageFull": _FULL,
     "XMinioAdminBucketQuotaExceeded": _FULL,
@@ -38,9 +38,13 @@ _CAUSES: dict[str | int | None, str] = {
     errno.EFBIG: _FULL,
     errno.EACCES: _NOT_WRITABLE,
     errno.EROFS: _NOT_WRITABLE,
-    errno.ENOTDIR: _NOT_A_FOLDER,
-    errno.EEXIST: _NOT_A_FOLDER,
 }
+_WRONG_PATHS = (errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ENAMETOOLONG)
+_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+
+
+class RefusedError(UnreachableError):
+    """The store answered, and the answer was no."""
 
 
 def _s3_response(error: BaseException) -> dict[str, Any]:
@@ -60,11 +64,13 @@ def _may_pass(error: BaseException) -> bool:
     if isinstance(error, ElectorateError) or error_code(error) in _CAUSES:
         return False
     if status := _s3_response(error).get("ResponseMetadata", {}).get("HTTPStatusCode"):
-        return status in (408, 429, 500, 502, 503, 504) or error_code(error) == "RequestTimeout"
+        return status in _PASSING_STATUSES or error_code(error) == "RequestTimeout"
 
-    from aiohttp import ClientConnectionError, ClientPayloadError
+    from aiohttp import ClientConnectionError, ClientPayloadError, ClientResponseError
     from botocore import exceptions
 
+    if isinstance(error, ClientResponseError):
+        return error.status in _PASSING_STATUSES
     lost = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)
     return isinstance(
         error, (*lost, ClientConnectionError, ClientPayloadError, ConnectionError, TimeoutError)
@@ -83,12 +89,13 @@ def patiently(action: Callable[[], Outcome], url: str, at_most_seconds: int | No
 
     Raises:
         UnreachableError: The store stayed silent, or refused.
+        UsageError: A local path names a file where a folder belongs, or the reverse.
     """
     seconds = _patience(at_most_seconds)
 
     def announce(state: RetryCallState) -> None:
         if state.attempt_number == 1:
-            log.warning("%s is not answering. Trying again for %d seconds.", url, seconds)
+            log.warning("%s is not answering. Trying again for %d s.", url, seconds)
 
     retrying = Retrying(
         retry=retry_if_exception(_may_pass),
@@ -103,7 +110,11 @@ def patiently(action: Callable[[], Outcome], url: str, at_most_seconds: int | No
         raise
     except Exception as error:
         if _may_pass(error):
-            cause = f"no answer for {seconds} seconds ({error}). Check AWS_ENDPOINT_URL and the network."
-        else:
-            cause = _CAUSES.get(error_code(error), f"{type(error).__name__}: {error}")
-        raise UnreachableError(f"Cannot use {url}: {cause}") from error
+            raise UnreachableError(
+                f"Cannot use {url}: no answer for {seconds} s ({error}). "
+                "Check the address (for S3, AWS_ENDPOINT_URL) and the network."
+            ) from error
+        if error_code(error) in _WRONG_PATHS:
+            raise UsageError(f"Cannot use {url}: {error}. Check the path.") from error
+        cause = _CAUSES.get(error_code(error), f"{type(error).__name__}: {error}")
+        raise RefusedError(f"Cannot use {url}: {cause}") from error

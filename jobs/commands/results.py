@@ -112,4 +112,5 @@ def report(output: str, to: str, run: str | None) -> None:
     from electorate.cluster.store.reading import Store
     from electorate.jobs.report.export import export_report
 
-    click.echo(f"Wrote {export_report(Store(output), run, to)}")
+    export_report(Store(output), run, to)
+    log.info("Wrote %s", to)

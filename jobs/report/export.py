@@ -3,9 +3,11 @@
 import logging
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
-from electorate.cluster.errors import UnreachableError
+from electorate.cluster.errors import UnreachableError, UsageError
 from electorate.cluster.store.files import files_at
+from electorate.cluster.store.outages import patiently
 from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import SECTION, Version
 from electorate.jobs.report.fragment import draw_section
@@ -16,14 +18,18 @@ from electorate.jobs.wording import described
 log = logging.getLogger(__name__)
 
 
-def export_report(store: Store, run: str | None, to: str) -> str:
-    """Returns the file's name, without credentials."""
+def export_report(store: Store, run: str | None, to: str) -> None:
     manifest = store.manifest(run)
     folder, slash, name = to.rpartition("/")
+    if not name or Path(to).is_dir():
+        raise UsageError(f"--to {to} is a folder. Name a file, such as report.html.")
     target = files_at(folder + slash or ".")
     with open_page(store, manifest, partial(_section, store)) as page:
-        target.write(name, page)
-    return f"{target.url}/{name}"
+        if Path(to).is_symlink() or (Path(to).exists() and not Path(to).is_file()):
+            # The usual write renames a new file into place, which would replace a link, pipe or device.
+            patiently(lambda: Path(to).write_bytes(page.read()), to)
+        else:
+            target.write(name, page)
 
 
 def _section(store: Store, version: Version) -> str | None:

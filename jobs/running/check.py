@@ -1,34 +1,47 @@
 """Read and check every input of a plan, fitting nothing."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import repeat
 
-from electorate.cluster.errors import InputError, UsageError
-from electorate.jobs.inputs.across import compare_elections
+from electorate.cluster.errors import UnreachableError
+from electorate.jobs.inputs.across import Election, compare_elections
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.plan import Plan
+from electorate.jobs.plan import Plan, PlannedFit
+from electorate.jobs.preload import preload
+from electorate.jobs.running.refit import fetched
+from electorate.jobs.wording import described
+
+_READERS = 4
 
 
 @dataclass
 class Checked:
     """`excluded` counts the unused rows by reason."""
 
-    error: str | None = None
-    warnings: list[str] = field(default_factory=list)
+    error: str | None
+    warnings: list[str]
     excluded: dict[str, int] = field(default_factory=dict)
+    elections: list[Election] = field(default_factory=list)
 
 
 def check_plan(plan: Plan) -> dict[str, Checked]:
-    checks, elections = {}, {}
-    for name, fit in plan.fits.items():
-        inputs = Inputs(plan.base)
-        try:
-            fit.model.load(fit.settings, inputs)
-        except (InputError, UsageError) as error:
-            checks[name] = Checked(str(error), inputs.warnings)
-        else:
-            elections[name] = inputs.elections
-            reasons = inputs.excluded()["reason"].value_counts()
-            checks[name] = Checked(None, inputs.warnings, {str(why): rows for why, rows in reasons.items()})
-    for name, warnings in compare_elections(elections).items():
+    with ThreadPoolExecutor(_READERS) as pool:
+        checks = dict(zip(plan.fits, pool.map(_check, plan.fits.values(), repeat(plan.base)), strict=True))
+    for name, warnings in compare_elections({name: one.elections for name, one in checks.items()}).items():
         checks[name].warnings += warnings
     return checks
+
+
+def _check(fit: PlannedFit, base: str) -> Checked:
+    inputs = Inputs(base)
+    preload(fit.model, "load")
+    try:
+        fetched(fit, inputs)
+        fit.model.load(fit.settings, inputs)
+    except UnreachableError:
+        raise
+    except Exception as error:
+        return Checked(described(error), inputs.warnings)
+    reasons = {str(reason): rows for reason, rows in inputs.excluded()["reason"].value_counts().items()}
+    return Checked(None, inputs.warnings, reasons, inputs.elections)

@@ -1,11 +1,11 @@
 """Bring one fit up to date: reuse it or fit it, store it, and draw its section."""
 
-import logging
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from electorate.cluster.errors import InputError, UnreachableError
+from electorate.cluster.store.outages import RefusedError
 from electorate.cluster.store.records import SECTION, Facts, InputFile, Outcome, Recipe, Version
 from electorate.cluster.store.run import Run
 from electorate.cluster.tasks import Tasks
@@ -19,7 +19,13 @@ from electorate.jobs.running.samples import sample_files
 from electorate.jobs.stored import stored_result
 from electorate.jobs.wording import described
 
-log = logging.getLogger(__name__)
+
+def fetched(fit: PlannedFit, inputs: Inputs) -> dict[str, str]:
+    """Fetch a fit's files, and give their hashes. One that is refused is this fit's problem alone."""
+    try:
+        return inputs.hashes(fit.settings.sources())
+    except RefusedError as error:
+        raise InputError(str(error)) from None
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Refitter:
         began = time.perf_counter()
         versions = {name: _finished(name, outcome) for name, outcome in upstream.items()}
         inputs = Inputs(self.base)
-        hashes = inputs.hashes(fit.settings.sources())
+        hashes = fetched(fit, inputs)
         recipe = Recipe(
             name=fit.name,
             model=fit.model.name,
@@ -52,7 +58,7 @@ class Refitter:
         version = None if fit.name in self.forced else self.run.reusable(recipe)
         if version is None:
             preload(fit.model, "load", "fit")
-            earlier = {name: stored_result(self.run.store, version) for name, version in versions.items()}
+            earlier = {name: stored_result(self.run.store, built_on) for name, built_on in versions.items()}
             context = Context(self.seed, tasks, earlier)
             with context.stage("total"):
                 result = fit.model.fit(fit.name, fit.settings, inputs, context)
@@ -78,7 +84,6 @@ class Refitter:
         except UnreachableError:
             raise
         except Exception as error:
-            log.debug("Drawing %s failed.", version.name, exc_info=True)
             return [f"Its section of the report could not be drawn ({described(error)})."]
         store.files.write(path, section.encode())
         return []

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import heapq
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from graphlib import TopologicalSorter
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
@@ -26,12 +28,25 @@ Work = Callable[[PlannedFit, Tasks, Mapping[str, Outcome]], Outcome]
 log = logging.getLogger(__name__)
 
 NARROWEST, WIDEST = 4, 64
+_ASK_EVERY_SECONDS = 5
 
 
-def window_for(client: Client | None) -> int:
+class _Window:
     """Enough fits to keep every worker thread busy while some fits read, gather or write."""
-    threads = sum(client.nthreads().values()) if client else 0
-    return min(max(NARROWEST, threads + 2), WIDEST)
+
+    def __init__(self, client: Client | None) -> None:
+        self._client = client
+        self._threads = 0
+        self._asked = -math.inf
+
+    def width(self) -> int:
+        """Follows a cluster that grows. A scheduler that is silent is for the fits to find."""
+        if self._client and time.monotonic() - self._asked > _ASK_EVERY_SECONDS:
+            with suppress(OSError):
+                threads = self._client.sync(self._client.nthreads, callback_timeout=_ASK_EVERY_SECONDS)
+                self._threads = sum(threads.values())
+            self._asked = time.monotonic()
+        return min(max(NARROWEST, self._threads + 2), WIDEST)
 
 
 def run_fits(plan: Plan, work: Work, client: Client | None, progress: Progress) -> dict[str, Outcome]:
@@ -58,11 +73,11 @@ def run_fits(plan: Plan, work: Work, client: Client | None, progress: Progress) 
         except BaseException as error:
             ended.put((name, error))
 
-    window = window_for(client)
+    window = _Window(client)
     while order.is_active():
         for name in order.get_ready():
             heapq.heappush(ready, (places[name], name))
-        while ready and len(began) < window:
+        while ready and len(began) < window.width():
             place, name = heapq.heappop(ready)
             tasks = Tasks(client, priority=-place)
             began[name] = time.perf_counter()

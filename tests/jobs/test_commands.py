@@ -137,6 +137,10 @@ def test_check_reports_every_fits_problems_and_warnings(electorate, tmp_path):
     electorate("check", plan, "--only", "odd")
 
 
+def test_a_file_in_place_of_the_output_is_a_bad_call(electorate, output):
+    assert "Check the path" in electorate("show", output / "latest.json", status=2).stderr
+
+
 def test_an_empty_output_is_refused(electorate, tmp_path):
     assert "it is empty" in electorate("fit", write_plan(tmp_path, a={}), "--output", "", status=2).stderr
 

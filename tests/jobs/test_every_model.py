@@ -8,6 +8,7 @@ import pytest
 from electorate.jobs.plan import read_plan
 from electorate.jobs.registry import MODELS
 from tests.commands import latest
+from tests.conftest import ROOT
 
 FIXED_COLUMNS = {
     "spatial": {
@@ -66,6 +67,13 @@ def test_the_built_in_example_gives_every_models_tables_and_section(electorate, 
             assert {"fit", *columns.split()} <= set(found), (name, table)
         for table in fit["tables"]:
             electorate("show", "results", name, table, "--limit", 2, "--format", "json")
+
+    documented = {}
+    exec(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs" / "results.md").read_text(), re.DOTALL)[1],
+        documented,
+    )
+    assert list(documented["summary"]["fit"]) == ["example-polls"]
 
     # `init` writes the very same plan and inputs, so there is nothing left to fit.
     electorate("init", "mine")

@@ -178,6 +178,14 @@ def test_a_store_that_refuses_is_found_before_fitting(
     assert not minio.filesystem().exists(f"{bucket}-absent")
 
 
+def test_an_input_that_is_refused_fails_only_its_own_fit(bucket, minio, electorate, tmp_path):
+    unsigned = f"{minio.endpoint}/{bucket.removeprefix('s3://')}/private.csv"
+    plan = write_plan(tmp_path, a={}, private={"numbers": unsigned})
+    electorate("fit", plan, "--output", bucket, "--no-report", status=1)
+    assert statuses(bucket) == {"a": "fitted", "private": "failed"}
+    assert "403" in electorate("check", plan, status=1).stdout
+
+
 def test_a_silent_store_is_given_up_on(bucket, minio, electorate, tmp_path, monkeypatch):
     monkeypatch.setenv("ELECTORATE_STORE_TIMEOUT", "1")
     minio.stop()
@@ -185,7 +193,7 @@ def test_a_silent_store_is_given_up_on(bucket, minio, electorate, tmp_path, monk
         printed = electorate("fit", write_plan(tmp_path, a={}), "--output", bucket, status=3).output
     finally:
         minio.start()
-    assert "no answer for 1 seconds" in printed
+    assert "no answer for 1 s" in printed
 
 
 def test_a_full_bucket_is_found_before_fitting(bucket, minio, electorate, tmp_path):

@@ -1,5 +1,6 @@
 import json
 import pickle
+import time
 from contextlib import contextmanager
 from io import BytesIO
 from itertools import permutations
@@ -27,6 +28,7 @@ def test_readers_see_nothing_of_a_run_until_it_publishes(store, fitted, values):
 
 def test_an_older_run_that_ends_last_replaces_no_newer_result(store, fitted, values):
     older = Run(store, "plan")
+    time.sleep(0.002)  # Ids tell the time to a millisecond.
     newer = Run(store, "plan")
     newer.publish(fitted(newer, "a", 2))
     older.publish(fitted(older, "a", 1) | fitted(older, "b", 1))

@@ -91,6 +91,14 @@ def test_a_drawing_failure_loses_no_fit(run, electorate, tmp_path):
     )
 
 
+def test_the_report_is_written_through_a_link_and_not_over_it(run, electorate, tmp_path):
+    run(a={})
+    (tmp_path / "link.html").symlink_to(tmp_path / "page.html")
+    electorate("report", tmp_path / "out", "--to", tmp_path / "link.html")
+    assert "The total is 3" in Page(tmp_path / "page.html").text
+    assert "is a folder" in electorate("report", tmp_path / "out", "--to", tmp_path, status=2).stderr
+
+
 def test_threads_draw_alike_and_leave_matplotlibs_settings_alone():
     result = Result({"rows": pd.DataFrame({"label": ["$\\bad{$"], "value": pd.array([None], "Int64")})})
     with matplotlib.rc_context({"axes.titlesize": 30}):
