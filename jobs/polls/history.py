@@ -108,6 +108,7 @@ def house_totals(source: Source, inputs: Inputs) -> pd.DataFrame:
     # Unopposed winners have placeholder votes of −1 or 1.
     lines = lines.assign(
         votes=lines["candidatevotes"].abs(),
+        candidate=lines["candidate"].fillna(party),
         rep=party.str.contains("REPUBLICAN"),
         dem=party.str.contains("DEMOCRAT"),
     )
@@ -129,4 +130,8 @@ def house_totals(source: Source, inputs: Inputs) -> pd.DataFrame:
     totals = pd.DataFrame(
         {"rep_share": rep_votes / partisan.groupby("year")["votes"].sum(), "rep_seats": winners.sum()}
     )
+    if (unnamed := lines["year"].map(totals["rep_share"]).fillna(1) == 1).any():
+        reject(
+            lines[unnamed].head(1), "this year lacks a major party. Write DEMOCRAT and REPUBLICAN in party."
+        )
     return totals.set_axis(totals.index.astype(int))

@@ -133,6 +133,23 @@ def test_the_seats_scatter_is_the_error_on_elections_left_out():
     assert scatter == pytest.approx(np.sqrt(np.mean(np.square(misses))))
 
 
+def test_house_totals_add_fusion_lines_and_need_whole_elections():
+    lines = [
+        ("Ada", "REPUBLICAN", 40),
+        ("Ada", "CONSERVATIVE", 15),
+        (None, "DEMOCRAT", 45),
+        (None, "GREEN", 20),
+    ]
+    house = pd.DataFrame(
+        [(district, *line) for district in range(435) for line in lines],
+        columns=["district", "candidate", "party", "candidatevotes"],
+    ).assign(year=2030, state_po="XX", stage="GEN", runoff="FALSE")
+    assert house_totals(Source(path=house), Inputs()).loc[2030].tolist() == [0.55, 435]
+    for broken, message in ((house.iloc[4:], "434 districts"), (house.assign(party="R"), "major party")):
+        with pytest.raises(InputError, match=message):
+            house_totals(Source(path=broken), Inputs())
+
+
 def test_house_totals_match_the_record(real_data):
     totals = house_totals(Source(path=real_data / HOUSE), Inputs())
     record = {1984: 182, 1994: 230, 2002: 229, 2004: 232, 2010: 242, 2014: 247, 2020: 213, 2022: 222}
