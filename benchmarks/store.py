@@ -15,7 +15,7 @@ from electorate.jobs.running.job import run_plan
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("ELECTORATE_DATA", ROOT.parent / "shared" / "data"))
-CHEAP = {"clusters": 2, "chains": 2, "restarts": 2}
+CHEAP = {"clusters": 2, "chains": 2, "restarts": 1, "draws": 20, "bootstrap": 0}
 
 
 def night(plan, folder):

@@ -10,6 +10,7 @@ from typing import Any
 import fsspec
 
 from electorate.cluster.errors import UsageError
+from electorate.cluster.redact import redacted
 from electorate.cluster.store.outages import FIRST_PATIENCE_SECONDS, error_code, patiently
 from electorate.cluster.store.records import NAME
 from electorate.jobs.keys import checked_keys, suggestion
@@ -134,6 +135,10 @@ def _toml(content: bytes, label: str) -> dict[str, Any]:
         raise UsageError(f"{label} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         hint = " Write paths with / or in 'single quotes'." if b"\\" in content else ""
+        if place := re.search(r"at line (\d+), column \d+\)$", str(error)):
+            # Quoted as Python would, which shows an invisible character such as a no-break space.
+            line = redacted(content.decode("utf-8-sig").split("\n")[int(place[1]) - 1].removesuffix("\r"))
+            hint = f" That line is {line[:200]!r}.{hint}"
         raise UsageError(f"{label} is not valid TOML: {error}.{hint}") from None
 
 

@@ -1,5 +1,6 @@
 """What every command shares: its logs, its exit status and some options."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable
@@ -27,6 +28,9 @@ class Command(click.Command):
 
     def invoke(self, context: click.Context) -> Any:
         configure_logs(context.params.get("log_format", "text"))
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A precinct's name must not crash the output under another locale.
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         try:
             return super().invoke(context)
         except ElectorateError as error:

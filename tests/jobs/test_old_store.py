@@ -1,6 +1,6 @@
-"""format-1/ was written by the first version, from simulated numbers. Never regenerate it.
+"""format-1.zip is a store that was written by the first version, from simulated numbers.
 
-Its fits are of a model that is not registered here, as if the model had since been removed.
+Never regenerate it. Its model is not registered here, as if it had since been removed.
 """
 
 import json
@@ -15,7 +15,8 @@ from tests.toy import write_plan
 
 @pytest.fixture
 def output(tmp_path):
-    return shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "out")
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path / "out")
+    return tmp_path / "out"
 
 
 def test_every_reading_command_opens_it(output, electorate, tmp_path):

@@ -38,6 +38,7 @@ def problems(text):
         ('[toy]\nnumbers = "a.csv"', "needs a table with a name"),
         ('[[toy]]\nnumbers = "a.csv"', "needs a table with a name"),
         ("", "has no fits"),
+        (ONE_FIT + "scale =\xa02", "That line is 'scale =\\xa02'."),
         (ONE_FIT + ONE_FIT, "line 3"),
         ('[toy.a]\nnumbers = "C:\\data\\a.csv"', "single quotes"),
         (ONE_FIT.encode("utf-16"), "Save it as UTF-8"),
