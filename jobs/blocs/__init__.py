@@ -1,0 +1,1 @@
+"""Voting blocs that move over time, after Tannen (Sixty-Six Wards)."""

@@ -1,0 +1,108 @@
+"""The votes as the model sees them: one cell for each candidate on each precinct's ballot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array
+
+if TYPE_CHECKING:
+    from electorate.kernels.blocs import Regressions
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Only the cells that exist, sorted by candidate and then precinct.
+
+    Attributes:
+        precinct, candidate, votes: (cells,)
+        ballot: (cells,), an index shared by the cells of one race in one precinct.
+        totals: (cells,), all votes on that ballot.
+        race, period: (candidates,), the index of each one's race, and of its year in `years`.
+    """
+
+    precinct: Indices
+    candidate: Indices
+    votes: Floats
+    ballot: Indices
+    totals: Floats
+    race: Indices
+    period: Indices
+    years: Indices
+    precincts: int
+
+    @property
+    def candidates(self) -> int:
+        return len(self.race)
+
+    @property
+    def races(self) -> int:
+        return int(self.race.max()) + 1
+
+    @property
+    def decades(self) -> Floats:
+        """Each year's distance from the middle of the data, which is the time that trends multiply."""
+        return np.asarray((self.years - self.years.mean()) / 10)
+
+    @cached_property
+    def starts(self) -> Indices:
+        """Where each candidate's cells begin, and where the last one's end."""
+        return np.searchsorted(self.candidate, np.arange(self.candidates + 1))
+
+    @cached_property
+    def precinct_year(self) -> Indices:
+        """Each cell's row in a flattened (years, precincts) table."""
+        return self.period[self.candidate] * self.precincts + self.precinct
+
+    @cached_property
+    def present(self) -> NDArray[np.bool_]:
+        """(years, precincts): whether the precinct has cells in that year."""
+        counts = np.bincount(self.precinct_year, minlength=len(self.years) * self.precincts)
+        return counts.reshape(len(self.years), self.precincts) > 0
+
+    @cached_property
+    def saturated(self) -> float:
+        """The part of the deviance that no parameter changes, 2 Σ votes × (log share − 1)."""
+        log_share = np.log(np.maximum(self.votes / self.totals, np.finfo(float).tiny))
+        return 2 * float(self.votes @ log_share - self.votes.sum())
+
+    @cached_property
+    def regressions(self) -> tuple[Regressions, Regressions]:
+        """Each precinct's regression on its candidates, and each candidate's on their precinct-years."""
+        # Imported here, so that checking the inputs does not load Numba.
+        from electorate.kernels.blocs import Regressions
+
+        places = self.matrix(np.arange(len(self.votes))).tocsr()
+        return (
+            Regressions(places.indptr, places.indices, self.votes[places.data], self.totals[places.data]),
+            Regressions(self.starts, self.precinct_year, self.votes, self.totals),
+        )
+
+    def matrix(self, values: Floats | Indices) -> csc_array:
+        """A value for each cell, as a sparse (precincts, candidates) matrix."""
+        layout = (values, self.precinct, self.starts)
+        return csc_array(layout, shape=(self.precincts, self.candidates))
+
+    def per_candidate(self, values: Floats | None = None) -> Floats:
+        """Each candidate's sum of `values`, or count of cells."""
+        return np.bincount(self.candidate, values, self.candidates).astype(float)
+
+    def weighted(self, copies: Indices | NDArray[np.bool_]) -> Cells:
+        """Count each cell that many times, which for a Poisson model is to scale its votes and total."""
+        kept = np.flatnonzero(copies)
+        times = copies[kept]
+        return replace(
+            self,
+            precinct=self.precinct[kept],
+            candidate=self.candidate[kept],
+            votes=self.votes[kept] * times,
+            ballot=self.ballot[kept],
+            totals=self.totals[kept] * times,
+        )

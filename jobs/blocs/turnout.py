@@ -1,0 +1,39 @@
+"""How many people voted in each precinct, which returns by candidate do not state."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from electorate.jobs.blocs.cells import Floats, Indices
+from electorate.jobs.blocs.races import folded
+
+
+def voters(
+    lines: pd.DataFrame, line: Indices, precinct: Indices, votes: Floats, one_seat: Sequence[str]
+) -> pd.DataFrame:
+    """`voters` by year, election and precinct index, from each row's line, precinct and votes.
+
+    It is the largest total among the `one_seat` offices. An election with none of them takes each
+    precinct's median office, since the largest total may be that of a race in which people vote for five.
+    """
+    by_office = lines.groupby(["year", "election", "office"])
+    offices = by_office.size().index.to_frame(index=False)
+    words = "|".join(map(re.escape, folded(pd.Series(one_seat))))
+    marked = folded(offices["office"]).str.contains(rf"\b(?:{words})\b") & bool(one_seat)
+    precincts = int(precinct.max()) + 1
+    office = by_office.ngroup().to_numpy()[line]
+    codes, keys = pd.factorize(office * precincts + precinct)
+    totals = pd.DataFrame({"precinct": keys % precincts, "voters": np.bincount(codes, votes)})
+
+    by_election = offices.groupby(["year", "election"])
+    election = by_election.ngroup().to_numpy()
+    totals["held"] = election[keys // precincts]
+    counts = marked.to_numpy()[keys // precincts]
+    has_marked = np.isin(totals["held"], totals["held"][counts])
+    key = ["held", "precinct"]
+    largest = totals[counts].groupby(key)["voters"].max()
+    median = totals[~has_marked].groupby(key)["voters"].quantile(0.5, interpolation="lower")
+    found = pd.concat([largest, median]).sort_index().reset_index()
+    return by_election.size().index.to_frame(index=False).join(found.set_index("held"), how="inner")

@@ -1,0 +1,169 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from electorate.cluster.errors import InputError, UsageError
+from electorate.jobs.blocs.load import load
+from electorate.jobs.blocs.settings import Settings
+from electorate.jobs.inputs.reader import Inputs
+
+
+def race(votes, year=2020, election="general", office="Mayor", party="", precincts="abc"):
+    """Rows from each candidate's votes in each precinct."""
+    keys = {"year": year, "election": election, "office": office, "party": party}
+    return pd.DataFrame(
+        {"precinct": precinct, **keys, "candidate": candidate, "votes": count}
+        for candidate, counts in votes.items()
+        for precinct, count in zip(precincts, counts, strict=True)
+    )
+
+
+MAYOR = race({"Ann": [10, 20, 30], "Bob": [30, 20, 5]})
+
+
+def loaded(*races, **keys):
+    inputs = Inputs()
+    return load(Settings(returns=pd.concat(races), **{"dimensions": 1, "blocs": 2} | keys), inputs), inputs
+
+
+def cells_by_name(data):
+    cells = data.cells
+    names = zip(data.candidates["candidate"][cells.candidate], data.precincts[cells.precinct], strict=True)
+    return dict(zip(names, zip(cells.votes, cells.totals, strict=True), strict=True))
+
+
+def test_a_zero_is_a_cell_and_an_absent_or_empty_row_is_not():
+    others = race({"Cy": [0, 5, None]}), race({"Di": [4]}, precincts="a")
+    cells = cells_by_name(loaded(MAYOR, *others)[0])
+    assert (cells["Cy", "a"], cells["Ann", "c"]) == ((0, 44), (30, 35))
+    assert not {("Cy", "c"), ("Di", "b")} & set(cells)
+
+
+def test_fusion_lines_are_added_up():
+    lines = race({"Ann": [1, 2, 3]}, party="WFP"), MAYOR.assign(party=["DEM"] * 3 + ["REP"] * 3)
+    data, _ = loaded(*lines)
+    assert cells_by_name(data)["Ann", "c"] == (33, 38)
+    assert data.candidates["party"].tolist() == ["DEM/WFP", "REP"]
+
+
+@pytest.mark.parametrize(("keys", "total"), [({}, 40), ({"party_primaries": False}, 43)])
+def test_each_party_holds_its_own_primary(keys, total):
+    other = race({"Cy": [1, 2, 3], "Di": [2, 2, 2]}, party="REP")
+    data, _ = loaded(pd.concat([MAYOR.assign(party="DEM"), other]).assign(election="Primary"), **keys)
+    assert cells_by_name(data)["Ann", "a"] == (10, total)
+
+
+def test_capitals_and_spacing_make_no_difference():
+    untidy = MAYOR.copy()
+    untidy.loc[0, ["precinct", "election", "office", "candidate"]] = ["A", "GENERAL", "mayor", "ANN"]
+    assert list(cells_by_name(loaded(untidy)[0]).values()) == list(cells_by_name(loaded(MAYOR)[0]).values())
+
+
+def test_spellings_of_a_name_are_one_candidate_unless_they_meet_on_a_ballot():
+    next_county = race({"Lee, Ann (Dem)": [7], "Bob": [8]}, precincts="d")
+    data, _ = loaded(MAYOR.replace({"Ann": "Ann Lee"}), next_county)
+    assert cells_by_name(data)["Ann Lee", "d"] == (7, 15)
+    data, _ = loaded(MAYOR.replace({"Ann": "Plan (A)", "Bob": "Plan (B)"}))
+    assert data.candidates["candidate"].tolist() == ["Plan (A)", "Plan (B)"]
+
+
+def test_every_unused_row_is_excluded_with_its_reason():
+    data, inputs = loaded(
+        MAYOR,
+        race({"Write-in": [1, 1, 1], "Total Votes": [41, 41, 36], "Nobody": [0, 0, 0]}),
+        race({"Ann": [60], "Bob": [55]}, precincts=["County Total"]),
+        race({"Eve": [9, 9, 9]}, office="Sheriff"),
+        race({"Yes": [0, 3, 4], "No": [0, 1, 1]}, office="Question 1"),
+    )
+    assert inputs.excluded()["reason"].value_counts().to_dict() == {
+        "not a candidate": 6,
+        "not a precinct": 2,
+        "the candidate has no contested votes": 3,
+        "unopposed, so used for turnout only": 3,
+        "no votes in this race in this precinct": 2,
+    }
+    assert data.cells.votes.sum() == 115 + 9
+
+
+def test_a_candidate_whose_only_votes_were_unopposed_is_excluded():
+    data, _ = loaded(MAYOR, race({"Cy": [5, 0, 0], "Di": [None, 3, 4]}, office="Clerk"))
+    assert data.candidates["candidate"].tolist() == ["Ann", "Bob"]
+
+
+def test_a_race_with_several_seats_does_not_inflate_turnout():
+    council = race({"Cy": [99, 99, 99], "Di": [50, 60, 70]}, office="Council")
+    assert loaded(MAYOR, council)[0].voters["voters"].tolist() == [40, 40, 35]
+    assert loaded(MAYOR.assign(office="Clerk"), council)[0].voters["voters"].tolist() == [40, 40, 35]
+    assert loaded(MAYOR, council, turnout_offices=["council"])[0].voters["voters"].tolist() == [149, 159, 169]
+
+
+def test_precincts_with_no_link_to_the_rest_are_left_out_aloud():
+    data, inputs = loaded(MAYOR, race({"Cy": [1, 2], "Di": [2, 1]}, year=2016, precincts="xy"))
+    assert data.precincts.tolist() == ["a", "b", "c"]
+    assert 'no candidate with the rest: 2 precincts, such as "x"' in inputs.warnings[0]
+
+
+def test_zeros_that_stand_for_absence_draw_a_warning():
+    assert loaded(MAYOR)[1].warnings == []
+    padded = race({"Cy": [90, 0, 0], "Di": [10, 0, 0], "Ed": [0, 60, 70], "Flo": [0, 40, 30]}, office="House")
+    assert "were not on the ballot" in loaded(MAYOR, padded)[1].warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("races", "keys", "message"),
+    [
+        ([MAYOR, MAYOR[1:2]], {}, 'row 8: candidate "Ann" is repeated in precinct "b"'),
+        ([MAYOR.assign(year=20)], {}, "row 2: year is 20. Give it in full"),
+        ([MAYOR.assign(votes=-1)], {}, "row 2: votes"),
+        ([MAYOR[:3]], {}, "nothing is left to fit: unopposed"),
+        ([race({"Ann": [1, 2, 3], "Bob": [2, 4, 6]})], {}, "the same share"),
+        ([MAYOR], {"dimensions": 3}, "Set dimensions = 1"),
+        ([MAYOR], {"blocs": 4}, "3 precincts cannot form 4 blocs"),
+        ([MAYOR], {"names": {"North": ["a", "z"]}}, 'precinct "z" has no usable returns'),
+    ],
+)
+def test_bad_returns_are_explained(races, keys, message):
+    with pytest.raises(InputError, match=message):
+        loaded(*races, **keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"names": {name: ["a"] for name in "wxyz"}}, "Raise blocs"),
+        ({"names": {"Bloc 2": ["a"]}}, "kept for unnamed blocs"),
+        ({"dimensions": [1, 2]}, "needs held-out votes"),
+    ],
+)
+def test_keys_that_contradict_each_other_are_explained(fit, keys, message):
+    with pytest.raises(UsageError, match=message):
+        fit(MAYOR, **keys)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=30)
+@given(st.integers(0, 10**6), st.sampled_from(["dynamic", "static", "svd"]), st.integers(1, 3))
+def test_any_ragged_scrap_of_returns_gives_finite_scores_or_our_own_error(fit, seed, method, dimensions):
+    random = np.random.default_rng(seed)
+    levels = [
+        list("abcdefg")[: random.integers(2, 8)],
+        [2000, 2001, 2020][: random.integers(1, 4)],
+        ["X", "Y"],
+        list("PQR"),
+    ]
+    rows = pd.MultiIndex.from_product(levels, names=["precinct", "year", "office", "candidate"]).to_frame(
+        index=False
+    )
+    rows = rows.assign(election="general", votes=random.integers(0, 4, len(rows)) * 10 ** random.integers(5))
+    rows = rows.sample(frac=random.uniform(0.4, 1), random_state=random)
+    try:
+        result = fit(
+            rows, method=method, dimensions=dimensions, blocs=2, restarts=2, holdout=0.2, bootstrap=2
+        )
+    except InputError:
+        return
+    for table in ("precinct_scores", "candidate_scores"):
+        assert np.isfinite(result[table].filter(like="score_")).all(axis=None)
+    np.testing.assert_allclose(result["turnout"].groupby("year")["share"].sum(), 1)
