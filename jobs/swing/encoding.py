@@ -74,17 +74,14 @@ class Encoder:
         ]
         blocks = self._blocks(sample.answers)
         self.owner: Integers = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
-        self._centre = np.array([column @ sample.weight for block in blocks for column in block]) / len(
-            sample
-        )
+        self._centre = np.average(np.vstack(blocks), axis=1, weights=sample.weight)
 
     def _blocks(self, answers: Floats) -> list[list[Floats]]:
         return [coding.columns(given) for coding, given in zip(self._codings, answers.T, strict=True)]
 
     def __call__(self, answers: Floats) -> Floats:
         """(rows, predictors) to (rows, columns)."""
-        columns = np.array([column for block in self._blocks(answers) for column in block])
-        return np.ascontiguousarray(columns.T - self._centre)
+        return np.ascontiguousarray(np.vstack(self._blocks(answers)).T - self._centre)
 
 
 @dataclass(frozen=True)

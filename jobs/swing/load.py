@@ -141,7 +141,7 @@ def load(settings: Settings, inputs: Inputs) -> Survey:
     keys = [*indicators.values(), pd.factorize(who["behaviour"], sort=True)[0], weight, *answers.T]
     order = np.argsort(who["id"].to_numpy()) if settings.id else np.lexsort(keys)
     categorical = np.array([predictor.levels is not None for predictor in predictors])
-    sample = Sample(answers, categorical, swung, weight.to_numpy(float)).rows(order)
+    sample = Sample(answers[order], categorical, swung[order], weight.to_numpy(float)[order])
     for warning in leak_warnings(sample, settings):
         inputs.warn(warning)
     return Survey(

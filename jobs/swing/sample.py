@@ -20,7 +20,7 @@ class Sample:
         answers: (respondents, predictors). NaN is no answer, and a category is the number of its level.
         categorical: (predictors,) Which predictors hold categories.
         swung: (respondents,) 1 for a swing voter, else 0.
-        weight: (respondents,) Survey weights, with a mean of 1.
+        weight: (respondents,) Survey weights.
     """
 
     answers: Floats
@@ -36,6 +36,7 @@ class Sample:
         return float(np.average(self.swung, weights=self.weight))
 
     def rows(self, chosen: NDArray[Any]) -> Sample:
+        """Some of the respondents, with weights rescaled to a mean of 1, which penalties rely on."""
         weight = self.weight[chosen]
         return Sample(self.answers[chosen], self.categorical, self.swung[chosen], weight / weight.mean())
 

@@ -1,0 +1,205 @@
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+from electorate.cluster.errors import InputError, UsageError
+from electorate.jobs import api
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.swing import load as loading
+from electorate.jobs.swing.outcome import behaviour
+from electorate.jobs.swing.settings import Settings
+
+
+def loaded(keys, **changes):
+    inputs = Inputs()
+    return loading.load(Settings(**keys | changes), inputs), inputs
+
+
+def behaviours(rows, **keys):
+    frame = pd.DataFrame(rows).rename(columns="wave{}".format)
+    settings = Settings(survey="unread", votes=list(frame), predictors=["wave0"], **keys)
+    frame = frame.assign(source_file="panel.csv", source_row=frame.index + 2)
+    return behaviour(frame, settings.votes, settings).fillna("unknown").tolist()
+
+
+def with_outcome(keys, **columns):
+    panel = keys["survey"]
+    survey = panel.assign(swung=(panel["first_vote"] != panel["last_vote"]).astype(int)).assign(**columns)
+    return keys | {"survey": survey, "votes": None, "outcome": "swung"}
+
+
+def test_full_and_temporary_defectors():
+    cases = {
+        ("D", "D", "D"): "steady",
+        ("R", None, "r"): "steady",
+        ("D", "D", "R"): "full defector",
+        ("R", "Undecided", "D"): "full defector",
+        ("D", "R", "D"): "temporary defector",
+        ("R", "Don’t know", "R"): "temporary defector",
+        ("D", "R", None): "unknown",
+        ("Not sure", "R", "R"): "unknown",
+    }
+    assert behaviours(list(cases)) == list(cases.values())
+
+
+def test_parties_by_name_or_by_column():
+    rows = [("Obama", "Clinton"), ("Obama", "Trump"), ("Romney", "Johnson"), ("Romney", "Trump")]
+    expected = ["steady", "full defector", "unknown", "steady"]
+    assert behaviours(rows, left=["Obama", "Clinton"], right=["Romney", "Trump"]) == expected
+    reverse = {"left": {"wave0": [1], "wave1": [2]}, "right": {"wave0": [2], "wave1": ["1"]}}
+    assert behaviours([(1, 2), (1, 1), (2, 3), (2, 1)], **reverse) == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "keys", "message"),
+    [
+        ([("Obama", "Clinton"), ("Romney", "Trump")], {}, 'hold "clinton", "obama".*`left` and `right`'),
+        ([(0, 0, 0), (1, 9, 1)], {}, "row 3: wave1 has answers that are neither party: 9"),
+        ([(1, 2), (2, 1)], {}, "100% of voters change sides.*in reverse"),
+        ([("D", "D"), ("R", "R")], {"left": ["D"], "right": ["Rep"]}, "nobody's wave0 is among the `right`"),
+        ([("D", "D"), ("R", "R")], {"left": ["D", "R"], "right": ["R"]}, "both `left` and `right`"),
+    ],
+)
+def test_ambiguous_votes_are_refused(rows, keys, message):
+    with pytest.raises(InputError, match=message):
+        behaviours(rows, **keys)
+
+
+@pytest.mark.parametrize(
+    ("swung", "message"),
+    [
+        (0, "one class.*swing voters"),
+        (1, "one class.*steady voters"),
+        (np.nan, "no respondent has a usable answer"),
+        (np.arange(900) < 8, "too few swing voters: 8 of 900.*3 folds need 6"),
+        (np.arange(900) % 3, "row 4: swung is 2. Give 1 or 0"),
+    ],
+)
+def test_an_unusable_outcome_is_refused(quick, swung, message):
+    with pytest.raises(InputError, match=message):
+        loaded(with_outcome(quick, swung=swung))
+
+
+@pytest.mark.parametrize("spelling", [{0: "No", 1: "yes"}, {0: False, 1: True}, {0: "0.0", 1: "1"}])
+def test_spellings_of_an_outcome(quick, spelling):
+    plain = loaded(with_outcome(quick))[0].sample
+    spelt = loaded(with_outcome(quick, swung=lambda panel: panel["swung"].map(spelling)))[0].sample
+    np.testing.assert_array_equal(spelt.swung, plain.swung)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"votes": None}, "either outcome"),
+        ({"outcome": "split_ticket"}, "either outcome"),
+        ({"left": ["Democrat"]}, "both left and right"),
+        ({"predictors": ["age", "age"]}, "listed twice"),
+        ({"groups": {"views": ["economi"]}}, 'groups names "economi"'),
+        ({"groups": {"age": ["age"]}}, "name of a predictor"),
+        ({"missing": {"aeg": [99]}}, 'missing names "aeg"'),
+        ({"predictors": ["age"], "without": ["age"]}, "leaves no predictor"),
+    ],
+)
+def test_inconsistent_keys_are_refused(quick, changes, message):
+    with pytest.raises(UsageError, match=message):
+        api.fit("swing", **quick | changes)
+
+
+def test_every_row_is_used_or_excluded(quick):
+    panel = quick["survey"]
+    panel.loc[0, "last_vote"] = None
+    panel.loc[[1, 2], "survey_weight"] = [0, np.nan]
+    survey, inputs = loaded(quick, weight="survey_weight")
+    assert inputs.excluded()["source_row"].tolist() == [2, 3, 4]
+    assert sorted(survey.who["source_row"]) == list(range(5, 902))
+    assert inputs.warnings == []
+
+
+def test_text_in_a_quantity_is_refused_until_it_is_listed_as_missing(quick):
+    panel = quick["survey"]
+    blank = loaded(quick, survey=panel.assign(age=panel["age"].mask(panel.index == 3)))[0].sample
+    quick["survey"] = panel.assign(age=panel["age"].astype(str).mask(panel.index == 3, "Refused"))
+    with pytest.raises(InputError, match=r'row 5: age is "Refused".*`missing`'):
+        loaded(quick)
+    np.testing.assert_array_equal(loaded(quick, missing=["refused"])[0].sample.answers, blank.answers)
+
+
+@pytest.mark.parametrize(
+    ("age", "message"),
+    [
+        (lambda panel: panel["age"].mask(panel.index < 9, 998), "runs from 18 to 89, but also has 998"),
+        (lambda panel: panel["respondent"], "has 900 categories"),
+        (lambda panel: panel["interest"].astype(str).mask(panel.index < 9, "Skipped"), "mixes numbers"),
+        (40, "the same for every respondent"),
+    ],
+)
+def test_doubtful_predictors_are_pointed_out(quick, age, message):
+    (warning,) = loaded(quick, survey=quick["survey"].assign(age=age))[1].warnings
+    assert message in warning
+
+
+@pytest.mark.parametrize(
+    ("added", "message"),
+    [
+        (["swung"], "swung may leak the outcome: the outcome is built from it"),
+        (["why"], "why may leak the outcome: alone it gives an AUC of 1.00"),
+        (["first_vote", "last_vote"], "first_vote and last_vote may leak the outcome: together"),
+    ],
+)
+def test_leaks_are_pointed_out(quick, added, message):
+    asked_of_switchers = with_outcome(quick, why=lambda panel: panel["age"].where(panel["swung"] == 1))
+    (warning,) = loaded(asked_of_switchers, predictors=quick["predictors"] + added)[1].warnings
+    assert message in warning
+
+
+def test_a_later_wave_is_pointed_out_by_its_year(quick):
+    names = {
+        "first_vote": "vote12_2012",
+        "last_vote": "vote_2016",
+        "age": "age.2012",
+        "interest": "news.2016",
+    }
+    keys = {"votes": ["vote12_2012", "vote_2016"], "predictors": ["vote12_2012", "age.2012", "news.2016"]}
+    (warning,) = loaded(quick | keys, survey=quick["survey"].rename(columns=names))[1].warnings
+    assert "news.2016 may leak" in warning
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_dta, pyreadstat.write_sav])
+def test_stata_and_spss_files_give_the_same_sample(quick, tmp_path, write):
+    panel, path = quick["survey"], str(tmp_path / "panel")
+    codes = {"Democrat": 1, "Republican": 2, "Undecided": 8}
+    labels = {column: {code: party for party, code in codes.items()} for column in quick["votes"]}
+    write(
+        panel.assign(**{column: panel[column].map(codes) for column in labels}),
+        path,
+        variable_value_labels=labels,
+    )
+    expected = loaded(quick)[0].sample
+    for changes in ({"survey": path, "undecided": [8]}, {"survey": {"path": path, "labels": True}}):
+        sample = loaded(quick, **changes)[0].sample
+        np.testing.assert_array_equal(sample.answers, expected.answers)
+        np.testing.assert_array_equal(sample.swung, expected.swung)
+
+
+def test_a_voter_file_must_be_coded_as_the_survey_is(quick):
+    panel = quick["survey"]
+    for voters, message in [
+        (panel.drop(columns="age"), 'no column "age"'),
+        (panel.assign(age=2024 - panel["age"]), "most values of age are unlike any in the survey"),
+        (panel.assign(region=panel["region"].str[0]), 'region are unlike any in the survey: "m"'),
+        (panel.assign(party_id="Democrat"), 'party_id is "Democrat", where others give a number'),
+    ]:
+        with pytest.raises(InputError, match=message):
+            loaded(quick, voter_file=voters)
+    voters = panel.assign(region=panel["region"].replace("West", "Pacific"), age=np.nan)
+    mostly_missing, new_level = loaded(quick, voter_file=voters)[1].warnings
+    assert "age is missing far more often" in mostly_missing
+    assert '"pacific"' in new_level
+
+
+@pytest.mark.parametrize("limit", ["MOST_RESPONDENTS", "MOST_COLUMNS"])
+def test_a_survey_over_a_limit_is_refused(quick, monkeypatch, limit):
+    monkeypatch.setattr(loading, limit, 8)
+    with pytest.raises(InputError, match="over the limit of 8"):
+        loaded(quick)

@@ -1,0 +1,128 @@
+from dataclasses import replace
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pytest
+from scipy.special import expit, ndtr
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.neighbors import KNeighborsClassifier
+
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.swing import learners
+from electorate.jobs.swing.encoding import Encoder, encode
+from electorate.jobs.swing.load import load
+from electorate.jobs.swing.network import GroupLasso
+from electorate.jobs.swing.sample import Sample
+from electorate.jobs.swing.settings import Settings
+from electorate.jobs.swing.simulate import VOTES, simulate
+
+PANEL, PREDICTORS = simulate(respondents=2000, predictors=8)
+SETTINGS = Settings(survey=PANEL, votes=VOTES, predictors=PREDICTORS, weight="survey_weight", forest_trees=15)
+
+
+@pytest.fixture(scope="module")
+def design():
+    return encode(load(SETTINGS, Inputs()).sample)[1]
+
+
+def numeric_sample(answers, swung, weight=None):
+    weight = np.ones(len(swung)) if weight is None else weight / weight.mean()
+    return Sample(answers, np.zeros(answers.shape[1], bool), swung.astype(float), weight)
+
+
+def test_the_network_meets_the_group_lassos_optimality_conditions(design):
+    """Checked on the overlapped design, written out column by column."""
+    problem = GroupLasso(design)
+    (coefficients,) = problem.path([1.0], tolerance=1e-4)
+    share = design.weight / design.weight.sum()
+    residual = share * (design.swung - expit(problem.network(coefficients).log_odds(design.columns)))
+    blocks = [design.columns[:, design.owner == at] for at in range(len(PREDICTORS))]
+    blocks = [block / max(1, np.sqrt((share @ block**2).sum())) for block in blocks]
+    active = 0
+    for first, second in combinations_with_replacement(range(len(blocks)), 2):
+        products = (blocks[first][:, :, None] * blocks[second][:, None]).reshape(len(share), -1)
+        pair = np.hstack([blocks[first], blocks[second], products]) / np.sqrt(3)
+        pull = np.linalg.norm(residual @ (blocks[first] if first == second else pair)) / problem.noise
+        if coefficients[problem.group == 1 + first * len(blocks) + second].any():
+            active += 1
+            assert pull == pytest.approx(1, abs=0.002)
+        else:
+            assert pull < 1.002
+    assert 4 < active < 30
+    assert abs(residual.sum()) < 1e-5
+
+
+def test_an_interaction_brings_both_main_effects():
+    """Neither predictor matters alone, so a plain lasso on products would leave both out."""
+    random = np.random.default_rng(0)
+    answers = random.normal(size=(3000, 6))
+    swung = random.random(3000) < expit(1.5 * answers[:, 1] * answers[:, 4])
+    problem = GroupLasso(encode(numeric_sample(answers, swung))[1])
+    strict, loose = map(problem.network, problem.path([4.0, 0.7]))
+    assert np.argwhere(strict.products).tolist() == [[1, 4]]
+    assert np.flatnonzero(strict.main).tolist() == [1, 4]
+    assert np.count_nonzero(loose.products) > 1
+    assert loose.main[np.argwhere(loose.products)].all()
+
+
+def test_the_probit_recovers_planted_probabilities():
+    random = np.random.default_rng(0)
+    answers = random.normal(size=(20_000, 2))
+    truth = ndtr(-1 + answers @ [0.8, -0.3])
+    design = encode(numeric_sample(answers, random.random(20_000) < truth))[1]
+    (fitted,) = learners.probit(design, [1.0], None, 0)(design.columns)
+    assert np.abs(fitted - truth).mean() < 0.005
+
+
+def test_the_boosting_path_matches_a_fit_at_each_length(design):
+    path = learners.boosting(design, [5, 20], 3, 0)(design.columns)
+    for trees, probabilities in zip([5, 20], path, strict=True):
+        model = GradientBoostingClassifier(n_estimators=trees, random_state=0, **learners.BOOSTING)
+        model.fit(design.columns, design.swung, design.weight)
+        np.testing.assert_allclose(probabilities, model.predict_proba(design.columns)[:, 1])
+
+
+def test_the_neighbour_path_matches_a_fit_at_each_size():
+    random = np.random.default_rng(0)
+    design = encode(numeric_sample(random.normal(size=(300, 3)), random.random(300) < 0.3))[1]
+    everyone, *path = learners.knn(design, [1000, 30, 5], None, 0)(design.columns)
+    np.testing.assert_allclose(everyone, design.swing_rate)
+    for neighbours, probabilities in zip([30, 5], path, strict=True):
+        model = KNeighborsClassifier(neighbours).fit(design.columns, design.swung)
+        np.testing.assert_allclose(probabilities, model.predict_proba(design.columns)[:, 1])
+
+
+@pytest.mark.parametrize(
+    ("name", "tolerance"), [("neural_network", 0), ("interaction_network", 0.003), ("gam", 0.003)]
+)
+def test_the_end_of_a_path_is_the_fit_made_directly(design, name, tolerance):
+    learner = learners.learner_named(name, SETTINGS)
+    stops, shape = learner.stops(SETTINGS)[:3], learner.shapes(SETTINGS)[0]
+    walked, direct = (learner.fit(design, some, shape, 0)(design.columns)[-1] for some in (stops, stops[-1:]))
+    assert np.abs(walked - direct).mean() <= tolerance
+
+
+@pytest.mark.parametrize("name", [*SETTINGS.learners, "gam"])
+def test_every_learner_follows_survey_weights(name):
+    """Two halves of the sample disagree, and the heavier one must win."""
+    random = np.random.default_rng(0)
+    answers = random.normal(size=(600, 1))
+    half = np.arange(600) % 2 == 0
+    learner = learners.learner_named(name, SETTINGS)
+    for heavy, sign in ((half, 1), (~half, -1)):
+        design = encode(numeric_sample(answers, (answers[:, 0] > 0) == half, np.where(heavy, 10.0, 1.0)))[1]
+        predict = learner.fit(design, learner.stops(SETTINGS)[:1], learner.shapes(SETTINGS)[0], 0)
+        assert sign * np.corrcoef(predict(design.columns)[0], answers[:, 0])[0, 1] > 0.4
+
+
+def test_new_answers_are_encoded_on_the_training_rows_terms():
+    answers = np.array([[1, 0], [2, 1], [9, 1], [np.nan, np.nan]] * 5)
+    sample = replace(numeric_sample(answers, np.zeros(20)), categorical=np.array([False, True]))
+    encoder = Encoder(sample)
+    assert encoder.owner.tolist() == [0, 0, 1, 1, 1]
+    np.testing.assert_allclose(encoder(answers).mean(axis=0), 0, atol=1e-12)
+    unanswered, median, huge, largest = encoder(np.array([[np.nan, 0], [2, 0], [1e9, 7], [9, 0]]))
+    assert unanswered[0] == median[0]
+    assert unanswered[1] > median[1]
+    assert huge[0] == largest[0]
+    assert (huge[2:] < 0).all()
