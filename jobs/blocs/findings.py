@@ -12,10 +12,10 @@ MODEL_NAMES = {"svd": "static SVD", "static": "static Poisson", "dynamic": "dyna
 def extremes(tables: Tables, dimension: int, count: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The candidates at the negative and the positive end, most extreme first.
 
-    Those who stood in under a tenth of the widest race's precincts are passed over: little fixes their score.
+    Those who stood in under a quarter as many precincts as the widest race are passed over.
     """
     candidates = tables["candidate_scores"]
-    broad = candidates[candidates["precincts"] >= candidates["precincts"].max() / 10]
+    broad = candidates[candidates["precincts"] >= candidates["precincts"].max() / 4]
     count = min(count, len(broad) // 2)
     return broad.nsmallest(count, f"score_{dimension}"), broad.nlargest(count, f"score_{dimension}")
 
@@ -25,7 +25,7 @@ def _latest_turnout(tables: Tables) -> pd.DataFrame:
     turnout = tables["turnout"]
     latest = turnout[turnout["year"] == turnout["year"].max()]
     largest = str(latest.groupby("election")["voters"].sum().idxmax())
-    return latest.groupby("election").get_group(largest)
+    return latest[latest["election"].isin([largest])]
 
 
 def _held_out(tables: Tables) -> dict[str, float]:

@@ -53,7 +53,7 @@ def fit(data: Returns, settings: Settings, context: Context) -> Result:
                 context.tasks.run(Factors.deviance, factors, shared),
                 bool(best["converged"]),
             )
-            diagnostics = {"sweeps": float(best["sweeps"]), "promise": float(best["promise"])}
+            diagnostics = {name: float(best[name]) for name in ("sweeps", "promise")}
     if not converged:
         warnings.append("The fit had not converged when its sweeps ran out. Try fewer dimensions.")
 

@@ -10,13 +10,21 @@ from scipy.sparse.csgraph import connected_components
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.blocs.cells import Cells, Floats, Indices
-from electorate.jobs.blocs.races import CANDIDATE, ballot_lines, folded, is_choice, runners, spelt_one_way
+from electorate.jobs.blocs.races import (
+    CANDIDATE,
+    ballot_lines,
+    folded,
+    is_choice,
+    is_total,
+    precinct_ids,
+    runners,
+)
 from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.turnout import voters
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.problems import counted, quoted
-from electorate.jobs.inputs.reader import Inputs, reject
-from electorate.jobs.inputs.returns.vocabulary import NOT_A_PLACE, TOTAL
+from electorate.jobs.inputs.reader import Inputs, reject, stacked
+from electorate.jobs.inputs.selection import hoped_for
 
 COLUMNS = [
     Column("precinct"),
@@ -25,8 +33,10 @@ COLUMNS = [
     Column("office"),
     Column("candidate", blanks=True),
     Column("votes", "number", blanks=True, minimum=0),
-    Column("party", required=False, blanks=True),
+    Column("party", required=False, aliases=("party_detailed",), blanks=True),
     Column("district", required=False, blanks=True),
+    Column("county", required=False, aliases=("county_name",), blanks=True),
+    Column("mode", required=False, blanks=True),
 ]
 
 
@@ -54,13 +64,14 @@ class _Rows:
 
     def __init__(self, table: pd.DataFrame, inputs: Inputs, party_primaries: bool) -> None:
         self._table, self._inputs = table, inputs
-        precinct, self.ids = spelt_one_way(table["precinct"])
+        precinct, self.ids = precinct_ids(table)
         line, self.lines = ballot_lines(table, precinct, party_primaries)
         runner, race = (self.lines[name].to_numpy()[line] for name in ("runner", "race"))
         self._places, self.line, self.runner, self.precinct = np.arange(len(table)), line, runner, precinct
-        self.ballot = pd.factorize(race * len(self.ids) + precinct, sort=True)[0]
+        self.ballot = race * len(self.ids) + precinct
         self.votes: Floats = table["votes"].to_numpy()
         self._take(np.lexsort((line, runner * len(self.ids) + precinct)))
+        self.ballot = pd.factorize(self.ballot)[0]
 
     def _take(self, chosen: Indices | NDArray[np.bool_]) -> None:
         for name in ("_places", "line", "runner", "precinct", "ballot", "votes"):
@@ -82,8 +93,9 @@ class _Rows:
 
 
 def load(settings: Settings, inputs: Inputs) -> Returns:
-    table = inputs.table(settings.returns, COLUMNS)
-    table = table.assign(**{name: "" for name in ("party", "district") if name not in table})
+    # Unlike `inputs.table`, this leaves the text as Categoricals, which matters over millions of rows.
+    sheets = inputs.sheets(settings.returns, hoped_for(settings.returns, COLUMNS))
+    table = stacked(inputs.gather(settings.returns, ((sheet, COLUMNS) for sheet in sheets)))
     odd = (table["year"] % 1 != 0) | ~table["year"].between(1700, 2200)
     if odd.any():
         reject(table[odd], f"year is {table['year'][odd].iloc[0]:g}. Give it in full, such as 2020.")
@@ -105,16 +117,21 @@ def load(settings: Settings, inputs: Inputs) -> Returns:
 
 
 def _keep_votes_for_candidates(rows: _Rows) -> None:
-    rows.drop(~rows.lines["candidate"].map(is_choice).to_numpy(bool)[rows.line], "not a candidate")
-    pseudo = folded(rows.ids).str.count(f"{TOTAL}|{NOT_A_PLACE}") > 0
-    rows.drop(pseudo.to_numpy()[rows.precinct], "not a precinct")
+    names = rows.lines["candidate"]
+    rows.drop(~names.isin(filter(is_choice, names.unique())).to_numpy()[rows.line], "not a candidate")
+    rows.drop(is_total(rows.ids).to_numpy()[rows.precinct], "not a precinct")
     rows.drop(np.isnan(rows.votes), "votes is empty, so the candidate was not on this ballot")
+    if (summed := is_total(rows.lines["mode"]).to_numpy()[rows.line]).any():
+        cell = np.cumsum(rows.opens(rows.runner))
+        rows.drop(
+            ~summed & (np.bincount(cell, summed)[cell] > 0), "already counted in the total of all modes"
+        )
     if (repeated := ~rows.opens(rows.line)).any():
         first = (again := rows.as_read(repeated)).iloc[0]
         reject(
             again,
             f"candidate {quoted(first['candidate'])} is repeated in precinct {quoted(first['precinct'])}. "
-            "Give each one row: add up vote modes, and put the county in precinct names that repeat.",
+            "Give each one row, or tell the rows apart with a county, district or mode column.",
         )
 
 

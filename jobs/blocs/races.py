@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.blocs.cells import Indices
+from electorate.jobs.inputs.returns.ledger import combinations
 from electorate.jobs.inputs.returns.names import parse_name
-from electorate.jobs.inputs.returns.vocabulary import is_pseudo_candidate
+from electorate.jobs.inputs.returns.vocabulary import NOT_A_PLACE, TOTAL, is_pseudo_candidate
 
 PRIMARY = r"prim|caucus|^pri?$"
 CANDIDATE = ["year", "election", "office", "district", "party", "candidate"]
+LINE = [*CANDIDATE, "mode"]
 
 
 def folded(texts: pd.Series) -> pd.Series:
@@ -26,23 +28,45 @@ def spelt_one_way(texts: pd.Series) -> tuple[Indices, pd.Series]:
     return merged[codes], spellings.groupby(merged).min()
 
 
+def precinct_ids(rows: pd.DataFrame) -> tuple[Indices, pd.Series]:
+    """Each row's precinct, and the ids. They begin with the county if two counties use the same name."""
+    precinct, names = spelt_one_way(rows["precinct"])
+    if "county" in rows:
+        county, counties = spelt_one_way(rows["county"])
+        place, first = combinations(county, precinct)
+        real = ~is_total(names).to_numpy()[precinct[first]] & (counties != "").to_numpy()[county[first]]
+        if pd.Series(precinct[first][real]).duplicated().any():
+            joined = counties.array.take(county[first]) + ":" + names.array.take(precinct[first])
+            order, ids = spelt_one_way(pd.Series(joined))
+            return order[place], ids
+    return precinct, names
+
+
+def is_total(texts: pd.Series) -> pd.Series:
+    """Whether each precinct or mode stands for others taken together."""
+    parts = folded(texts).str.split(":").explode()
+    return (parts.str.count(f"{TOTAL}|{NOT_A_PLACE}") > 0).groupby(level=0).any()
+
+
 def ballot_lines(
     rows: pd.DataFrame, precinct: Indices, party_primaries: bool
 ) -> tuple[Indices, pd.DataFrame]:
-    """Each row's line, and the lines: a candidate on one party's ticket, with `race` and `runner` indices.
+    """Each row's line, and the lines: a candidate on one party's ticket, by one mode of voting.
 
-    Outside a party's primary, the lines of a candidate whom several parties nominate share a `runner`.
+    Lines have a `race` and a `runner` index. A runner's lines are added up, across modes and, outside a
+    party's primary, across the parties that nominated them.
     """
-    spelt = {name: spelt_one_way(rows[name]) for name in CANDIDATE[1:]}
-    coded = pd.DataFrame({"year": rows["year"].to_numpy(np.int64)} | {name: spelt[name][0] for name in spelt})
-    groups = coded.groupby(CANDIDATE)
-    lines = groups.size().index.to_frame(index=False)
-    for name, (_, names) in spelt.items():
-        lines[name] = names.array.take(lines[name].to_numpy())
+    spelt = {name: spelt_one_way(rows[name]) for name in LINE[1:] if name in rows}
+    year = np.asarray(rows["year"], np.int64)
+    line, first = combinations(year, *(codes for codes, _ in spelt.values()))
+    texts = {name: names.array.take(codes[first]) for name, (codes, names) in spelt.items()}
+    lines = pd.DataFrame({"year": year[first], "district": "", "party": "", "mode": "", **texts}).sort_values(
+        LINE
+    )
+    line, lines = np.argsort(lines.index)[line], lines.reset_index(drop=True)
     partisan = folded(lines["election"]).str.contains(PRIMARY) & party_primaries
     keys = [lines[name] for name in CANDIDATE[:4]] + [lines["party"].where(partisan, "")]
     lines["race"] = lines.groupby(keys, sort=False).ngroup()
-    line = np.asarray(groups.ngroup(), np.int64)
     lines["candidate"] = _one_name_each(lines, line, precinct)
     lines["runner"] = lines.groupby(["race", "candidate"]).ngroup()
     return line, lines

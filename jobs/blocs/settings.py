@@ -47,7 +47,7 @@ class Settings(FitSettings):
     bootstrap: int = Field(
         50,
         ge=0,
-        le=10_000,
+        le=1000,
         description="Refits on resampled races, for firmness and intervals; 0 skips them.",
     )
 

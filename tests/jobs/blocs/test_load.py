@@ -69,6 +69,25 @@ def test_spellings_of_a_name_are_one_candidate_unless_they_meet_on_a_ballot():
     assert data.candidates["candidate"].tolist() == ["Plan (A)", "Plan (B)"]
 
 
+def test_modes_of_voting_are_added_up_unless_their_total_is_given():
+    modes = MAYOR.assign(mode="Mail"), MAYOR.assign(mode="In person")
+    assert cells_by_name(loaded(*modes)[0])["Ann", "a"] == (20, 80)
+    total = MAYOR.assign(mode="TOTAL", votes=2 * MAYOR["votes"])
+    assert cells_by_name(loaded(*modes, total)[0]) == cells_by_name(loaded(*modes)[0])
+
+
+def test_ids_take_the_county_only_where_names_repeat():
+    assert loaded(MAYOR.assign(county=list("XXYXXY")))[0].precincts.tolist() == ["a", "b", "c"]
+    data, _ = loaded(*(MAYOR.assign(county=county) for county in ("Y", "X", "Total")))
+    assert data.precincts.tolist() == ["X:a", "X:b", "X:c", "Y:a", "Y:b", "Y:c"]
+
+
+def test_delawares_published_returns_add_up(real_data):
+    data = load(Settings(returns=real_data / "returns" / "medsl_2018_de_kent.csv"), Inputs())
+    votes = pd.Series(data.cells.per_candidate(data.cells.votes), data.candidates["candidate"].str.upper())
+    assert (votes["LISA BLUNT ROCHESTER"], votes["SCOTT WALKER"]) == (33_162, 24_556)
+
+
 def test_every_unused_row_is_excluded_with_its_reason():
     data, inputs = loaded(
         MAYOR,
