@@ -165,6 +165,14 @@ def panel_accuracy():
     table = pd.DataFrame({seed: rows["auc"] for seed, rows in metrics.items()})
     skill = pd.DataFrame({seed: rows["brier_skill"] for seed, rows in metrics.items()})
     print(table.assign(mean_auc=table.mean(axis=1), brier_skill=skill.mean(axis=1)).round(4).to_string())
+    means = table.mean(axis=1)
+    for title, value, least in [
+        ("Ensemble's mean AUC", means["ensemble"], 0.82),
+        ("Above the GAM", means["ensemble"] - means["gam"], 0.04),
+        ("Above the best single learner", means["ensemble"] - means.drop("ensemble").max(), -0.01),
+        ("Least Brier skill", skill.loc["ensemble"].min(), 0),
+    ]:
+        print(f"{title}: {value:.4f} (target {least:g}: {'met' if value >= least else 'MISSED'})")
 
 
 def main():

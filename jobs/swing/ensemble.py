@@ -1,16 +1,13 @@
 """Tune each learner by cross-validation, and stack the predictions that the tuning already made."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import config_context
 from sklearn.model_selection import RepeatedStratifiedKFold
-from threadpoolctl import ThreadpoolController
 
 from electorate.jobs.context import Context, random_stream
 from electorate.jobs.swing.calibration import Calibration, simplex_weights
@@ -22,13 +19,6 @@ from electorate.jobs.swing.settings import Settings
 
 # Rows predicted at a time, which bounds the memory of kernel features and neighbour lists.
 BLOCK = 8192
-
-_thread_pools = cache(ThreadpoolController)
-
-
-def _one_thread() -> AbstractContextManager[Any]:
-    """OpenMP's limit belongs to the calling thread. More threads would also reorder tied neighbours."""
-    return cast("AbstractContextManager[Any]", _thread_pools().limit(limits=1, user_api="openmp"))
 
 
 @dataclass(frozen=True)
@@ -49,17 +39,14 @@ class Fitted:
 
     def predict(self, answers: Floats) -> Floats:
         """(stops, rows) raw probabilities."""
-        with _one_thread():
-            blocks = [
-                self.path(self.encoder(answers[at : at + BLOCK])) for at in range(0, len(answers), BLOCK)
-            ]
-        return np.hstack(blocks)
+        starts = range(0, len(answers), BLOCK)
+        return np.hstack([self.path(self.encoder(answers[at : at + BLOCK])) for at in starts])
 
 
 def _fit(job: _Job, training: Sample, settings: Settings, seed: int) -> Fitted:
     encoder, design = encode(training.rows(np.delete(np.arange(len(training)), job.held_out)))
     own_seed = int(random_stream(seed, job.learner, job.fold).integers(2**31))
-    with _one_thread(), config_context(assume_finite=True, skip_parameter_validation=True):
+    with config_context(assume_finite=True, skip_parameter_validation=True):
         return Fitted(
             encoder, learner_named(job.learner, settings).fit(design, job.stops, job.shape, own_seed)
         )

@@ -94,7 +94,7 @@ def importance(
         1,
         ensemble,
         validation,
-        context.tasks.share(intact),
+        intact,
         permutations,
         context.seed,
     )
@@ -123,9 +123,7 @@ def interactions(
     pairs = list(combinations(candidates, 2))
     swaps = [*((name,) for name in candidates), *pairs]
     positions = [[candidates[name] for name in swap] for swap in swaps]
-    outcomes = context.tasks.map(
-        _swapped_log_odds, positions, 8, ensemble, context.tasks.share(answers[rows]), scores[rows]
-    )
+    outcomes = context.tasks.map(_swapped_log_odds, positions, 8, ensemble, answers[rows], scores[rows])
     swapped, intact = dict(zip(swaps, outcomes, strict=True)), log_odds(scores[rows])
     contrasts = [
         swapped[first, second] - swapped[first,] - swapped[second,] + intact for first, second in pairs

@@ -16,7 +16,9 @@ from electorate.jobs.swing.sample import Floats, Sample, draw_training
 from electorate.jobs.swing.settings import Settings
 from electorate.jobs.swing.validation import Judged, Validation, judge, rates_by_decile, roc_table
 
-VOTER_CHUNK = 50_000
+VOTER_CHUNK = 20_000
+# The scheduler holds every chunk that has been sent, so they go in waves.
+_WAVE_BYTES = 256 * 2**20
 _INTERACTION_CANDIDATES = 12
 
 
@@ -26,7 +28,11 @@ def _score_chunk(answers: Floats, ensemble: Ensemble) -> Floats:
 
 def _voter_scores(voters: Voters, ensemble: Ensemble, threshold: float, context: Context) -> pd.DataFrame:
     chunks = [voters.answers[at : at + VOTER_CHUNK] for at in range(0, len(voters.answers), VOTER_CHUNK)]
-    scores = np.concatenate(context.tasks.map(_score_chunk, chunks, 1, ensemble))
+    wave = max(1, _WAVE_BYTES // chunks[0].nbytes)
+    scored = []
+    for first in range(0, len(chunks), wave):
+        scored += context.tasks.map(_score_chunk, chunks[first : first + wave], 1, ensemble)
+    scores = np.concatenate(scored)
     return voters.who.assign(score=scores, called=scores >= threshold)
 
 

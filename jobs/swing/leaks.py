@@ -1,10 +1,11 @@
-"""Predictors that give the outcome away. They cause warnings, and change nothing in the fit."""
+"""Predictors and repeated rows that give the outcome away. They only cause warnings."""
 
 import re
 from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from electorate.jobs.swing.metrics import ranked_auc
 from electorate.jobs.swing.sample import Floats, Integers, Sample
@@ -12,6 +13,7 @@ from electorate.jobs.swing.settings import Settings
 
 _SUSPECT_AUC = 0.95
 _BINS = 12
+_FEWEST_TWINS = 10
 _MOST_ROWS = 20_000
 _REMEDY = (
     "Keep only predictors that were known before the swing, or the scores will look better than they are."
@@ -39,7 +41,20 @@ def _lookup_auc(cell: Integers, swung: Integers) -> float:
     return ranked_auc(np.bincount(rank, swing.ravel()), np.bincount(rank, steady.ravel()))
 
 
-def leak_warnings(sample: Sample, settings: Settings) -> Iterator[str]:
+def _repeated_swing_voters(sample: Sample) -> int:
+    """How many swing voters are listed more than once, or 0 if chance would explain their twins.
+
+    People who merely answer alike often differ in their outcome. Copies never do.
+    """
+    twins = pd.Series(sample.swung).groupby(
+        pd.util.hash_pandas_object(pd.DataFrame(sample.answers), index=False)
+    )
+    sizes, swing = twins.size(), twins.sum()
+    agreeing, all_twinned = (swing[(sizes > 1) & chosen].count() for chosen in (swing == sizes, swing > 0))
+    return int(agreeing) if agreeing >= _FEWEST_TWINS and agreeing > 0.9 * all_twinned else 0
+
+
+def _leaking_predictors(sample: Sample, settings: Settings) -> Iterator[str]:
     defining = settings.votes or [str(settings.outcome)]
     years = _years(*defining)
     reasons = {}
@@ -69,3 +84,15 @@ def leak_warnings(sample: Sample, settings: Settings) -> Iterator[str]:
                 f"The predictors {first} and {second} may leak the outcome: together they give an AUC of "
                 f"{auc:.2f}. {_REMEDY}"
             )
+
+
+def leak_warnings(sample: Sample, settings: Settings) -> Iterator[str]:
+    found = list(_leaking_predictors(sample, settings))
+    yield from found
+    # A leaking predictor makes all twins agree.
+    if not found and (repeated := _repeated_swing_voters(sample)):
+        yield (
+            f"{repeated:,} swing voters seem to be listed more than once, with the same answers. A copy in "
+            "the training rows gives its twin away, so the scores will look better than they are. Give "
+            "each respondent one row."
+        )

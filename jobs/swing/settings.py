@@ -31,7 +31,9 @@ def _distinct(values: list[Any]) -> list[Any]:
 _LISTED = (Field(min_length=1, max_length=500), AfterValidator(_distinct))
 Names = Annotated[list[str], *_LISTED]
 Waves = Annotated[list[str], Field(min_length=2), AfterValidator(_distinct)]
-Counts = Annotated[list[Annotated[int, Field(ge=2, le=10_000)]], *_LISTED]
+Counts = Annotated[list[Annotated[int, Field(ge=1, le=5000)]], *_LISTED]
+NodeSizes = Annotated[list[Annotated[int, Field(ge=2, le=100_000)]], *_LISTED]
+Knots = Annotated[list[Annotated[int, Field(ge=2, le=30)]], *_LISTED]
 Amounts = Annotated[list[Annotated[float, Field(ge=1e-4, le=1e4)]], *_LISTED]
 Shares = Annotated[list[Annotated[float, Field(gt=0, le=1)]], *_LISTED]
 # One list of answers for every column, or a list for each.
@@ -93,10 +95,10 @@ class Settings(FitSettings):
     neural_epochs: Counts = Field([5, 10, 20, 40], description="Lengths of training to try.")
     forest_trees: int = Field(150, ge=1, le=10_000, description="Trees in each of the two forests.")
     forest_features: Shares = Field([0.15, 0.35], description="Shares of columns to try at each split.")
-    forest_node_size: Counts = Field([10, 30, 90], description="Sizes of the smallest node to split, to try.")
+    forest_node_size: NodeSizes = Field([10, 30, 90], description="Least sizes of a split node to try.")
     boosting_depth: Counts = Field([3, 6], description="Depths of the boosted trees to try.")
     boosting_trees: Counts = Field([50, 100, 150, 200], description="Numbers of boosted trees to try.")
-    gam_knots: Counts = Field([4, 7], description="Numbers of spline knots to try for the baseline.")
+    gam_knots: Knots = Field([4, 7], description="Numbers of spline knots to try for the baseline.")
     gam_ridge: Amounts = Field([10.0, 1.0, 0.1], description="Ridge penalties to try for the baseline.")
 
     @field_validator("indicators", mode="before")

@@ -116,7 +116,8 @@ def test_workers_and_the_order_of_rows_change_nothing(quick, client):
 
 
 def test_a_voter_file_gets_the_scores_that_respondents_get(quick, monkeypatch):
-    monkeypatch.setattr(fitting, "VOTER_CHUNK", 400)
+    monkeypatch.setattr(fitting, "VOTER_CHUNK", 200)
+    monkeypatch.setattr(fitting, "_WAVE_BYTES", 25_000)
     panel = quick["survey"]
     voters = (
         panel.drop(columns=VOTES)

@@ -153,6 +153,15 @@ def test_leaks_are_pointed_out(quick, added, message):
     assert message in warning
 
 
+def test_repeated_respondents_are_pointed_out_or_refused(quick):
+    assert loaded(quick, predictors=["party_id", "interest"])[1].warnings == []
+    quick["survey"] = pd.concat([quick["survey"], quick["survey"][:300]])
+    (warning,) = loaded(quick)[1].warnings
+    assert "listed more than once" in warning
+    with pytest.raises(InputError, match="r0000000"):
+        loaded(quick, id="respondent")
+
+
 def test_a_later_wave_is_pointed_out_by_its_year(quick):
     names = {
         "first_vote": "vote12_2012",
