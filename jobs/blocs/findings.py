@@ -25,7 +25,7 @@ def _latest_turnout(tables: Tables) -> pd.DataFrame:
     turnout = tables["turnout"]
     latest = turnout[turnout["year"] == turnout["year"].max()]
     largest = str(latest.groupby("election")["voters"].sum().idxmax())
-    return latest[latest["election"].isin([largest])]
+    return pd.DataFrame(latest[latest["election"] == largest])
 
 
 def _held_out(tables: Tables) -> dict[str, float]:

@@ -8,7 +8,7 @@ import pandas as pd
 from electorate.jobs.blocs.cells import Indices
 from electorate.jobs.inputs.returns.ledger import combinations
 from electorate.jobs.inputs.returns.names import parse_name
-from electorate.jobs.inputs.returns.vocabulary import NOT_A_PLACE, TOTAL, is_pseudo_candidate
+from electorate.jobs.inputs.returns.vocabulary import NOT_A_PLACE, TOTAL, district_of, is_pseudo_candidate
 
 PRIMARY = r"prim|caucus|^pri?$"
 CANDIDATE = ["year", "election", "office", "district", "party", "candidate"]
@@ -16,16 +16,19 @@ LINE = [*CANDIDATE, "mode"]
 
 
 def folded(texts: pd.Series) -> pd.Series:
-    """The form in which names are compared: capitals and spacing make no difference."""
-    return texts.astype("str").str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
+    """The form in which names are compared: capitals, spacing and full stops make no difference."""
+    plain = texts.astype("str").str.normalize("NFKC").str.lower()
+    return plain.str.replace(r"\.(\D|$)", r"\1", regex=True).str.replace(r"\s+", " ", regex=True).str.strip()
 
 
 def spelt_one_way(texts: pd.Series) -> tuple[Indices, pd.Series]:
-    """Each row's index among the distinct names, and those names in order. A blank is the empty name."""
+    """Each row's index among the distinct names, and their commonest spellings, in order. Blanks are one."""
     codes, found = pd.factorize(texts, use_na_sentinel=False)
     spellings = pd.Series(found.astype("str")).fillna("")
     merged = pd.factorize(folded(spellings), sort=True)[0]
-    return merged[codes], spellings.groupby(merged).min()
+    ranked = pd.DataFrame({"name": merged, "rarity": -np.bincount(codes), "spelling": spellings})
+    commonest = ranked.sort_values(["name", "rarity", "spelling"]).drop_duplicates("name")
+    return merged[codes], commonest["spelling"].reset_index(drop=True)
 
 
 def precinct_ids(rows: pd.DataFrame) -> tuple[Indices, pd.Series]:
@@ -64,6 +67,7 @@ def ballot_lines(
         LINE
     )
     line, lines = np.argsort(lines.index)[line], lines.reset_index(drop=True)
+    lines["district"] = lines["district"].map(district_of)
     partisan = folded(lines["election"]).str.contains(PRIMARY) & party_primaries
     keys = [lines[name] for name in CANDIDATE[:4]] + [lines["party"].where(partisan, "")]
     lines["race"] = lines.groupby(keys, sort=False).ngroup()

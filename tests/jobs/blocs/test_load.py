@@ -56,9 +56,9 @@ def test_each_party_holds_its_own_primary(keys, total):
 
 
 def test_capitals_and_spacing_make_no_difference():
-    untidy = MAYOR.copy()
-    untidy.loc[0, ["precinct", "election", "office", "candidate"]] = ["A", "GENERAL", "mayor", "ANN"]
-    assert list(cells_by_name(loaded(untidy)[0]).values()) == list(cells_by_name(loaded(MAYOR)[0]).values())
+    untidy = MAYOR.assign(district=["03", "3", "3rd"] * 2)
+    untidy.loc[0, ["precinct", "election", "office", "candidate"]] = ["a ", "GENERAL.", "ｍayor", "ANN"]
+    assert cells_by_name(loaded(untidy)[0]) == cells_by_name(loaded(MAYOR)[0])
 
 
 def test_spellings_of_a_name_are_one_candidate_unless_they_meet_on_a_ballot():
