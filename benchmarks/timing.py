@@ -1,8 +1,12 @@
 """Timing and printing that all benchmarks share. Run one with `python -m benchmarks.NAME`."""
 
+import os
 import time
+from pathlib import Path
 
 from threadpoolctl import threadpool_limits
+
+DATA = Path(os.environ.get("ELECTORATE_DATA", "../shared/data"))
 
 
 def cpu_seconds(function, repeats=1):

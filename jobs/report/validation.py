@@ -12,7 +12,7 @@ _MEASURES_DRAWN = 6
 def validation_blocks(result: Result, k: int) -> Iterator[Block]:
     if "validation" not in result.tables:
         return
-    table, points = (result[name].query("k == @k") for name in ("validation", "validation_districts"))
+    table, points = (result[name][result[name]["k"] == k] for name in ("validation", "validation_districts"))
     yield Heading("Against outside measures")
     yield Table(
         "Correlation across districts",

@@ -28,7 +28,7 @@ def section(result: Result) -> Iterator[Block]:
             ["population", "measure", "verdict", "reason"]
         ],
     )
-    predicted = result["predicted_districts"].query("k == @k")
+    predicted = result["predicted_districts"].query(f"k == {k}")
     if len(predicted):
         yield Heading("Predicting the next election")
         yield _prediction(predicted)
@@ -36,7 +36,7 @@ def section(result: Result) -> Iterator[Block]:
         yield Table(
             "Summed squared error of district shares",
             result["prediction"]
-            .query("k == @k")[["earlier", "later", "districts", *headers]]
+            .query(f"k == {k}")[["earlier", "later", "districts", *headers]]
             .rename(columns=headers),
             f"Over the precincts that were contested both times, at K = {k}. Lower is better.",
         )

@@ -52,13 +52,13 @@ def _check_sizes(inputs: Inputs, precincts: pd.DataFrame) -> None:
         )
     label = precincts[FILE].iloc[0]
     if voters.max() <= 1.0001 and (precincts["left_votes"] % 1 > 0).any():
-        raise InputError(f"{label}: no precinct has over one vote, so these look like shares. Give counts.")
+        raise InputError(f"{label}: no precinct has over one vote. Give counts of votes, not shares.")
     reach = precincts[["left_position", "right_position"]].abs().max(axis=1)
     if (reach > MAX_POSITION).any():
         reject(precincts[reach > MAX_POSITION], f"a position is beyond ±{MAX_POSITION:,.0f}. Rescale them.")
     if reach.max() > _USUAL_POSITION:
         inputs.warn(
-            f"{label}: positions reach {reach.max():g}, but the priors suit scores between about -2 and 2, and "
+            f"{label}: positions reach {reach.max():g}, but the priors suit scores of about -2 to 2, and "
             "will pull the estimates. Centre and rescale the positions."
         )
 

@@ -1,0 +1,108 @@
+"""The spatial model against NumPy, SciPy and PyMC with nutpie, on Texas 2008 at K = 4."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from benchmarks import spatial_peers, spatial_reference
+from benchmarks.timing import DATA, cpu_seconds, print_ratio
+from electorate.jobs.context import Context, random_stream
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.sampling import diagnosed, sample_posterior
+from electorate.jobs.spatial.election import Election, Packed
+from electorate.jobs.spatial.load import load
+from electorate.jobs.spatial.mixture import from_powell, to_parameters, to_powell, to_sampler
+from electorate.jobs.spatial.moves import random_start
+from electorate.jobs.spatial.settings import Settings
+from electorate.jobs.spatial.solve import parameters_of, solve
+from electorate.kernels.powell import maximise
+from electorate.kernels.spatial_density import PowellTarget, SamplerTarget, log_posterior
+from electorate.kernels.target import log_densities
+
+CLUSTERS, WANTED_ESS = 4, 4000
+# The thesis's recipe, as `recipe = "thesis"` runs it: 10 chains of 10,000 steps.
+THESIS_STEPS = 100_000
+
+
+def house_election(state, year):
+    settings = Settings(
+        precincts=DATA / f"nahm/{state}_data/{state}_{year}/precline_{state}_house_{year}.csv"
+    )
+    return settings, Packed(Election.of(load(settings, Inputs()).precincts))
+
+
+def per_call(function, calls):
+    seconds, values = cpu_seconds(lambda: [function() for _ in range(calls)], repeats=5)
+    return seconds / calls, values[0]
+
+
+def main():
+    settings, packed = house_election("tx", 2008)
+    election = packed.election
+    ours, solution = cpu_seconds(lambda: solve(Context(), settings, packed, CLUSTERS, "k4"), repeats=3)
+    best = solution.best
+    columns = (election.left_votes, election.right_votes, np.repeat(election.midpoint, election.sizes))
+    starts = [random_start(random_stream(0, "k4-restart", index), packed, CLUSTERS) for index in range(200)]
+
+    parameters = to_parameters(best.mixture)
+    kernel, value = per_call(lambda: log_posterior(packed.votes, best.mixture), 10_000)
+    plain, expected = per_call(lambda: spatial_reference.log_posterior(*columns, *parameters), 100)
+    assert np.isclose(value, expected, rtol=1e-13)
+    print_ratio("Log-posterior", kernel * 1e6, plain * 1e6, 100, "µs")
+
+    target, mode = SamplerTarget(packed.votes), to_sampler(best.mixture)
+    sampling, sample = cpu_seconds(
+        lambda: sample_posterior(
+            Context(), "k4", target, mode, parameters_of, settings.chains, settings.draws
+        ),
+        3,
+    )
+    compiling, compiled = cpu_seconds(lambda: spatial_peers.compiled_nutpie(election, mode))
+    nuts, points = cpu_seconds(lambda: spatial_peers.nutpie_draws(compiled, draws=1500))
+    peer = diagnosed([None] * len(points), parameters_of(points))
+    gap = np.abs(peer.parameters.mean(axis=(0, 1)) - sample.parameters.mean(axis=(0, 1)))
+    assert (gap < 0.2 * sample.parameters.std(axis=(0, 1))).all(), "the samplers disagree"
+    speed, peer_speed = sample.ess.min() / sampling, peer.ess.min() / nuts
+    print(f"Effective draws per CPU-second: ours {speed:,.0f}, nutpie {peer_speed:,.0f}")
+    print_ratio(
+        "Sampling, per effective draw",
+        1e3 / speed,
+        1e3 / peer_speed,
+        25,
+        "ms",
+    )
+
+    searching, reached = cpu_seconds(lambda: max(spatial_peers.lbfgs(start, election) for start in starts))
+    print(
+        f"Peer: L-BFGS {searching:.1f} s, {best.log_posterior - reached:.2f} short; build {compiling:.1f} s"
+    )
+    for ess in (solution.sample.ess.min(), WANTED_ESS):
+        pipeline = searching + compiling + ess / peer_speed
+        print_ratio(f"Search and sampling, the peer stopping at ESS {ess:,.0f}", ours, pipeline, 10)
+
+    objective = PowellTarget(packed.votes)
+    own, _ = cpu_seconds(
+        lambda: [maximise(objective, to_powell(start), np.eye(3 * CLUSTERS)) for start in starts], 2
+    )
+
+    def scipy_powell(function, count):
+        with np.errstate(all="ignore"):
+            return [minimize(function, to_powell(start), method="Powell") for start in starts[:count]]
+
+    wrapped, _ = cpu_seconds(
+        lambda: scipy_powell(lambda point: -log_densities(objective, point[None])[0], 200)
+    )
+    print_ratio("200 Powell starts, against SciPy's on our objective", own, wrapped)
+    print_ratio("Search and sampling, had we used SciPy's Powell", ours - own + wrapped, pipeline, 10)
+
+    few, _ = cpu_seconds(
+        lambda: scipy_powell(
+            lambda x: -spatial_reference.log_posterior(*columns, *to_parameters(from_powell(x))), 10
+        )
+    )
+    print_ratio(
+        "The thesis's recipe in NumPy, scaled up from 10 starts", ours, 20 * few + THESIS_STEPS * plain
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+"""How surely the default search finds the best known modes, and the chains their diagnostics, over seeds."""
+
+import json
+import sys
+from itertools import product
+
+from benchmarks.spatial import house_election
+from benchmarks.timing import DATA
+from electorate.jobs.context import Context
+from electorate.jobs.spatial.solve import solve
+
+
+def main(seeds=3):
+    known = json.loads((DATA / "best_known_modes.json").read_text())
+    for name, k in product(known, (2, 4, 8)):
+        settings, packed = house_election(*name.split("_"))
+        fits = [solve(Context(seed), settings, packed, k, f"k{k}") for seed in range(seeds)]
+        gap = min(fit.best.log_posterior for fit in fits) - known[name][str(k)]["log_posterior"]
+        rhat, ess = max(fit.sample.rhat.max() for fit in fits), min(fit.sample.ess.min() for fit in fits)
+        print(
+            f"{name}, K = {k}, worst of {seeds} seeds: {gap:+.2f}, R-hat {rhat:.4f}, ESS {ess:,.0f}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,22 @@
+"""The spatial log-posterior in plain NumPy and SciPy: the tests' independent answer, and a peer to time."""
+
+import numpy as np
+from scipy.special import log_ndtr, logsumexp
+
+
+def log_prior(mean, sd):
+    normal = -(mean**2) / 200 - np.log(10 * np.sqrt(2 * np.pi))
+    inverse_gamma = -2 * np.log(sd**2) - 1 / sd**2
+    return np.sum(normal + inverse_gamma, axis=-1)
+
+
+def scores(left_votes, right_votes, midpoint, weight, mean, sd):
+    """The log chance that each precinct is in each cluster and votes as it did: (clusters, precincts)."""
+    z = (midpoint - mean[:, None]) / sd[:, None]
+    return np.log(weight)[:, None] + left_votes * log_ndtr(z) + right_votes * log_ndtr(-z)
+
+
+def log_posterior(left_votes, right_votes, midpoint, weight, mean, sd):
+    return logsumexp(scores(left_votes, right_votes, midpoint, weight, mean, sd), axis=0).sum() + log_prior(
+        mean, sd
+    )

@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from electorate.cluster.errors import InputError
+from electorate.jobs import api
+from electorate.jobs.registry import MODELS
+from electorate.jobs.report.blocks import Chart
+from electorate.jobs.series.trends import changes
+from electorate.jobs.spatial.simulate import EXAMPLE_TRUTH, simulated_precincts
+
+QUICK = {"restarts": 10, "chains": 2, "draws": 300, "bootstrap": 20}
+WIDER = EXAMPLE_TRUTH * [[1], [1.6], [1.6]]
+SURVEY = pd.DataFrame({"district": [f"TX{n:02d}" for n in range(1, 24)], "value": np.sin(np.arange(23))})
+MEASURE = {"name": "survey", "path": SURVEY, "prefix": "TX"}
+
+
+@pytest.fixture(scope="module")
+def fits():
+    truths = {"first": EXAMPLE_TRUTH, "same": EXAMPLE_TRUTH, "wider": WIDER}
+    return {
+        name: api.fit(
+            "spatial", precincts=simulated_precincts(0, truth=truth, year=year), clusters=[4, 5], **QUICK
+        )
+        for year, (name, truth) in enumerate(truths.items())
+    }
+
+
+@pytest.fixture(scope="module")
+def series(fits):
+    return api.fit("series", fits=list(fits), upstream=fits, validation=[MEASURE])
+
+
+def test_only_the_planted_change_is_stated(series):
+    variance = series["changes"].query("population == 'voters' and metric == 'variance'")
+    assert variance.set_index(["earlier", "later"])["verdict"].to_dict() == {
+        ("first", "same"): "unclear",
+        ("same", "wider"): "rose",
+        ("first", "wider"): "rose",
+    }
+
+
+@pytest.mark.parametrize(
+    ("later", "reason"),
+    [([9, 1], "depends on K"), ([9, 5.5], "overlap"), ([9], "only one K"), ([9, np.nan], "no intervals")],
+)
+def test_no_trend_is_stated_without_grounds(later, reason):
+    value = np.array([5] * len(later) + later)
+    trend = pd.DataFrame({"election": np.repeat(["a", "b"], len(later)), "k": [*range(len(later))] * 2})
+    trend = trend.assign(population="voters", metric="variance", value=value, low=value - 1, high=value + 1)
+    [row] = changes(trend, ["a", "b"]).itertuples()
+    assert row.verdict == "unclear"
+    assert reason in row.reason
+
+
+def test_the_rule_predicts_when_the_model_is_true(series):
+    errors = series["prediction"].set_index(["k", "later"]).loc[(4, "same")]
+    assert errors["rule_error"] < 0.001 < 0.1 < errors["baseline_error"]
+
+
+def test_validation_pools_the_elections_and_reports_what_it_lacks(fits, series):
+    districts = pd.concat(fit["districts"].query("k == 4") for fit in fits.values())
+    pooled = districts.groupby(districts["district"].astype(int))[["mean", "left_share"]].mean()[:23]
+    rows = series["validation"].query("k == 4").set_index("estimate")
+    for estimate, values in (("model", pooled["mean"]), ("vote share", -pooled["left_share"])):
+        line = stats.linregress(values, SURVEY["value"])
+        margin = stats.norm.ppf(0.95) / np.sqrt(23 - 3)
+        expected = [line.rvalue, *np.tanh(np.arctanh(line.rvalue) + np.array([-margin, margin])), line.pvalue]
+        assert list(rows.loc[estimate, ["correlation", "low", "high", "p_value"]]) == pytest.approx(expected)
+    assert "lacks 1 of 24 districts" in series.warnings[0]
+
+
+def test_respondents_are_averaged_by_weight():
+    people = pd.DataFrame({"district": ["1", "01", "2"], "value": [10, 50, None], "weight": [3, 1, 1]})
+    keys = QUICK | {"bootstrap": 0, "validation": [{"name": "people", "path": people}]}
+    result = api.fit("spatial", precincts=simulated_precincts(0), **keys)
+    assert result["validation_districts"][["district", "value"]].to_numpy().tolist() == [["1", 20.0]]
+    assert result["validation"]["correlation"].isna().all()
+    assert len(result["excluded"]) == 1
+
+
+def test_fits_need_a_k_in_common(fits):
+    other = api.fit("spatial", precincts=simulated_precincts(0), clusters=1, **QUICK)
+    with pytest.raises(InputError, match="no K in common"):
+        api.fit("series", fits=["first", "other"], upstream=fits | {"other": other})
+
+
+def test_sections_draw_the_optional_figures(fits, series):
+    def titles(model, result):
+        return {block.title for block in MODELS[model].section(result) if isinstance(block, Chart)}
+
+    assert "Fit against K" in titles("spatial", fits["first"])
+    assert {"Polarization by election", "Districts against each measure"} <= titles("series", series)

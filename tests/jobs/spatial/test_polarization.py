@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from electorate.jobs.spatial.election import Election
+from electorate.jobs.spatial.load import RACE
+from electorate.jobs.spatial.polarization import count_modes, moments, of_candidates, of_voters
+from electorate.jobs.spatial.simulate import simulated_precincts
+
+HALVES, POLES = np.array([0.5, 0.5]), np.array([-1.0, 1.0])
+
+
+def test_moments_of_two_camps():
+    assert moments(HALVES, POLES, HALVES) == pytest.approx(
+        {"mean": 0, "variance": 1.25, "excess_kurtosis": -1.28}
+    )
+
+
+def test_moments_match_scipys_mixture():
+    weight, mean, sd = np.array([[0.2, 0.5, 0.3], [-4, 0.3, 1], [3, 0.5, 1]])
+    mixture = stats.Mixture(
+        [stats.Normal(mu=m, sigma=s) for m, s in zip(mean, sd, strict=True)], weights=weight
+    )
+    expected = [mixture.mean(), mixture.variance(), mixture.kurtosis() - 3]
+    assert list(moments(weight, mean, sd).values()) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("sd", "modes"), [(0.01, 2), (0.97, 2), (1.03, 1), (50, 1)])
+def test_equal_normals_split_when_over_two_sds_apart(sd, modes):
+    assert count_modes(HALVES, POLES, np.full(2, sd)) == modes
+
+
+def test_consolidation_is_the_share_of_variance_between_groups():
+    rows = pd.DataFrame({"district": "1", "left_position": -1, "right_position": 1, "left_votes": [5] * 4})
+    positions = np.array([-1.0, -1, 1, 1])
+    for groups, share in (("aabb", 1 / 1.25), ("abab", 0)):
+        election = Election.of(rows.assign(right_votes=5, group=list(groups)))
+        assert of_voters(election, HALVES, POLES, HALVES, positions)["consolidation"] == pytest.approx(share)
+
+
+def test_each_candidate_counts_once():
+    precincts = simulated_precincts(0, precincts=1000).sort_values(RACE)
+    sides = precincts.drop_duplicates("district")[["left_position", "right_position"]].to_numpy()
+    assert of_candidates(Election.of(precincts)) == pytest.approx(
+        {
+            "mean": sides.mean(),
+            "variance": sides.var(),
+            "excess_kurtosis": stats.kurtosis(sides, axis=None),
+            "modes": 2,
+            "within_variance": sides.var(axis=0).mean(),
+        }
+    )

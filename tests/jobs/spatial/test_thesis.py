@@ -1,0 +1,89 @@
+"""The thesis's six elections, with default settings."""
+
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+
+from electorate.jobs import api
+from electorate.jobs.context import Context
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.spatial.election import Election, Packed
+from electorate.jobs.spatial.load import load
+from electorate.jobs.spatial.moves import highest, polished
+from electorate.jobs.spatial.resampling import refitted
+from electorate.jobs.spatial.search import explored, run_restarts
+from electorate.jobs.spatial.settings import Settings
+
+YEARS = (2006, 2008, 2010)
+ELECTIONS = [f"{state}_{year}" for state in ("tx", "ny") for year in YEARS]
+
+
+def house_file(data, election):
+    state, year = election.split("_")
+    return data / f"nahm/{state}_data/{election}/precline_{state}_house_{year}.csv"
+
+
+def packed_election(data, election):
+    return Packed(Election.of(load(Settings(precincts=house_file(data, election)), Inputs()).precincts))
+
+
+def best_known(data, election, k):
+    return json.loads((data / "best_known_modes.json").read_text())[election][str(k)]["log_posterior"]
+
+
+@cache
+def fitted(data, election):
+    return api.fit("spatial", precincts=house_file(data, election), bootstrap=40)
+
+
+@pytest.mark.parametrize("election", ELECTIONS)
+def test_the_default_fit_finds_the_best_mode_and_converges(real_data, election):
+    summary = fitted(real_data, election)["summary"].iloc[0]
+    assert summary["log_posterior"] > best_known(real_data, election, 4) - 0.5
+    assert summary["max_rhat"] < 1.01
+    assert summary["min_ess"] >= 4000
+
+
+@pytest.mark.parametrize("election", ELECTIONS)
+@pytest.mark.parametrize("k", [2, 8])
+def test_moves_reach_the_best_mode_from_a_tenth_of_the_restarts(real_data, election, k):
+    packed, context = packed_election(real_data, election), Context()
+    reached = [restart.polished for restart in run_restarts(context, "", packed, k, 20)]
+    assert (
+        highest(explored(context, "", packed, reached)).log_posterior
+        > best_known(real_data, election, k) - 0.5
+    )
+
+
+def test_new_yorks_scale_is_flagged_beside_the_number(real_data):
+    result = fitted(real_data, "ny_2008")
+    variance = result["polarization"].query("population == 'voters' and metric == 'variance'").iloc[0]
+    assert variance["value"] == pytest.approx(546, abs=2)
+    assert "barely identified" in variance["note"]
+    assert "barely identified" in result.findings[1]
+
+
+def test_a_rival_mode_with_real_mass_is_reported(real_data):
+    assert any("other modes hold" in warning for warning in fitted(real_data, "ny_2006").warnings)
+
+
+def test_a_refit_can_leave_the_mode_that_it_starts_in(real_data):
+    packed = packed_election(real_data, "tx_2008")
+    worst = min(
+        (restart.polished for restart in run_restarts(Context(), "", packed, 4, 40)), key=lambda m: m[1]
+    )
+    stayed = polished(packed, worst.mixture).log_posterior
+    assert refitted(np.random.default_rng(0), packed, [worst.mixture]).log_posterior > stayed + 1000
+
+
+@pytest.mark.parametrize(
+    ("state", "baseline", "rule"),
+    [("tx", [0.011, 0.161], [0.044, 0.239]), ("ny", [0.046, 0.143], [0.052, 0.142])],
+)
+def test_prediction_errors_match_an_independent_script(real_data, state, baseline, rule):
+    fits = {str(year): fitted(real_data, f"{state}_{year}") for year in YEARS}
+    errors = api.fit("series", fits=list(fits), upstream=fits)["prediction"]
+    np.testing.assert_allclose(errors["baseline_error"], baseline, atol=0.0006)
+    np.testing.assert_allclose(errors["rule_error"], rule, atol=0.0006)

@@ -1,0 +1,142 @@
+import os
+import platform
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from scipy import optimize, special, stats
+
+from benchmarks import spatial_reference as reference
+from electorate.jobs.spatial.mixture import from_parameters, from_powell, to_parameters, to_powell
+from electorate.kernels.powell import maximise
+from electorate.kernels.spatial_density import PowellTarget, log_posterior
+from electorate.kernels.spatial_em import em_step, memberships, polish
+from electorate.kernels.spatial_layout import pack
+from tests.conftest import ROOT
+
+
+class Case:
+    """Random votes, some zero and some fractional, and a random mixture."""
+
+    def __init__(self, seed, sizes=(60, 45, 200, 1, 70), clusters=3, reach=1.0, most_votes=300):
+        random = np.random.default_rng(seed)
+        sizes, count = np.array(sizes), sum(sizes)
+        left, right = random.uniform(0, most_votes, (2, count)) * (random.random((2, count)) > 0.15)
+        midpoints = random.normal(0, 0.5, len(sizes))
+        self.columns = (left.round(), right, np.repeat(midpoints, sizes))
+        self.races = (sizes, midpoints)
+        self.votes, self.cells = pack(*self.columns[:2], sizes, midpoints, np.ones(len(sizes)))
+        self.parameters = (
+            random.dirichlet(np.ones(clusters)),
+            random.normal(0, reach, clusters),
+            random.lognormal(0, 1, clusters),
+        )
+        self.mixture = from_parameters(*self.parameters)
+
+
+cases = st.builds(
+    Case,
+    seed=st.integers(0, 2**32),
+    sizes=st.lists(st.integers(1, 3) | st.integers(1, 400), min_size=1, max_size=40),
+    clusters=st.sampled_from([1, 2, 3, 4, 8, 32]),
+    reach=st.sampled_from([0.1, 1.0, 30.0, 1000.0]),
+    most_votes=st.sampled_from([0.0, 2.0, 500.0, 1e6]),
+)
+
+
+def test_the_reference_prior_is_scipys():
+    mean, sd = np.array([-3.0, 0.4]), np.array([0.2, 7.0])
+    expected = stats.norm.logpdf(mean, 0, 10).sum() + stats.invgamma.logpdf(sd**2, 1, scale=1).sum()
+    assert reference.log_prior(mean, sd) == pytest.approx(expected, rel=1e-14)
+
+
+@given(cases)
+@example(Case(0, sizes=[192] * 16, clusters=32, most_votes=0.0))
+def test_log_posterior_matches_scipy(case):
+    expected = reference.log_posterior(*case.columns, *case.parameters)
+    assert log_posterior(case.votes, case.mixture) == pytest.approx(expected, rel=1e-11)
+
+
+@given(cases)
+def test_memberships_match_scipy(case):
+    scores = reference.scores(*case.columns, *case.parameters)
+    chances = memberships(case.votes, case.mixture).reshape(len(scores), -1)[:, case.cells]
+    np.testing.assert_allclose(chances, special.softmax(scores, axis=0), atol=1e-6)
+
+
+@given(cases)
+def test_an_em_step_never_loses(case):
+    before = log_posterior(case.votes, case.mixture)
+    assert log_posterior(case.votes, em_step(case.votes, case.mixture)) >= before - 1e-9 * abs(before)
+
+
+def test_a_race_with_copies_counts_as_repeated_rows():
+    case, copies = Case(1), np.array([2, 1, 3, 1, 1])
+    votes, _ = pack(*case.columns[:2], *case.races, copies.astype(float))
+    repeated = [np.repeat(column, np.repeat(copies, case.races[0])) for column in case.columns]
+    mode, value = polish(votes, case.mixture, 1e-9)
+    assert value == pytest.approx(reference.log_posterior(*repeated, *to_parameters(mode)), rel=1e-12)
+    assert gain_left(repeated, mode) < 1e-4
+
+
+def gain_left(columns, mixture):
+    def cost(point):
+        return -reference.log_posterior(*columns, *to_parameters(from_powell(point)))
+
+    return cost(to_powell(mixture)) - optimize.minimize(cost, to_powell(mixture)).fun
+
+
+@pytest.mark.parametrize("clusters", [1, 3])
+def test_polishing_leaves_scipy_nothing_to_gain(clusters):
+    case = Case(2, clusters=clusters)
+    assert gain_left(case.columns, case.mixture) > 100
+    assert gain_left(case.columns, polish(case.votes, case.mixture, 1e-9)[0]) < 1e-4
+
+
+def test_powell_goes_as_far_as_scipys_with_its_defaults():
+    gaps = []
+    for seed in range(12):
+        case = Case(seed, clusters=2)
+        point = to_powell(case.mixture)
+        with np.errstate(all="ignore"):
+            theirs = optimize.minimize(
+                lambda x, case=case: -reference.log_posterior(*case.columns, *to_parameters(from_powell(x))),
+                point,
+                method="Powell",
+            )
+        value, _ = maximise(PowellTarget(case.votes), point, np.eye(len(point)))
+        assert value == pytest.approx(
+            reference.log_posterior(*case.columns, *to_parameters(from_powell(point)))
+        )
+        gaps.append(value + theirs.fun)
+    # Rounding can send the two down different valleys now and then.
+    assert np.sum(np.abs(gaps) < 0.01) >= 10
+
+
+CHILD = """
+import re
+from electorate.kernels.spatial_density import log_posterior
+from tests.kernels.test_spatial import Case
+case = Case(3, clusters=4, reach=30.0)
+print(log_posterior(case.votes, case.mixture))
+print(*re.findall(r"mul[ps]d.*|fmadd.*", log_posterior.inspect_asm(log_posterior.signatures[0])), sep="\\n")
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the instruction names are x86's")
+@pytest.mark.parametrize(
+    ("cpu", "register", "absent"), [("haswell", "ymm", "zmm"), ("x86-64", "xmm", "ymm")], ids=["AVX2", "SSE2"]
+)
+def test_older_cpus_get_simd_and_the_same_answer(cpu, register, absent, tmp_path):
+    settings = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    value, *products = subprocess.check_output(
+        [sys.executable, "-c", CHILD], env=os.environ | settings, cwd=ROOT, text=True
+    ).splitlines()
+    case = Case(3, clusters=4, reach=30.0)
+    assert float(value) == pytest.approx(reference.log_posterior(*case.columns, *case.parameters), rel=1e-12)
+    packed = [line for line in products if "pd" in line and register in line]
+    assert len(packed) > 0.8 * len(products)
+    assert not any(absent in line for line in products)
