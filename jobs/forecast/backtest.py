@@ -1,0 +1,148 @@
+"""Score a plan's forecasts against what happened, beside two baselines."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from electorate.cluster.errors import InputError, UsageError
+from electorate.jobs.context import Context
+from electorate.jobs.forecast.data import Ballot, Elections, History
+from electorate.jobs.forecast.fit import fit
+from electorate.jobs.forecast.load import load
+from electorate.jobs.forecast.settings import Settings
+from electorate.jobs.inputs.columns import FILE
+from electorate.jobs.inputs.precincts import read_precincts
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.source import Source
+from electorate.jobs.plan import Plan
+from electorate.jobs.result import Result
+
+METHODS = {"left_share": "forecast", "last_share": "same_as_last", "swung_share": "uniform_swing"}
+
+
+def backtest(plan: Plan, seed: int = 0) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each district of each forecast that has `actual`, and the warnings of those fits.
+
+    Raises:
+        UsageError: There is no such forecast, or one could have seen its own election.
+    """
+    chosen = {
+        name: (planned.settings, planned.settings.actual)
+        for name, planned in plan.fits.items()
+        if isinstance(planned.settings, Settings) and planned.settings.actual is not None
+    }
+    if not chosen:
+        raise UsageError(
+            f"{plan.label} has no forecast with `actual`. Add that key, with the election's results."
+        )
+    polls: dict[str, Result] = {}
+    tables, warnings = [], []
+    for name, (settings, actual) in chosen.items():
+        if settings.polls is not None:
+            if settings.polls not in polls:
+                planned = plan.fits[settings.polls]
+                polls[planned.name] = planned.model.fit(
+                    planned.name, planned.settings, Inputs(plan.base), Context(seed)
+                )
+            _require_blind_polls(polls[settings.polls], settings, f"{plan.label}, [polls.{settings.polls}]")
+        inputs = Inputs(plan.base)
+        table = scored_districts(settings, actual, inputs, Context(seed, upstream=polls))
+        tables.append(table.assign(fit=name)[["fit", *table.columns]])
+        warnings += [f"{name}: {warning}" for warning in inputs.warnings]
+    return pd.concat(tables, ignore_index=True), warnings
+
+
+def _require_blind_polls(polls: Result, settings: Settings, place: str) -> None:
+    summary, year = polls["summary"].iloc[0], settings.next_year
+    if summary["election_day"].year != year:
+        raise UsageError(
+            f"{place}: election_day is not in {year}, the year being scored. Correct it, or `year`."
+        )
+    if summary["as_of"] >= summary["election_day"]:
+        raise UsageError(f"{place}: a backtest may use only earlier polls. Set as_of before election_day.")
+    if "constants" in polls.tables and str(year) in polls["constants"]["poll_cycles"].iloc[0].split():
+        raise UsageError(f"{place}: its constants were estimated on {year}. Give a set that leaves it out.")
+
+
+def _last_shares(history: History) -> "pd.Series[float]":
+    """Each precinct's left share in the office's last election, or NaN where it had no contested race."""
+    contests, votes = history.contests, history.votes
+    last = contests.index[contests.office == history.office][-1:]
+    cast = votes[history.races.contest.isin(last).to_numpy()[votes.race]].groupby("precinct").sum()
+    return (cast.left_votes / (cast.left_votes + cast.right_votes)).reindex(range(len(history.precincts)))
+
+
+def _scored_rows(elections: Elections, actual: pd.DataFrame) -> pd.DataFrame:
+    """The ballot's rows with their votes: those contested both times, or all of a newly contested seat."""
+    history, ballot = elections.history, elections.ballot
+    label = actual[FILE].iloc[0]
+    actual = actual.assign(precinct=history.precincts.get_indexer(pd.Index(actual["precinct"])))
+    actual = actual[actual["precinct"] >= 0]
+    rows = ballot.rows.assign(name=ballot.districts.district.to_numpy()[ballot.rows.district])
+    # Only a split precinct needs its district's name, which the two tables may not share.
+    split = actual["precinct"].duplicated(keep=False) | actual["precinct"].isin(
+        rows.precinct[rows.precinct.duplicated()]
+    )
+    votes = actual[["precinct", "district", "left_votes", "right_votes"]].rename(columns={"district": "name"})
+    rows = pd.concat([rows.merge(votes[~split].drop(columns="name")), rows.merge(votes[split])])
+    rows = rows[
+        ballot.districts[["left_position", "right_position"]].notna().all(axis=1).to_numpy()[rows.district]
+    ]
+    if rows.empty:
+        raise InputError(f"{label}: none of its precincts is in both past and next. Use the same ids in all.")
+    rows["voters"] = rows.left_votes + rows.right_votes
+    rows["last_share"] = _last_shares(history).to_numpy()[rows.precinct]
+    history_votes = history.votes.assign(contest=history.races.contest.to_numpy()[history.votes.race])
+    repeats = rows.merge(history_votes, on=["precinct", "left_votes", "right_votes"]).contest.value_counts()
+    if (repeats > len(rows) / 2).any():
+        raise InputError(f"{label}: these are the votes of an election in past. Check `actual` and `past`.")
+    return rows[rows.last_share.notna() | (rows.groupby("district").last_share.transform("count") == 0)]
+
+
+def scored_districts(settings: Settings, actual: Source, inputs: Inputs, context: Context) -> pd.DataFrame:
+    """Of `actual`, the fit is told only the turnout, to weight precincts as the baselines do."""
+    elections = load(settings, inputs)
+    rows = _scored_rows(elections, read_precincts(inputs, actual))
+    district, kept = pd.factorize(rows.district, sort=True)
+    ballot = Ballot(
+        elections.ballot.year,
+        elections.ballot.districts.iloc[kept].reset_index(drop=True),
+        rows[["precinct", "voters", "usual_voters"]].assign(district=district),
+    )
+    result = fit(replace(elections, ballot=ballot), settings, context)
+    for warning in result.warnings:
+        inputs.warn(warning)
+
+    voters = np.bincount(district, rows.voters)
+    last_share = np.bincount(district, rows.voters * rows.last_share) / voters
+    table = result["districts"][["district", "precincts", "left_share", "low", "high", "left_wins"]]
+    return table.assign(
+        actual_share=np.bincount(district, rows.left_votes) / voters,
+        last_share=last_share,
+        swung_share=np.clip(last_share + result["summary"]["swing"].iloc[0], 0, 1),
+        always_tied=np.bincount(district, rows.left_votes != rows.right_votes) == 0,
+    )
+
+
+def scores(districts: pd.DataFrame) -> pd.DataFrame:
+    """Summed squared errors, and the fraction of 90% intervals that held the result: by fit, then in all."""
+    each = pd.DataFrame(
+        {
+            "districts": 1,
+            **{name: (districts[column] - districts.actual_share) ** 2 for column, name in METHODS.items()},
+            "covered": districts.actual_share.between(districts.low, districts.high).astype(int),
+            "called": ((districts.left_wins > 0.5) == (districts.actual_share > 0.5)).astype(int),
+        }
+    )
+    twice = districts.last_share.notna()
+    groups = {name: twice & (districts.fit == name) for name in districts.fit.unique()}
+    groups["(all)"] = twice
+    if (twice & districts.always_tied).any():
+        groups["(all but the always tied)"] = twice & ~districts.always_tied
+    groups["(uncontested last time)"] = ~twice
+    table = pd.DataFrame(
+        [each[rows].sum(min_count=1).rename(name) for name, rows in groups.items() if rows.any()]
+    )
+    table = table.astype({"districts": int, "covered": int, "called": int})
+    return table.assign(coverage=table.covered / table.districts).reset_index(names="fit")

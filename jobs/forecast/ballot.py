@@ -1,0 +1,103 @@
+"""The `next` table: the coming election's map and candidates. No votes are read from it."""
+
+import numpy as np
+import pandas as pd
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.forecast.data import MOST_RACES, Ballot, History
+from electorate.jobs.forecast.incumbents import incumbent_sides
+from electorate.jobs.forecast.past import PAIR
+from electorate.jobs.forecast.settings import NextSource, Settings
+from electorate.jobs.inputs.columns import FILE, Column
+from electorate.jobs.inputs.crosswalk import assign_districts, report_unmatched
+from electorate.jobs.inputs.problems import about, examples, quoted, reject, require_unique
+from electorate.jobs.inputs.reader import Inputs
+
+
+def read_ballot(settings: Settings, history: History, inputs: Inputs) -> Ballot:
+    table = _read_rows(settings.next, inputs)
+    label = table[FILE].iloc[0]
+    fate = f"Each of these, from {label}, is taken to be like the rest of its district."
+    precinct = history.precincts.get_indexer(pd.Index(table["precinct"]))
+    found = pd.Series(precinct >= 0)
+    report_unmatched(inputs, "past", table["precinct"], found, history.precincts.to_series(), fate)
+
+    turnout = history.usual_turnout()
+    usual_voters = np.where(precinct >= 0, turnout[precinct], np.median(turnout))
+    voters = table["voters"].to_numpy() if "voters" in table else usual_voters
+    # A split precinct's past is shared out as its voters are.
+    usual_voters = usual_voters * voters / pd.Series(voters).groupby(table["precinct"]).transform("sum")
+    district, names = pd.factorize(table["district"], sort=True)
+    if len(names) > MOST_RACES:
+        raise InputError(f"{label}: it has {len(names):,} districts, and the limit is {MOST_RACES:,}.")
+    if (unseen := np.bincount(district, precinct >= 0)[district] == 0).any():
+        name = quoted(table["district"][unseen].iloc[0])
+        reject(
+            table[unseen],
+            f"no precinct of district {name} is in past. Add a statewide contest there, or correct the ids.",
+        )
+    rows = {"precinct": precinct, "district": district, "voters": voters, "usual_voters": usual_voters}
+    return Ballot(settings.next_year, _districts(table, inputs), pd.DataFrame(rows))
+
+
+def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
+    """The usable rows, sorted, each with its district, and with `incumbent` as a number."""
+    columns = [
+        Column("precinct", aliases=("geoid",)),
+        Column("district", required=source.districts is None, aliases=("congdist",), blanks=True),
+        Column("left_position", "number", aliases=("cf_score_0",), blanks=True),
+        Column("right_position", "number", aliases=("cf_score_1",), blanks=True),
+        Column("voters", "number", required=False, minimum=0),
+        Column("incumbent", required=False, blanks=True),
+    ]
+    table = inputs.table(source, columns)
+    label = table[FILE].iloc[0]
+    if source.districts is not None:
+        pair = table["left_position"].astype(str).str.cat(table["right_position"].astype(str), " vs ", "none")
+        table["district"] = assign_districts(inputs, table.assign(pair=pair, district=pair), source.districts)
+    require_unique(table, ["precinct", "district"] if "voters" in table else ["precinct"])
+    table = inputs.exclude(table, table["district"].isna(), "no district")
+    if "voters" in table:
+        table = inputs.exclude(table, table["voters"] == 0, "no voters")
+    if table.empty:
+        raise InputError(f"{label}: no row has both a district and voters. Fill in those columns.")
+    table = table.assign(incumbent=incumbent_sides(table))
+    return table.sort_values(["district", "precinct"], ignore_index=True)
+
+
+def _districts(table: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
+    """One row for each district, with the left candidate at the lower position."""
+    facts = [*PAIR, "incumbent"]
+    first = table.groupby("district")[facts].transform("first")
+    for column in facts:
+        if (differs := table[column].notna() & (table[column] != first[column])).any():
+            name = quoted(table["district"][differs].iloc[0])
+            reject(table[differs], f"{column} differs from other rows of district {name}. Give it one value.")
+    districts = table.assign(**{column: first[column] for column in facts}).drop_duplicates("district")
+    left, right = districts["left_position"], districts["right_position"]
+    if (empty := left.isna() & right.isna()).any():
+        reject(
+            districts[empty], "neither candidate has a position. Give both, or one if the seat is unopposed."
+        )
+    if (tied := left == right).any():
+        reject(
+            districts[tied],
+            "the two positions are the same, so neither candidate is the left one. Part them.",
+        )
+    if (unopposed := left.isna() | right.isna()).any():
+        inputs.warn(
+            f"{table[FILE].iloc[0]}: a position is empty in district "
+            f"{examples(districts['district'][unopposed])}, so the other candidate wins unopposed. If there "
+            "is a rival, give a typical position."
+        )
+    if (crossed := left > right).any():
+        if not crossed[~unopposed].all():
+            problem = (
+                "left_position is above right_position, so the two candidates are taken in the other order."
+            )
+            inputs.warn(about(districts[crossed], problem))
+        else:
+            crossed |= unopposed
+        districts.loc[crossed, PAIR] = districts.loc[crossed, PAIR[::-1]].to_numpy()
+        districts.loc[crossed, "incumbent"] *= -1
+    return districts[["district", *facts]].reset_index(drop=True)

@@ -1,0 +1,69 @@
+"""The checked inputs of a forecast. Rows refer to each other by their place in a table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+# Enough for the whole House over nine elections.
+MOST_RACES = 4000
+
+
+@dataclass(frozen=True)
+class History:
+    """Past elections. A contest is one office in one year, and a race is one district of a contest.
+
+    Attributes:
+        precincts: The sorted ids.
+        contests: year, office, by_district, and a weight that fades with age; oldest first.
+        races: contest, district, left_position, right_position, incumbent, left_votes, right_votes; in the
+            contests' order. `incumbent` is 1 for left, −1 for right, 0 for none, and NaN where not known.
+        votes: precinct, race, left_votes, right_votes; sorted by precinct, then race.
+        office: The office to forecast, or None where only statewide contests are known.
+    """
+
+    precincts: pd.Index
+    contests: pd.DataFrame
+    races: pd.DataFrame
+    votes: pd.DataFrame
+    office: str | None
+
+    @property
+    def anchors(self) -> list[int]:
+        """The contests that the swing starts from: the last year's for this office, else all of that year."""
+        last = self.contests[self.contests.year == self.contests.year.max()]
+        return list(last.index[last.office == self.office]) or list(last.index)
+
+    def usual_turnout(self) -> NDArray[np.float64]:
+        """Each precinct's votes in an election like the anchors, from turnout = size × contest's factor."""
+        precinct = self.votes.precinct.to_numpy()
+        contest = self.races.contest.to_numpy()[self.votes.race]
+        cast = (self.votes.left_votes + self.votes.right_votes).to_numpy()
+        weight = self.contests.weight.to_numpy()[contest]
+        by_precinct, by_contest = np.bincount(precinct, weight * cast), np.bincount(contest, cast)
+        factor = np.ones(len(self.contests))
+        for _ in range(10):
+            size = by_precinct / np.bincount(precinct, weight * factor[contest])
+            factor = by_contest / np.bincount(contest, size[precinct])
+        return np.asarray(size * factor[self.anchors].mean())
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """The next election.
+
+    Attributes:
+        districts: district, left_position, right_position, incumbent. A side with no candidate has NaN.
+        rows: precinct (−1 where it has no past), district, voters, and usual_voters, its past turnout.
+    """
+
+    year: int
+    districts: pd.DataFrame
+    rows: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Elections:
+    history: History
+    ballot: Ballot

@@ -1,0 +1,86 @@
+"""What a forecast says in words, and what needs attention."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from electorate.jobs.forecast.national import Swing
+from electorate.jobs.forecast.posterior import MIN_ESS
+from electorate.jobs.inputs.problems import counted, examples
+from electorate.jobs.result import Result
+
+# Past this ratio of the response's bounds, the positions' scale is mostly the prior's.
+_LOOSE_RESPONSE = 4.0
+_IN_DOUBT = (0.1, 0.9)
+
+
+def described(tables: dict[str, pd.DataFrame], swing: Swing, leans_converged: bool, ess: float) -> Result:
+    summary, districts = tables["summary"].iloc[0], tables["districts"]
+    failures = list(_failures(leans_converged, ess))
+    return Result(
+        tables,
+        findings=list(_findings(tables, swing)),
+        estimates={
+            "Seats for the left": float(summary["left_seats"]),
+            "National swing": swing.mean,
+            "Response to the midpoint": float(
+                tables["parameters"].set_index("parameter")["value"]["response"]
+            ),
+            **{
+                f"Left share in district {name}": float(share)
+                for name, share in zip(districts["district"], districts["left_share"], strict=True)
+            },
+        },
+        diagnostics={"min_ess": ess},
+        converged=not failures,
+        warnings=[*failures, *swing.warnings, *_cautions(districts)],
+    )
+
+
+def _findings(tables: dict[str, pd.DataFrame], swing: Swing) -> Iterator[str]:
+    summary, districts = tables["summary"].iloc[0], tables["districts"]
+    yield (
+        f"In {summary['year']:.0f} the left is forecast to win {summary['left_seats']:.1f} of "
+        f"{counted(len(districts), 'district')} (90% interval {summary['seats_low']:.0f} to "
+        f"{summary['seats_high']:.0f}). The national swing to the left is {100 * swing.mean:+.1f} points, "
+        f"{swing.source}."
+    )
+    doubtful = districts[districts["left_wins"].between(*_IN_DOUBT)]
+    if len(doubtful):
+        closest = doubtful.iloc[(doubtful["left_wins"] - 0.5).abs().argsort(kind="stable")]
+        yield (
+            f"Each side has at least a {_IN_DOUBT[0]:.0%} chance in {counted(len(doubtful), 'district')}, "
+            f"closest first: {examples(closest['district'], 5)}."
+        )
+    response = tables["parameters"].set_index("parameter").loc["response"].to_dict()
+    loose = (
+        " That is a wide range, so trust the order of the positions, not their scale."
+        if response["high"] > _LOOSE_RESPONSE * response["low"]
+        else ""
+    )
+    yield (
+        f"The left's probit share rises by {response['value']:.2g} ({response['low']:.2g} to "
+        f"{response['high']:.2g}) when the candidates' midpoint moves one unit to the right.{loose}"
+    )
+    if districts["midpoint_clipped"].any():
+        yield _clipping(districts)
+
+
+def _failures(leans_converged: bool, ess: float) -> Iterator[str]:
+    if not leans_converged:
+        yield "The precincts' leans were still changing when the search ended. Add a statewide contest."
+    if ess < MIN_ESS:
+        yield (
+            f"The effective sample size is {ess:.0f} (should be at least {MIN_ESS}), so the intervals are "
+            "rough. Look in the races table for a result that cannot be right."
+        )
+
+
+def _clipping(districts: pd.DataFrame) -> str:
+    names = examples(districts["district"][districts["midpoint_clipped"]])
+    return f"In district {names} the midpoint is extreme, and counts only as far as past midpoints reach."
+
+
+def _cautions(districts: pd.DataFrame) -> Iterator[str]:
+    if districts["midpoint_clipped"].mean() > 0.5:
+        yield f"{_clipping(districts)} Check that next's positions are on the scale of past's."

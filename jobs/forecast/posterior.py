@@ -1,0 +1,83 @@
+"""Draws from the race model, by importance sampling around the mode of its four scales.
+
+With the Gaussian effects integrated out, a thousand independent evaluations do the work of a long chain.
+"""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy.optimize import approx_fprime, minimize
+from scipy.special import softmax
+
+from electorate.jobs.context import Context
+from electorate.jobs.forecast.races import SCALES, Effects, RaceModel
+from electorate.kernels.compiler import Floats
+
+PROPOSALS = 1000
+KEPT = 200
+MIN_ESS = 200
+_DEGREES = 4.0
+_BATCHES = 4
+_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """`ess` is the effective number of proposals."""
+
+    effects: Effects
+    ess: float
+
+
+def _laplace(model: RaceModel) -> tuple[Floats, Floats]:
+    """The mode, and a factor of the covariance there. No direction is taken to be wider than the prior."""
+
+    def cost(point: Floats) -> float:
+        return -model.log_posterior(point)
+
+    def slope(point: Floats) -> Floats:
+        return np.asarray(approx_fprime(point, cost, 1e-3))
+
+    mode = minimize(cost, np.zeros(len(SCALES)), method="L-BFGS-B", bounds=[(-8, 8)] * len(SCALES)).x
+    curvature, axes = np.linalg.eigh(approx_fprime(mode, slope, 1e-3))
+    return mode, (axes / np.sqrt(np.maximum(curvature, 1))) @ axes.T
+
+
+def _log_posterior(point: Floats, model: RaceModel) -> float:
+    # The proposal's tails reach where the prior has no mass and the covariance cannot be factored.
+    return model.log_posterior(point) if np.abs(point).max() < 12 else -np.inf
+
+
+def _draw(start: tuple[np.random.Generator, Floats], model: RaceModel, count: int) -> Effects:
+    return model.draw(*start, count)
+
+
+def _weighted_points(context: Context, model: RaceModel) -> tuple[Floats, Floats]:
+    """Student-t proposals with their weights. While too few count, their own moments shape a new round."""
+    centre, factor = context.tasks.run(_laplace, model)
+    for attempt in range(_ROUNDS):
+        random = context.random("proposals", attempt)
+        offsets = random.standard_normal((PROPOSALS, len(centre)))
+        offsets /= np.sqrt(random.chisquare(_DEGREES, (PROPOSALS, 1)) / _DEGREES)
+        points = centre + offsets @ factor
+        log_proposal = -(_DEGREES + len(centre)) / 2 * np.log1p((offsets**2).sum(axis=1) / _DEGREES)
+        log_posterior = context.tasks.map(_log_posterior, points, PROPOSALS // _BATCHES, model)
+        weight = softmax(log_posterior - log_proposal)
+        if 1 / (weight @ weight) >= MIN_ESS:
+            break
+        centre = weight @ points
+        spread = np.cov(points.T, aweights=weight, bias=True) + 0.01 * factor.T @ factor
+        factor = np.linalg.cholesky(spread).T
+    return points, weight
+
+
+def sample_effects(context: Context, model: RaceModel, draws: int) -> Posterior:
+    """`model` may be a handle from `context.tasks.share`. `draws` is rounded up to a multiple of KEPT."""
+    points, weight = _weighted_points(context, model)
+    # Evenly spaced quantiles of the response, on which every position's interval depends most.
+    order = np.argsort(points[:, 0])
+    kept = points[order[np.searchsorted(np.cumsum(weight[order]), (np.arange(KEPT) + 0.5) / KEPT)]]
+    starts = [(context.random("effects", index), point) for index, point in enumerate(kept)]
+    parts = context.tasks.map(_draw, starts, KEPT // _BATCHES, model, -(-draws // KEPT))
+    joined = (np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Effects))
+    return Posterior(Effects(*joined), float(1 / (weight @ weight)))

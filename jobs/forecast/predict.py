@@ -1,0 +1,97 @@
+"""The next election: each district's left share, drawn jointly."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from electorate.jobs.forecast import priors
+from electorate.jobs.forecast.continuity import inherit
+from electorate.jobs.forecast.data import Ballot, Elections
+from electorate.jobs.forecast.leans import Leans
+from electorate.jobs.forecast.national import Swing
+from electorate.jobs.forecast.races import Effects, RaceModel
+from electorate.jobs.forecast.shares import Electorates
+from electorate.kernels.compiler import Floats
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`share` and `lean`, which includes the place effect, are (draws, districts). The rest are by district.
+
+    `clipped` marks a midpoint beyond the past ones' reach; `incumbent` and `contested` are as in Inheritance.
+    """
+
+    share: Floats
+    lean: Floats
+    incumbent: Floats
+    clipped: NDArray[np.bool_]
+    contested: Floats
+
+
+def _electorates(ballot: Ballot, leans: Leans) -> tuple[Electorates, Floats]:
+    """The next districts' voters, and the variance of each district's mean lean."""
+    district, precinct, voters = (ballot.rows[name].to_numpy() for name in ("district", "precinct", "voters"))
+    known = precinct >= 0
+    seen = Electorates(district, voters * known, leans.mean[precinct], leans.variance[precinct])
+    spread = np.var(leans.mean)
+    # A precinct with no past is taken to be like the rest of its district, and all such may be off together.
+    centre = np.where(known, seen.centre, seen.average(seen.centre)[district])
+    variance = np.where(known, seen.variance, spread) + leans.noise_variance
+    everyone = Electorates(district, voters, centre, variance)
+    return everyone, everyone.chance_variance(variance) + spread * (
+        1 - everyone.average(known.astype(float))
+    ) ** 2
+
+
+def predict(
+    random: np.random.Generator,
+    elections: Elections,
+    leans: Leans,
+    model: RaceModel,
+    effects: Effects,
+    swing: Swing,
+    match_incumbents: bool,
+) -> Prediction:
+    history, ballot = elections.history, elections.ballot
+    districts = ballot.districts
+    electorates, lean_variance = _electorates(ballot, leans)
+    last_tide = effects.tide[:, history.anchors].mean(axis=1)
+    inheritance = inherit(
+        history,
+        pd.Series(True, history.contests.index),
+        history.office,
+        ballot.year,
+        districts,
+        ballot.rows.assign(voters=ballot.rows.usual_voters),
+        electorates.probit_share(np.full(len(districts), last_tide.mean())),
+        match_incumbents,
+    )
+
+    draws = len(last_tide)
+    response, place_sd, personal_sd, passing_sd = effects.scales.T[:, :, None]
+    normals = random.standard_normal((4, draws, len(districts)))
+    national, own = random.standard_normal((2, draws))
+    # The level that moves one unit of share, in an evenly split nation whose precincts differ as these do.
+    level_per_share = np.sqrt(2 * np.pi * (1 + np.var(leans.mean) + leans.variance.mean()))
+    tide = last_tide + level_per_share * (swing.mean + swing.sd * national) + priors.STATE_SWING_SD * own
+
+    place = effects.place @ inheritance.place.T + place_sd * inheritance.fresh_place_sd() * normals[0]
+    place += np.sqrt(lean_variance) * normals[1]
+    personal = effects.personal @ inheritance.personal.T
+    personal += personal_sd * inheritance.fresh_personal_sd(model.personal_loading) * normals[2]
+    midpoint = ((districts.left_position + districts.right_position) / 2).to_numpy()
+    candidates = response * np.nan_to_num(model.midpoints.offsets(midpoint))
+    candidates += np.outer(effects.incumbency, inheritance.incumbent) + personal + passing_sd * normals[3]
+
+    share = electorates.shares(tide[:, None] + place + candidates)
+    unopposed = np.isnan(midpoint)
+    share[:, unopposed] = districts.right_position[unopposed].isna()
+    return Prediction(
+        share=share,
+        lean=electorates.average(electorates.centre) + place,
+        incumbent=inheritance.incumbent,
+        clipped=np.abs(midpoint - model.midpoints.centre) > model.midpoints.reach,
+        contested=inheritance.contested,
+    )

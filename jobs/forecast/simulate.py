@@ -1,0 +1,90 @@
+"""Simulated elections in a state whose precincts' positions are known."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+_NOISE_SD = 0.12
+
+
+@dataclass(frozen=True)
+class State:
+    """Precincts tables by (year, office), with the true `positions` by precinct and House `tides` by year."""
+
+    tables: dict[tuple[int, str], pd.DataFrame]
+    positions: "pd.Series[float]"
+    tides: dict[int, float]
+
+    def past(self, before: int) -> list[dict[str, Any]]:
+        return [
+            {"path": table.drop(columns="incumbent", errors="ignore"), "year": year, "office": office}
+            for (year, office), table in self.tables.items()
+            if year < before
+        ]
+
+    def ballot(self, year: int) -> pd.DataFrame:
+        return self.tables[year, "house"].drop(columns=["left_votes", "right_votes"])
+
+
+def simulate_state(
+    random: np.random.Generator,
+    years: tuple[int, ...] = (2018, 2020, 2022, 2024),
+    districts: int = 16,
+    precincts: int = 800,
+    response: float = 0.3,
+) -> State:
+    """A House and a statewide contest each year. Winners usually run again, and keep their position."""
+    district = np.arange(precincts) * districts // precincts
+    urban = random.random(precincts) < random.beta(1.2, 2.4, districts)[district]
+    position = np.where(urban, -2.2, 1.0) + random.normal(0, 0.9, precincts)
+    size = random.lognormal(6.2, 0.5, precincts)
+    names = np.array([f"P{number + 1:06}" for number in range(precincts)])
+    labels = np.array([f"{number + 1:02}" for number in range(districts)])
+
+    def returns(left: Any, right: Any, advantage: Any) -> pd.DataFrame:
+        probit = (
+            response * ((left + right) / 2 - position) + advantage + random.normal(0, _NOISE_SD, precincts)
+        )
+        total = random.poisson(size) + 1
+        left_votes = random.binomial(total, ndtr(probit))
+        columns = {"left_votes": left_votes, "right_votes": total - left_votes}
+        return pd.DataFrame({"precinct": names, **columns, "left_position": left, "right_position": right})
+
+    def newcomers(side: int) -> Any:
+        return (side * random.uniform(0.3, 1.7, districts)).round(3)
+
+    left, right, personal = newcomers(-1), newcomers(1), random.normal(0, 0.15, districts)
+    winner = -np.sign(np.bincount(district, position))
+    tables, tides = {}, {}
+    for year in years:
+        incumbent = winner * (random.random(districts) < 0.88)
+        left, right = (
+            np.where(incumbent > 0, left, newcomers(-1)),
+            np.where(incumbent < 0, right, newcomers(1)),
+        )
+        kept = 0.8 * (incumbent != 0)
+        personal = kept * personal + np.sqrt(1 - kept**2) * random.normal(0, 0.15, districts)
+        tides[year] = random.normal(0, 0.08)
+        advantage = tides[year] + 0.13 * incumbent + personal + random.normal(0, 0.08, districts)
+        house = returns(left[district], right[district], advantage[district])
+        house.insert(1, "district", labels[district])
+        house["incumbent"] = np.array(["open", "left", "right"])[incumbent.astype(int)][district]
+        winner = np.sign(np.bincount(district, house["left_votes"] - house["right_votes"]))
+        tables[year, "house"] = house
+        office = "president" if year % 4 == 0 else "governor"
+        tables[year, office] = returns(-1.0, 1.0, tides[year] + random.normal(0, 0.1))
+    return State(tables, pd.Series(position, names), tides)
+
+
+def example() -> dict[str, dict[str, Any]]:
+    state = simulate_state(np.random.default_rng(9))
+    keys = {
+        "past": state.past(before=2024),
+        "next": state.ballot(2024),
+        "polls": "example-polls",
+        "last_national_share": 0.49,
+    }
+    return {"example-forecast": keys}

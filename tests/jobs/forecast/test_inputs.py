@@ -1,0 +1,199 @@
+"""Inputs that are wrong, or only look it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from electorate.cluster.errors import InputError, UsageError
+from electorate.jobs import api
+from electorate.jobs.forecast.load import load
+from electorate.jobs.forecast.settings import Settings
+from electorate.jobs.inputs.reader import Inputs
+
+
+def shuffled(contest, rows=slice(None)):
+    table = contest["path"].copy()
+    ids = table.precinct.to_numpy(copy=True)
+    ids[rows] = np.random.default_rng(contest["year"]).permutation(ids[rows])
+    return {**contest, "path": table.assign(precinct=ids)}
+
+
+def swapped(contest):
+    votes = {"left_votes": "right_votes", "right_votes": "left_votes"}
+    return {**contest, "path": contest["path"].rename(columns=votes)}
+
+
+@pytest.mark.parametrize(("spoil", "cause"), [(shuffled, "misaligned"), (swapped, "swapped")])
+def test_a_spoilt_contest_changes_nothing(state, forecast, usual, spoil, cause):
+    result = forecast(past=[*state.past(2024), spoil({**state.past(2024)[3], "office": "senate"})])
+    pd.testing.assert_frame_equal(result["districts"], usual["districts"])
+    assert len(result["excluded"]) == 480
+    (warning,) = result.warnings
+    assert "senate 2022" in warning
+    assert cause in warning
+
+
+def test_a_few_misaligned_rows_barely_move_their_precincts(state, forecast, usual):
+    past = state.past(2024)
+    past[3] = shuffled(past[3], slice(None, None, 8))
+    result = forecast(past=past)
+    assert len(result["contests"]) == 4
+    assert np.corrcoef(result["precincts"].position[::8], usual["precincts"].position[::8])[0, 1] > 0.98
+
+
+def test_of_two_contests_that_disagree_the_district_one_stays(state, forecast):
+    house, governor = state.past(2024)[2:]
+    result = forecast(past=[house, shuffled(governor)])
+    assert result["contests"].office.tolist() == ["house"]
+    assert "could be in either" in result.warnings[0]
+    with pytest.raises(InputError, match=r"swapped\. The fault could be in either"):
+        forecast(past=[swapped(house), governor])
+
+
+def test_a_swing_cannot_count_from_a_year_that_was_left_out(state, forecast):
+    past = state.past(2024)
+    with pytest.raises(InputError, match="The swing counts from 2022"):
+        forecast(past=[*past[:2], shuffled(past[3])])
+
+
+def test_new_yorks_misaligned_senate_race_is_the_only_one_left_out(real_data):
+    def path(year, office):
+        return real_data / f"nahm/ny_data/ny_{year}/precline_ny_{office}_{year}.csv"
+
+    past = [
+        {"path": path(year, office), "year": year, "office": office}
+        for year in (2008, 2010)
+        for office in ("house", "alt")
+    ]
+    ballot = {
+        "path": path(2010, "house"),
+        "districts": real_data / "nahm/ny_data/ny_2010/ny_2010_prec_cd.csv",
+    }
+    inputs = Inputs()
+    contests = load(Settings(past=past, next=ballot), inputs).history.contests
+    assert list(zip(contests.year, contests.office, strict=True)) == [
+        (2008, "alt"),
+        (2008, "house"),
+        (2010, "house"),
+    ]
+    assert any("precline_ny_alt_2010.csv" in warning and "left out" in warning for warning in inputs.warnings)
+
+
+def test_votes_in_next_are_never_read(state, forecast, usual):
+    pd.testing.assert_frame_equal(forecast(next=state.tables[2024, "house"])["districts"], usual["districts"])
+
+
+def test_candidates_in_the_other_order_give_the_same_forecast(state, forecast, usual):
+    ballot = state.ballot(2024).rename(
+        columns={"left_position": "right_position", "right_position": "left_position"}
+    )
+    result = forecast(next=ballot.replace({"incumbent": {"left": "right", "right": "left"}}))
+    pd.testing.assert_frame_equal(result["districts"], usual["districts"])
+
+
+def test_a_crosswalk_may_give_the_districts(state, forecast, usual):
+    ballot = state.ballot(2024)
+    result = forecast(
+        next={"path": ballot.drop(columns="district"), "districts": ballot[["precinct", "district"]]}
+    )
+    pd.testing.assert_frame_equal(result["districts"], usual["districts"])
+
+
+def test_an_unopposed_candidate_wins(state, forecast):
+    ballot = state.ballot(2024)
+    ballot.loc[ballot.district == "01", "left_position"] = np.nan
+    ballot.loc[ballot.district == "02", "right_position"] = np.nan
+    result = forecast(next=ballot)
+    assert result["districts"].left_wins[:2].tolist() == [0, 1]
+    assert "wins unopposed" in result.warnings[0]
+
+
+def test_a_past_race_with_one_side_has_no_say(state, forecast):
+    past = state.past(2024)
+    house = past[2]["path"]
+    past[2]["path"] = house.assign(left_votes=house.left_votes.mask(house.district == "01", 0))
+    result = forecast(past=past)
+    assert result["excluded"].reason.value_counts().to_dict() == {"uncontested": 40}
+    assert result["districts"].contested_last_time[0] == 0
+
+
+def test_new_precincts_are_reported_and_widen_the_interval(state, forecast, usual):
+    ballot = state.ballot(2024)
+    ballot.loc[:29, "precinct"] += "-new"
+    result = forecast(next=ballot)
+    assert "lacks 30 of 480 precincts" in result.warnings[0]
+    before, after = (fit["districts"].iloc[0] for fit in (usual, result))
+    assert after.high - after.low > 1.3 * (before.high - before.low)
+
+
+def test_voters_weight_the_precincts_and_split_them(state, forecast):
+    ends = [state.positions.idxmin(), state.positions.idxmax()]
+    rows = {"precinct": ends * 2, "district": list("aabb"), "voters": [99, 1, 1, 99]}
+    districts = forecast(next=pd.DataFrame(rows).assign(left_position=-1, right_position=1))["districts"]
+    assert districts.left_share[0] > 0.75 > 0.25 > districts.left_share[1]
+    assert districts.voters.tolist() == [100, 100]
+
+
+@pytest.mark.parametrize(
+    ("column", "rows", "value", "message"),
+    [
+        ("precinct", [1], "P000001", 'row 3: precinct "P000001" is repeated'),
+        ("left_position", [5], -9.0, 'row 7: left_position differs from other rows of district "01"'),
+        ("incumbent", [5], "Smith", 'row 7: incumbent is "Smith". Give left, right or open'),
+        ("precinct", range(40), [f"x{row}" for row in range(40)], 'no precinct of district "01" is in past'),
+        (["left_position", "right_position"], range(40), np.nan, "neither candidate has a position"),
+        (["left_position", "right_position"], range(40), 0.2, "the two positions are the same"),
+    ],
+)
+def test_a_bad_ballot_is_refused_with_its_row(state, forecast, column, rows, value, message):
+    ballot = state.ballot(2024)
+    ballot.loc[list(rows), column] = value
+    with pytest.raises(InputError, match=message):
+        forecast(next=ballot)
+
+
+def test_past_tables_must_share_their_ids(state, forecast):
+    past = state.past(2024)
+    table = past[3]["path"]
+    past[3]["path"] = table.assign(precinct=table.precinct.mask(table.index < 100, "x" + table.precinct))
+    assert "lacks 100 of 480 precincts" in forecast(past=past).warnings[0]
+    past[3]["path"] = table.assign(precinct="x" + table.precinct)
+    with pytest.raises(InputError, match="Use the same ids"):
+        forecast(past=past)
+
+
+def test_spellings_of_an_office_are_one_office_and_two_offices_need_a_choice(state, forecast, usual):
+    past = state.past(2024)
+    past[0]["office"], past[2]["office"] = "U.S. House", "US Representative"
+    np.testing.assert_allclose(
+        forecast(past=past)["districts"].left_share, usual["districts"].left_share, atol=0.01
+    )
+    past[0]["office"] = "State Senate"
+    with pytest.raises(InputError, match="several offices with districts"):
+        forecast(past=past)
+    assert forecast(past=past, office="Congress")["districts"].contested_last_time.min() == pytest.approx(1)
+
+
+def test_a_midpoint_for_every_precinct_is_refused():
+    table = pd.DataFrame({"precinct": range(5000), "left_votes": 30, "right_votes": 41, "right_position": 1})
+    table = table.assign(left_position=-1 - table.precinct / 5000, district="1")
+    with pytest.raises(InputError, match="5,000 races, and the limit is 4,000"):
+        api.fit("forecast", past=[{"path": table, "year": 2022, "office": "house"}], next=table)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"swing": 3}, "swing"),
+        ({"polls": "ballot", "last_national_share": 0.5}, "Keep one"),
+        ({"swing": None, "polls": "ballot"}, "go together"),
+        ({"swing": None, "swing_sd": 0.02}, "no effect without swing"),
+        ({"year": 2022}, "must come after"),
+        ({"office": "mayor"}, 'no office "mayor"'),
+        ({"past": [{"path": "a.csv", "year": 2022, "office": "House"}] * 2}, "twice for 2022"),
+        ({"past": ["a.csv"]}, "year"),
+    ],
+)
+def test_keys_that_disagree_are_refused(forecast, keys, message):
+    with pytest.raises(UsageError, match=message):
+        forecast(**keys)
