@@ -43,7 +43,7 @@ def _decimal(value: float, digits: int) -> str:
         return f"{value:,.0f}" if size >= 10_000 else f"{value:.0f}"
     # An R-hat of 1.004 and one of 1.014 must look different.
     places = digits if 1 <= size < 1.1 else digits - 1 - math.floor(math.log10(size))
-    return f"{value:,.{max(places, 0)}f}"
+    return f"{value:,.{max(places, digits - 3, 0)}f}"
 
 
 def run_time(run: str) -> str:

@@ -61,15 +61,21 @@ def _spreadsheet_cell(value: Any) -> Any:
     return f"'{value}" if risky else value
 
 
+def _points_aligned(numbers: list[str]) -> list[str]:
+    tails = [len(number) - len(number.partition(".")[0]) for number in numbers]
+    longest = max(tails)
+    return [number + " " * (longest - tail) for number, tail in zip(numbers, tails, strict=True)]
+
+
 def _print_table(headers: Sequence[str], rows: list[Row]) -> None:
     columns = []
     for place, header in enumerate(headers):
         values = [row[place] for row in rows]
-        texts = [header, *(cell_text(_joined(value), digits=5) for value in values)]
-        texts = [printable(" ".join(text.split())) for text in texts]
+        numeric = any(type(value) in (int, float) for value in values)
+        cells = [printable(" ".join(cell_text(_joined(value), digits=5).split())) for value in values]
+        texts = [printable(header), *(_points_aligned(cells) if numeric else cells)]
         widths = [cell_len(text) for text in texts]
         widest = max(widths)
-        numeric = any(type(value) in (int, float) for value in values)
         gaps = (" " * (widest - width) for width in widths)
         columns.append([gap + text if numeric else text + gap for gap, text in zip(gaps, texts, strict=True)])
     lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]

@@ -86,6 +86,11 @@ def test_text_from_a_file_cannot_drive_the_terminal(capsys):
     assert capsys.readouterr().out == "label\n\\x1b]0;title\\x07[red]\n"
 
 
+def test_a_printed_table_lines_up_and_keeps_a_log_posteriors_decimals(capsys):
+    print_rows(["x"], [[-3003767.126], [0.5]])
+    assert capsys.readouterr().out.splitlines()[1:] == ["-3,003,767.13", "         0.50000"]
+
+
 def test_diff_says_what_moved_and_why(output, rows, electorate):
     a, b = rows("diff", output)
     assert (a["fit"], a["before"], a["causes"]) == ("a", 3, "input a.csv changed")
