@@ -64,9 +64,11 @@ class Cells:
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
         values = encoded.dictionary
-        texts = pa.concat_arrays([_tidied(_spelt(values)), pa.array([""])])
-        codes = np.asarray(encoded.indices.cast(pa.int32()).fill_null(len(values)))
-        return cls(codes, texts, pa.types.is_floating(values.type) or pa.types.is_decimal(values.type))
+        texts, codes = _tidied(_spelt(values)), encoded.indices.cast(pa.int32())
+        if codes.null_count:
+            texts, codes = pa.concat_arrays([texts, pa.array([""])]), codes.fill_null(len(values))
+        typed = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
+        return cls(np.asarray(codes), texts, typed)
 
     @classmethod
     def from_objects(cls, objects: Iterable[object]) -> Cells:
@@ -83,7 +85,10 @@ class Cells:
 
     def rows_with(self, chosen: Mask) -> Mask:
         """Spread a mask over the distinct texts to the rows."""
-        return chosen[self.codes] if chosen.any() else np.zeros(len(self.codes), bool)
+        return chosen.take(self.codes) if chosen.any() else np.zeros(len(self.codes), bool)
+
+    def may_hold(self, text: str) -> bool:
+        return bool(pc.any(pc.equal(self.texts, text)).as_py())
 
     def equal(self, text: str) -> Mask:
         return self.rows_with(as_mask(pc.equal(self.texts, text)))
@@ -96,7 +101,8 @@ class Cells:
         if pc.all(pc.ends_with(texts, ".0")).as_py():
             texts = pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
         distinct = texts.dictionary_encode()
-        codes = np.asarray(distinct.indices.fill_null(-1))[self.codes]
+        narrowest = np.min_scalar_type(-len(texts) - 2)
+        codes = np.asarray(distinct.indices.fill_null(-1)).astype(narrowest).take(self.codes)
         names = pd.Index(pd.array(distinct.dictionary, dtype="str"))
         return pd.Categorical.from_codes(codes, dtype=pd.CategoricalDtype(names), validate=False)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 FILE, ROW = "source_file", "source_row"
+# No count of votes and no position comes near this, and sums of squares below it cannot overflow.
+IMPLAUSIBLE = 1e12
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Column:
         aliases: Other headers that mean the same.
         blanks: Whether a cell may be empty, and so missing.
         minimum: The smallest number allowed.
+        largest: The greatest size allowed, of either sign.
         share: Whether the column holds fractions, so that "45%" is 0.45. Otherwise it is 45.
         withheld: What a suppressed count, such as "*" or "X", is read as. Without this it is an error.
     """
@@ -27,5 +30,6 @@ class Column:
     aliases: tuple[str, ...] = ()
     blanks: bool = False
     minimum: float | None = None
+    largest: float | None = None
     share: bool = False
     withheld: float | None = None

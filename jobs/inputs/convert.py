@@ -44,7 +44,7 @@ class Conversion:
             if column.kind == "date":
                 yield column.name, self._as_dates(column)[cells.codes]
             elif self._is_numeric(column):
-                yield column.name, self._as_numbers(column)[cells.codes]
+                yield column.name, self._as_numbers(column).take(cells.codes)
             else:
                 texts = cells.categories()
                 if not column.blanks:
@@ -81,6 +81,12 @@ class Conversion:
             self._note(column, missing, "Fill it in.")
         if column.share:
             values = np.where(read.percent, values / 100, values)
+        if column.largest is not None:
+            self._note(
+                column,
+                np.isfinite(values) & (np.abs(values) > column.largest),
+                "That is too large. Correct it.",
+            )
         if column.minimum is not None:
             self._note(column, values < column.minimum, f"That is below {column.minimum:g}. Correct it.")
         return values if column.withheld is None else np.where(withheld, column.withheld, values)

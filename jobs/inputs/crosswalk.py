@@ -73,7 +73,7 @@ def assign_districts(inputs: Inputs, table: pd.DataFrame, source: Source) -> "pd
 
     home = support.drop_duplicates("pair", keep=False).set_index("pair")["district"]
     unstated = table["district"] == table["pair"]
-    fallback = table["pair"].map(home).where(unstated).fillna(table["district"])
-    found = chosen.set_index("row")["district"].reindex(table.index).fillna(fallback).astype("str")
+    fallback = table["pair"].map(home).astype("str").where(unstated).fillna(table["district"])
+    found = chosen.set_index("row")["district"].astype("str").reindex(table.index).fillna(fallback)
     clashing = pd.DataFrame({"precinct": table["precinct"], "district": found}).duplicated(keep=False)
     return found.mask(clashing, table["district"])

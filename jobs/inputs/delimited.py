@@ -19,15 +19,14 @@ from electorate.jobs.inputs.problems import at_row, counted
 from electorate.jobs.inputs.sheet import Sheet, find_header, usual_width
 
 _SEPARATORS = ",\t;| "
-_SAMPLE_BYTES = 2**20
+_SAMPLE_BYTES = 2**19
 _SAMPLE_ROWS = 200
-_BLOCK_BYTES = 2**23
 
 
-def delimited_sheet(label: str, content: bytes, encoding: str | None, names: Collection[str]) -> Sheet:
+def delimited_sheet(label: str, content: memoryview, encoding: str | None, names: Collection[str]) -> Sheet:
     """The table in a text file, whose header is the row that has the most of `names`."""
     text = _as_utf8(label, content, encoding)
-    sample = text[:_SAMPLE_BYTES].decode(errors="ignore")
+    sample = str(text[:_SAMPLE_BYTES], "utf-8-sig", "ignore")
     separator = max(_SEPARATORS, key=lambda candidate: _fitness(sample, candidate, names))
     records = _first_records(sample, separator)
     if not usual_width(records):
@@ -40,32 +39,40 @@ def delimited_sheet(label: str, content: bytes, encoding: str | None, names: Col
     lines = _count(text, b"\n") or _count(text, b"\r")
     check_shape(label, lines, len(header))
     regular = separator != " " and f'{separator} "' not in sample
-    rows = lines + (text[-1:] not in b"\r\n") - above - 1
+    rows = lines + (text[-1] not in b"\r\n") - above - 1
     table = _Table(label, text, separator, above + 1, len(header), rows if regular else None, [])
     return Sheet(label, header, table.read, separator, table.warnings)
 
 
-def _as_utf8(label: str, content: bytes, encoding: str | None) -> bytes:
-    if encoding is None and content.isascii() and b"\0" not in content[:4]:
+def _as_utf8(label: str, content: memoryview, encoding: str | None) -> memoryview:
+    if encoding is None and 0 not in content[:4] and _is_utf8(content):
         return content
     from charset_normalizer import from_bytes
 
-    usual = ["utf_8", "utf_16", "cp1252"]
-    try:
-        found = from_bytes(content, cp_isolation=usual, threshold=np.inf, preemptive_behaviour=False)
-        readable = [name for name in usual if any(name in match.could_be_from_charset for match in found)]
-        text = content.decode(encoding or readable[0]).removeprefix("\ufeff")
+    guess = from_bytes(
+        bytes(content), cp_isolation=["utf_16", "cp1252"], threshold=np.inf, preemptive_behaviour=False
+    ).best()
+    with suppress(UnicodeError):
+        text = str(content, encoding or (guess.encoding if guess else "utf-8"))
         if "\0" not in text[:4]:
-            return text.encode()
-    except (UnicodeError, IndexError):
-        pass
+            return memoryview(text.encode())
     raise InputError(
         f"{label}: this is not a table in {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
         'Save it as UTF-8, or name its encoding, as in encoding = "cp1250".'
     )
 
 
-def _count(text: bytes, byte: bytes) -> int:
+def _is_utf8(content: memoryview) -> bool:
+    """Checks the bytes where they lie, since nearly every large file is UTF-8 already."""
+    ends = pa.array([0, len(content)], pa.int64()).buffers()[1]
+    try:
+        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(content)).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _count(text: memoryview, byte: bytes) -> int:
     """Several times as fast as bytes.count."""
     codes = np.frombuffer(text, np.uint8)
     return sum(
@@ -88,7 +95,7 @@ def _first_records(sample: str, separator: str) -> list[list[str]]:
 
 def _fitness(sample: str, separator: str, names: Collection[str]) -> tuple[int, float]:
     """How many of `names` a separator finds in the header, then how evenly it splits the rows."""
-    if separator not in sample[: _SAMPLE_BYTES // 16]:
+    if separator not in sample[: _SAMPLE_BYTES // 8]:
         return (0 if separator == "," else -1), 0.0
     records = _first_records(sample, separator)
     above, hits = find_header(records, names)
@@ -115,7 +122,7 @@ class _Table:
     """The rows below a header. `rows` is their number if each is one line of `width` fields."""
 
     label: str
-    text: bytes
+    text: memoryview
     separator: str
     skipped: int
     width: int
@@ -133,7 +140,7 @@ class _Table:
         return [Cells.from_arrow(column) for column in table.columns], numbers
 
     def _parse(
-        self, text: bytes, positions: list[int], separator: str, skipped: int, multiline: bool = False
+        self, text: memoryview, positions: list[int], separator: str, skipped: int, multiline: bool = False
     ) -> pa.Table:
         chosen = [str(at) for at in positions]
         return arrow_csv.read_csv(
@@ -141,7 +148,8 @@ class _Table:
             arrow_csv.ReadOptions(
                 column_names=[str(at) for at in range(self.width)],
                 skip_rows_after_names=skipped,
-                block_size=_BLOCK_BYTES,
+                # Small blocks stay in the cache, but no row may be longer than one.
+                block_size=2**28 if multiline else 2**20,
             ),
             arrow_csv.ParseOptions(
                 delimiter=separator, ignore_empty_lines=False, newlines_in_values=multiline
@@ -153,9 +161,9 @@ class _Table:
             ),
         )
 
-    def _squared(self) -> bytes:
+    def _squared(self) -> memoryview:
         """The rows again as plain CSV of even width, which is all that Arrow reads."""
-        lines = io.TextIOWrapper(io.BytesIO(self.text), "utf-8", newline="")
+        lines = io.TextIOWrapper(io.BytesIO(self.text), "utf-8-sig", newline="")
         squared = io.TextIOWrapper(output := io.BytesIO(), "utf-8", newline="")
         writer = csv.writer(squared)
         writer.writerow([""] * self.width)
@@ -179,7 +187,7 @@ class _Table:
             problem = "there are fewer fields than headers, so the last columns were read as empty."
             self.warnings.append(at_row(self.label, short[0], problem, len(short)))
         squared.flush()
-        return output.getvalue()
+        return memoryview(output.getvalue())
 
     def _swallows_rows(self, record: list[str]) -> bool:
         whole = "".join(record)

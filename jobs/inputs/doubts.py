@@ -40,6 +40,10 @@ def doubts(precincts: pd.DataFrame) -> Iterator[str]:
             "Check that it is not a total or a typing slip.",
         )
 
+    if (mangled := rows["precinct"].str.contains(r"\d\.\d+E\+\d+$")).any():
+        name = quoted(rows["precinct"][mangled].iloc[0])
+        yield about(rows[mangled], f"a spreadsheet has rounded the id {name}. Save the ids as text.")
+
     tied = pd.Series(votes[:, 0] == votes[:, 1]).groupby(rows["district"]).transform("all")
     for district, race in rows[tied].groupby("district"):
         if len(race) > 1 and race["left_votes"].sum() >= 20:

@@ -4,10 +4,13 @@ import glob
 import hashlib
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import fsspec
+import numpy as np
+from fsspec.implementations.local import LocalFileSystem
 
 from electorate.cluster.errors import InputError, UsageError
 from electorate.cluster.redact import redacted
@@ -29,7 +32,7 @@ class Files:
         self._base = base if "://" in base else str(Path(base).expanduser().absolute())
         self._base = self._base.removesuffix("/") + "/"
         self._urls: dict[str, str] = {}
-        self._contents: dict[str, bytes] = {}
+        self._contents: dict[str, memoryview] = {}
         self._matches: dict[str, list[str]] = {}
 
     @property
@@ -52,14 +55,18 @@ class Files:
         beside = (url[:-3] + (ending.upper() if url.endswith("SHP") else ending) for ending in _SIDECARS)
         return [label, *(self._register(one) for one in beside if _on_store(one, _exists))]
 
-    def content(self, label: str) -> bytes:
-        def fetch(store: Any, path: str) -> bytes:
-            if not _WEB.match(path):
+    def content(self, label: str) -> memoryview:
+        def fetch(store: Any, path: str) -> memoryview:
+            # A web server may answer only the request for the content, which then shows what is wrong.
+            with suppress(FileNotFoundError):
                 facts = store.info(path)
                 if facts["type"] == "directory":
                     raise InputError(f'{label}: this is a folder. Name its files, as in "{label}/*.csv".')
                 check_bytes(label, facts["size"] or 0)
-            content = bytes(store.cat_file(path))
+                if isinstance(store, LocalFileSystem) and facts["type"] == "file":
+                    # NumPy asks for huge pages, which can be ten times as fast as reading bytes.
+                    return np.fromfile(path, np.uint8).data
+            content = memoryview(store.cat_file(path))
             check_bytes(label, len(content))
             return content
 

@@ -25,23 +25,24 @@ _SPSS = re.compile(rb"\$FL[23]")
 _NOT_A_TABLE = re.compile(rb"\s*(<!doctype|<html|<\?xml|%PDF|version https://git-lfs|\{\s*\"|\[\s*\{)", re.I)
 
 
-def file_sheet(label: str, content: bytes, source: Source, names: Collection[str]) -> Sheet:
+def file_sheet(label: str, content: memoryview, source: Source, names: Collection[str]) -> Sheet:
     """The table in a file. `names` are the headers that the caller hopes for, which help to find it."""
     content = decompressed(label, content)
-    if content.startswith(ZIP):
+    if content[:4] == ZIP:
         with opened_zip(label, content) as archive:
             if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(archive.namelist()):
-                content = archive.read(_chosen(label, members(archive), source.sheet))
+                content = memoryview(archive.read(_chosen(label, members(archive), source.sheet)))
                 source = source.model_copy(update={"sheet": None})
-    if content.startswith((ZIP, _OLD_EXCEL)):
-        return _workbook_sheet(label, content, source.sheet, names)
-    if content.startswith(b"PAR1"):
+    start = bytes(content[:1000])
+    if start.startswith((ZIP, _OLD_EXCEL)):
+        return _workbook_sheet(label, bytes(content), source.sheet, names)
+    if start.startswith(b"PAR1"):
         return _parquet_sheet(label, content)
-    if _STATA.match(content) or _SPSS.match(content):
-        return _survey_sheet(label, content, source.labels)
-    if _NOT_A_TABLE.match(content[:1000]):
+    if _STATA.match(start) or _SPSS.match(start):
+        return _survey_sheet(label, bytes(content), source.labels)
+    if _NOT_A_TABLE.match(start):
         raise InputError(
-            f"{label}: this is not a table; it begins {quoted(content[:40].decode(errors='replace'))}. "
+            f"{label}: this is not a table; it begins {quoted(start[:40].decode(errors='replace'))}. "
             "Download the raw file, or save it as CSV."
         )
     return delimited_sheet(label, content, source.encoding, names)
@@ -88,7 +89,7 @@ def _chosen(label: str, parts: list[str], wanted: str | None) -> str:
     return fitting[0]
 
 
-def _parquet_sheet(label: str, content: bytes) -> Sheet:
+def _parquet_sheet(label: str, content: memoryview) -> Sheet:
     from pyarrow import parquet
 
     with damage_reported(label, "Parquet file"):

@@ -32,14 +32,15 @@ def _damage_reported(label: str) -> Iterator[None]:
         raise InputError(f"{label}: the file cannot be unpacked ({error}). Fetch it again.") from None
 
 
-def decompressed(label: str, content: bytes) -> bytes:
+def decompressed(label: str, content: memoryview) -> memoryview:
     """The content of a gzip, bzip2 or xz file. Any other file comes back as it is."""
     stream: io.BufferedIOBase
-    if content.startswith(b"\x1f\x8b"):
+    start = bytes(content[:8])
+    if start.startswith(b"\x1f\x8b"):
         stream = gzip.GzipFile(fileobj=io.BytesIO(content))
-    elif re.match(rb"BZh\d1AY", content):
+    elif re.match(rb"BZh\d1AY", start):
         stream = bz2.BZ2File(io.BytesIO(content))
-    elif content.startswith(b"\xfd7zXZ"):
+    elif start.startswith(b"\xfd7zXZ"):
         stream = lzma.LZMAFile(io.BytesIO(content))  # noqa: SIM115
     else:
         return content
@@ -48,11 +49,11 @@ def decompressed(label: str, content: bytes) -> bytes:
         while block := stream.read(2**22):
             unpacked.write(block)
             check_expansion(label, len(content), unpacked.tell())
-    return unpacked.getvalue()
+    return unpacked.getbuffer()
 
 
 @contextmanager
-def opened_zip(label: str, content: bytes) -> Iterator[zipfile.ZipFile]:
+def opened_zip(label: str, content: bytes | memoryview) -> Iterator[zipfile.ZipFile]:
     """An archive whose stated sizes are within the limits. ZipFile reads no further than it states."""
     with _damage_reported(label), zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_expansion(label, len(content), sum(member.file_size for member in archive.infolist()))

@@ -5,7 +5,7 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.inputs.across import Election
-from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.crosswalk import assign_districts
 from electorate.jobs.inputs.doubts import doubts
 from electorate.jobs.inputs.prepare import prepare_source
@@ -17,10 +17,10 @@ from electorate.jobs.inputs.source import Source
 COLUMNS = (
     Column("precinct", aliases=("geoid",)),
     Column("district", required=False, aliases=("congdist",), blanks=True),
-    Column("left_votes", "number", aliases=("num_votes_0",), minimum=0),
-    Column("right_votes", "number", aliases=("num_votes_1",), minimum=0),
-    Column("left_position", "number", aliases=("cf_score_0",)),
-    Column("right_position", "number", aliases=("cf_score_1",)),
+    Column("left_votes", "number", aliases=("num_votes_0",), minimum=0, largest=IMPLAUSIBLE),
+    Column("right_votes", "number", aliases=("num_votes_1",), minimum=0, largest=IMPLAUSIBLE),
+    Column("left_position", "number", aliases=("cf_score_0",), largest=IMPLAUSIBLE),
+    Column("right_position", "number", aliases=("cf_score_1",), largest=IMPLAUSIBLE),
     Column("group", required=False, blanks=True),
 )
 __all__ = ["PrecinctSource", "read_precincts"]

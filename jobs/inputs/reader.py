@@ -118,7 +118,7 @@ class Inputs:
             layers = {
                 label: read_shapes(
                     label,
-                    {part: self._files.content(part) for part in self._files.parts(label)},
+                    {part: bytes(self._files.content(part)) for part in self._files.parts(label)},
                     source.sheet,
                 )
                 for label in self._files.expand(source.path)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.cells import Cells, Mask, Positions, joined, matching
+from electorate.jobs.inputs.cells import Cells, Mask, joined
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.convert import Conversion
-from electorate.jobs.inputs.numbers import readings
+from electorate.jobs.inputs.margins import table_rows
 from electorate.jobs.inputs.problems import examples, nearest, quoted
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
@@ -61,7 +61,7 @@ def select(
     positions = sorted({at for found in (*places.values(), *tested.values()) for at in found or ()})
     read, rows = sheet.read(positions)
     cells = dict(zip(positions, read, strict=True))
-    keep, footer = _table_rows(sheet, cells, rows)
+    keep, footer = table_rows(sheet, cells, rows)
     compared = {name: cells[found[0]] for name, found in tested.items() if found}
     passing = keep & _passing(sheet, source, compared, len(rows))
     unmatched = f"no row passes `where`. {_contents(compared, keep)}" if keep.any() > passing.any() else ""
@@ -71,7 +71,8 @@ def select(
         if before.any() > passing.any():
             unmatched = f"no row has that {name}. {_contents({name: column}, before)}"
     if not passing.all():
-        cells, rows = {at: column.take(passing) for at, column in cells.items()}, rows[passing]
+        kept = np.flatnonzero(passing)
+        cells, rows = {at: column.take(kept) for at, column in cells.items()}, rows[kept]
     chosen = {
         column: cells[found[0]] if len(found) == 1 else joined([cells[at] for at in found])
         for column, found in places.items()
@@ -123,45 +124,6 @@ def _remaining(
     return {
         Column(name, "auto", blanks=True): found[:1] for name, found in free.items() if name not in reserved
     }
-
-
-def _table_rows(sheet: Sheet, cells: dict[int, Cells], rows: Positions) -> tuple[Mask, dict[int, str]]:
-    """Which rows belong to the table, and the reason for each filled row below it that does not."""
-    keep = np.ones(len(rows), bool)
-    if len(cells) > 1:  # Files that were joined end to end repeat their header.
-        keep = ~np.logical_and.reduce([column.equal(sheet.header[at]) for at, column in cells.items()])
-    filled = sum((~column.equal("")).astype(np.int16) for column in cells.values())
-    if not len(rows) or (
-        np.all(filled) and np.asarray(filled)[-1] == len(cells) > 1 and not _says_total(cells, -1)
-    ):
-        return keep, {}
-    if rest := [at for at in range(len(sheet.header)) if at not in cells]:
-        cells = cells | dict(zip(rest, sheet.read(rest)[0], strict=True))
-    counts = np.asarray(sum((~column.equal("")).astype(np.int16) for column in cells.values()))
-    keep &= counts > 0
-    footer = {}
-    body = np.flatnonzero(keep & (counts > 1))
-    if len(body) and len(sheet.header) - len(sheet.unnamed) > 2:
-        notes = body[-1] + 1 + np.flatnonzero(keep[body[-1] + 1 :])
-        footer = {int(rows[at]): "a note below the table" for at in notes}
-        keep[notes] = False
-    if len(body) > 2 and _says_total(cells, body[-1]) and _sums_up(cells, body):
-        footer[int(rows[body[-1]])] = "a total row"
-        keep[body[-1]] = False
-    return keep, footer
-
-
-def _says_total(cells: dict[int, Cells], row: int) -> bool:
-    return any(
-        matching(column.texts.slice(column.codes[row], 1), r"^(grand )?(totals?|sum):?$")[0]
-        for column in cells.values()
-    )
-
-
-def _sums_up(cells: dict[int, Cells], body: Positions) -> bool:
-    columns = (way[one.codes[body]] for one in cells.values() for way in readings(one).by_mark.values())
-    with np.errstate(all="ignore"):
-        return any(values[-1] > 0 and np.isclose(np.nansum(values[:-1]), values[-1]) for values in columns)
 
 
 def _passing(sheet: Sheet, source: Source, cells: dict[str, Cells], count: int) -> Mask:

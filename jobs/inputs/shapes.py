@@ -29,7 +29,7 @@ def require_geopandas() -> Any:
 def read_shapes(label: str, parts: Mapping[str, bytes], member: str | None) -> Any:
     """A GeoDataFrame from a file and its sidecars, by name. `member` picks one from a zip archive."""
     geopandas = require_geopandas()
-    content = decompressed(label, parts[label])
+    content = bytes(decompressed(label, memoryview(parts[label])))
     if content.startswith(ZIP):
         with opened_zip(label, content) as archive:
             parts = {name: archive.read(name) for name in members(archive)}

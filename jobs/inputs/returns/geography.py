@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.inputs.cells import Mask
-from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.crosswalk import DISTRICT, report_unmatched
 from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
@@ -23,7 +23,9 @@ from electorate.jobs.inputs.source import Source
 # Boundaries are drawn to different scales, so a smaller overlap than this is taken for a drawing error.
 _SLIVER = 0.1
 _IDS = (replace(PRECINCT, blanks=False), COUNTY)
-_SHARE = Column("share", "number", required=False, aliases=("weight", "afact"), minimum=0, share=True)
+_SHARE = Column(
+    "share", "number", required=False, aliases=("weight", "afact"), minimum=0, largest=IMPLAUSIBLE, share=True
+)
 _POINT = (
     Column("longitude", "number", aliases=("lon", "lng", "long", "x"), blanks=True),
     Column("latitude", "number", aliases=("lat", "y"), blanks=True),

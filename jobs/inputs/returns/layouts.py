@@ -9,7 +9,7 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import Mask
-from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.problems import about, examples, quoted
 from electorate.jobs.inputs.reader import Inputs, stacked
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
@@ -25,7 +25,9 @@ def _optional(name: str, *aliases: str) -> Column:
 
 def _count(name: str, *aliases: str) -> Column:
     """A withheld count is read as −∞, which survives addition and stays apart from an empty cell."""
-    return Column(name, "number", aliases=aliases, blanks=True, minimum=0, withheld=-np.inf)
+    return Column(
+        name, "number", aliases=aliases, blanks=True, minimum=0, largest=IMPLAUSIBLE, withheld=-np.inf
+    )
 
 
 # These ids are unique in a state, so they need no county.
@@ -63,8 +65,8 @@ _MODE = re.compile(
     "|paper|onestop|uocava|overseas|affidavit|limited|curbside|emergency|failsafe"
 )
 _NOT_A_COUNT = re.compile("pct|percent|share|regist|date|name|place$|id$")
-_ARCHIVE = re.compile(r"g(?P<year>\d{4})_(?P<office>[a-z0-9]+)_(?P<party>[dr])v", re.I)
-_THESIS = re.compile(r"t_(?P<office>[a-z0-9]+)_(?P<party>[dr])_(?P<year>\d{4})", re.I)
+_ARCHIVE = re.compile(r"g(?P<year>\d{4})[_ .](?P<office>[a-z0-9]+)[_ .](?P<party>[dr])v", re.I)
+_THESIS = re.compile(r"t[_ .](?P<office>[a-z0-9]+)[_ .](?P<party>[dr])[_ .](?P<year>\d{4})", re.I)
 _WIDE_DISTRICTS = {"us house": ("cd", "congdist"), "state senate": ("sd",), "state house": ("ld", "hd")}
 _SHORTHAND = {"house": "us house", "senate": "us senate"}
 _OPENELECTIONS_NAME = re.compile(r"((?:19|20)\d\d)\d{4}__([a-z]{2})__")
@@ -150,7 +152,7 @@ class _Reading:
         chosen = np.zeros(len(offices), bool)
         for name, district in self._wanted:
             name = name if name in present else _SHORTHAND.get(name, name)
-            chosen |= [office.name == name and district in ("", office.district) for office in offices]
+            chosen |= np.array([one.name == name and district in ("", one.district) for one in offices], bool)
         return chosen
 
     def _long_columns(self, sheet: Sheet) -> list[Column]:

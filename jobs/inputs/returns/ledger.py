@@ -15,19 +15,37 @@ _SHOWN = (FILE, ROW, "state", "county", "precinct", "district", "candidate", "pa
 
 
 def combinations(*codes: Positions) -> tuple[Positions, Positions]:
-    """A number for each distinct combination of codes (from −1 up), and the first row that has each."""
+    """Number the distinct combinations of codes in sorted order, and find each one's first row."""
     key, size = np.zeros(len(codes[0]), np.int64), 1
     for part in codes:
-        if (span := int(part.max(initial=-1)) + 2) > 1:
+        least, most = (int(part.min()), int(part.max())) if len(part) else (0, 0)
+        if (span := most - least + 1) > 1:
             if size * span >= 2**62:
-                key, size = pd.factorize(key)[0], len(key)
+                key, size = _numbered(key, size)
             key *= span
             key += part
+            key -= least
             size *= span
-    numbers, distinct = pd.factorize(key, size_hint=1024)
-    first = np.empty(len(distinct), np.int64)
+    numbers, count = _numbered(key, size)
+    first = np.empty(count, np.int64)
     first[numbers[::-1]] = np.arange(len(key) - 1, -1, -1)
     return numbers, first
+
+
+def _numbered(key: NDArray[np.int64], size: int) -> tuple[NDArray[np.int64], int]:
+    """The rank of each key below `size` among the distinct keys, and how many of those there are."""
+    if size <= 2 * len(key):
+        present = np.zeros(size, bool)
+        present[key] = True
+        return (np.cumsum(present) - 1).take(key), int(np.count_nonzero(present))
+    # Like rows mostly stand together, so only the first of each run is looked up.
+    starts = np.flatnonzero(np.append(True, key[1:] != key[:-1])[: len(key)])
+    heads = key[starts]
+    if (heads[1:] > heads[:-1]).all():
+        ranks, distinct = np.arange(len(heads)), heads
+    else:
+        ranks, distinct = pd.factorize(heads, sort=True, size_hint=1024)
+    return np.repeat(ranks, np.diff(starts, append=len(key))), len(distinct)
 
 
 class Ledger:
@@ -52,7 +70,7 @@ class Ledger:
         """Each line's place in `texts`. An empty cell is −1, as is all of a column that the files lack."""
         if column not in self.lines:
             return np.full(len(self.lines), -1, np.int8)
-        return self.lines[column].cat.codes.to_numpy()
+        return self.lines[column].array.codes
 
     def texts(self, column: str) -> pa.Array:
         """A column's distinct texts, and last the empty one."""
@@ -65,7 +83,7 @@ class Ledger:
     def matching(self, column: str, pattern: str) -> Mask:
         """The lines whose text in a column holds a regular expression."""
         chosen = matching(self.texts(column), pattern)
-        return chosen[self.codes(column)] if chosen.any() else np.zeros(len(self.lines), bool)
+        return chosen.take(self.codes(column)) if chosen.any() else np.zeros(len(self.lines), bool)
 
     def mapped(self, column: str, function: Callable[[str], Any]) -> NDArray[Any]:
         """A function of each line's text, called once for each distinct text."""

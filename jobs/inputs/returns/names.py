@@ -19,6 +19,7 @@ _PARTY_TAGS = frozenset(
     ("dem", "rep", "gop", "dfl", "lib", "grn", "ind", "democrat", "democratic", "republican")
 )
 _GENERATIONS = frozenset(("jr", "sr", "ii", "iii", "iv"))
+_NOT_NAMES = _TITLES | _PARTY_TAGS | _GENERATIONS
 _ASIDE = re.compile(r"""\(([^()]*)\)|["“”]([^"“”]*)["“”]|(?<!\w)['‘]([^'‘’]*)['’](?!\w)""")
 # Each group is one name and the short forms that are not simply its first letters.
 _FAMILIAR = """
@@ -71,11 +72,11 @@ def parse_name(text: str) -> Name:
     surname, _, given = first.partition(",")
     words = words_of(given) + words_of(surname)
     tags = [*asides, *(word for word in words if word in _PARTY_TAGS)]
-    kept = [word for word in words if word not in _TITLES | _PARTY_TAGS | _GENERATIONS] or words
+    kept = [word for word in words if word not in _NOT_NAMES] or words
     nicknames = [word for aside in asides for word in words_of(aside) if len(word) > 1]
     return Name(
         tuple(kept),
-        tuple(word for word in nicknames if word not in _TITLES | _PARTY_TAGS),
+        tuple(word for word in nicknames if word not in _NOT_NAMES),
         next((word for word in words if word in _GENERATIONS), ""),
         next(filter(None, map(party_of, tags)), ""),
     )
@@ -83,6 +84,8 @@ def parse_name(text: str) -> Name:
 
 def likeness(listed: Name, known: Name, ticket: bool = False) -> Likeness:
     """How well a name in the returns fits a known one. In a `ticket`, a running mate's name may follow."""
+    if listed == known and listed.words:
+        return Likeness.SAME_WORDS
     ends = range(1, len(listed.words) + 1) if ticket else [len(listed.words)]
     heads = [Name(listed.words[:end], listed.nicknames, listed.generation, "") for end in ends]
     # A ticket's first word alone may be a first name that is someone else's surname.

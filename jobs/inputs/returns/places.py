@@ -14,21 +14,17 @@ from electorate.jobs.inputs.returns.ledger import Ledger, combinations
 
 def folded(texts: pa.Array) -> pa.Array:
     """What the spellings of one place have in common."""
-    plain = pc.utf8_upper(pc.utf8_trim(texts, '"'))
-    return (
-        pc.replace_substring_regex(plain, r"\s+", " ")
-        if pc.any(pc.match_substring(plain, "  ")).as_py()
-        else plain
-    )
+    if not pc.all(pc.string_is_ascii(texts)).as_py():
+        texts = pc.utf8_upper(pc.utf8_normalize(texts, "NFKD"))
+    texts = pc.ascii_upper(pc.ascii_trim(texts, '".'))
+    spaced = pc.any(pc.match_substring(texts, "  ")).as_py()
+    return pc.replace_substring_regex(texts, " +", " ") if spaced else texts
 
 
 def join_key(ids: "pd.Series[str]") -> "pd.Series[str]":
     """An id as it is compared with another file's, where "Kent County:1" is "KENT:1"."""
-    return (
-        ids.str.upper()
-        .str.replace(r'"|\s+(COUNTY|PARISH)\b', "", regex=True)
-        .str.replace(r"\s+", " ", regex=True)
-    )
+    keys = pc.replace_substring_regex(folded(pa.array(ids, pa.string())), r'"|( COUNTY| PARISH|\.)(:)', r"\2")
+    return pd.Series(pd.array(keys, dtype="str"), ids.index)
 
 
 @dataclass
@@ -40,11 +36,11 @@ class _Part:
 
     @classmethod
     def of(cls, ledger: Ledger, column: str) -> "_Part":
-        texts = pc.utf8_trim(ledger.texts(column), '"')
+        texts = pc.ascii_trim(ledger.texts(column), '"')
         keys = folded(texts)
         order = np.asarray(
             pc.sort_indices(
-                pa.table([keys, texts], ["key", "text"]), [("key", "ascending"), ("text", "ascending")]
+                pa.table([keys, texts], ["key", "text"]), [("key", "ascending"), ("text", "descending")]
             )
         )
         keys = keys.take(order)
@@ -72,12 +68,7 @@ class Places:
             county, town = self._parts["county"].ranks, self._parts["town"].ranks
             if len(combinations(county, town)[1]) == np.count_nonzero(np.bincount(county)):
                 del self._parts["town"]
-        numbers, first = combinations(*(part.ranks for part in self._parts.values()))
-        order = np.lexsort([part.ranks[first] for part in reversed(self._parts.values())])
-        rank = np.empty(len(first), np.int32)
-        rank[order] = np.arange(len(first))
-        self.of_line: Positions = rank[numbers]
-        self._first = first[order]
+        self.of_line, self._first = combinations(*(part.ranks for part in self._parts.values()))
 
     def __len__(self) -> int:
         return len(self._first)

@@ -10,7 +10,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.problems import examples, nearest, quoted
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.names import Likeness, likeness, parse_name
@@ -26,7 +26,7 @@ from electorate.jobs.inputs.source import Source
 
 ROSTER_COLUMNS = (
     Column("candidate", aliases=("name", "candname", "candidate_name")),
-    Column("position", "number", aliases=("recipient.cfscore", "cfscore"), blanks=True),
+    Column("position", "number", aliases=("recipient.cfscore", "cfscore"), blanks=True, largest=IMPLAUSIBLE),
     Column("district", required=False, aliases=("congdist", "cd"), blanks=True),
     Column("party", required=False, blanks=True),
     Column("state", required=False, aliases=("state_po",), blanks=True),

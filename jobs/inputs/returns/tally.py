@@ -23,9 +23,12 @@ class Tally:
         self._inputs, self._ledger, self._places, self._contests = inputs, ledger, places, contests
         self._rows = rows = np.flatnonzero(ledger.live)
         self._runner = contests.runner_of_line[rows]
-        self._unit, first = combinations(places.of_line[rows], ledger.codes("seat")[rows])
+        seats = ledger.lines["seat"].cat.categories
+        # Units come out in the order of the table: by precinct, then by district.
+        rank = np.append(seats.argsort().argsort(), -1).astype(np.int32)
+        self._unit, first = combinations(places.of_line[rows], rank.take(ledger.codes("seat")[rows]))
         self._first = rows[first]
-        self._cell = 2 * self._unit + self._runner % 2
+        self._cell = 2 * self._unit + (self._runner & 1)
         self._cells = 2 * len(first)
         self._votes = ledger.votes[rows]
         self._kept = np.ones(len(rows), bool)
@@ -42,12 +45,17 @@ class Tally:
         lines = np.bincount(cell, minlength=self._cells).reshape(-1, 2)
         votes = np.bincount(cell, self._votes[self._kept], self._cells).reshape(-1, 2)
         # The last digits of a longer sum depend on the order of the rows.
-        votes = np.where(lines > 2, votes.round(6), votes)
+        votes[lines > 2] = votes[lines > 2].round(6)
         size = votes[:, 0] + votes[:, 1]
         self._drop_units(np.isnan(size), "votes are suppressed or missing")
         lone = (lines[:, 0] == 0) != (lines[:, 1] == 0)
         omits_zeros = lone.any() and not (ledger.votes == 0).any()
-        self._drop_units(lone & ~(omits_zeros & (size < _UNANIMOUS)), "the other candidate has no row")
+        if (incomplete := lone & ~(omits_zeros & (size < _UNANIMOUS))).any():
+            problem = (
+                "the other candidate has no row in this precinct, so it was left out. Check its spelling."
+            )
+            self._inputs.warn(about(ledger.lines.iloc[np.sort(self._first[incomplete])], problem))
+        self._drop_units(incomplete, "the other candidate has no row")
         self._drop_units(size == 0, "no votes")
 
         units = np.flatnonzero(np.bincount(self._unit[self._kept], minlength=len(size)))
@@ -62,15 +70,14 @@ class Tally:
         seat, first = combinations(ledger.codes("state")[rows], ledger.codes("seat")[rows])
         states = ledger.values("state", rows[first]) if places.several_states else [""] * len(first)
         labels = map(district_label, states, ledger.values("seat", rows[first]))
-        district = pd.Categorical(list(labels), dtype=None).take(seat)
-        order = np.argsort(places.of_line[rows].astype(np.int64) * len(first) + district.codes)
-        rows, votes = rows[order], votes[units[order]]
+        district = pd.Categorical(list(labels)).take(seat)
+        votes = votes.take(units, axis=0)
         left = self._contests.runner_of_line[rows] // 2 * 2
         names, positions = pd.Categorical(runners["candidate"]), runners["position"].to_numpy(float)
         return pd.DataFrame(
             {
                 "precinct": places.ids.array.take(places.of_line[rows]),
-                "district": district.take(order),
+                "district": district,
                 "left_votes": votes[:, 0],
                 "right_votes": votes[:, 1],
                 "left_position": positions[left],

@@ -16,6 +16,8 @@ NOT_A_PLACE = (
     r"^\W*((county|state|city|district|parish)[ -]?wide|county floating|statistical adjustments?)\W*$"
 )
 
+_WORD = re.compile(r"[^\W_]+")
+_SILENT = re.compile("['’`\u0300-\u036f]")
 _US = r"(us|united states|federal)"
 # Each office's spellings, with the Harvard archive's code and DIME's seat among them.
 _OFFICES = {
@@ -72,8 +74,7 @@ class Office(NamedTuple):
 
 def words_of(text: str) -> list[str]:
     """Lower-case words without accents. Apostrophes join their neighbours, as in O'Rourke."""
-    letters = (letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
-    return re.findall(r"[^\W_]+", re.sub(r"['’`]", "", "".join(letters).casefold()))
+    return _WORD.findall(_SILENT.sub("", unicodedata.normalize("NFKD", text)).casefold())
 
 
 @lru_cache(maxsize=2**14)
@@ -106,7 +107,9 @@ def resembles(text: str, name: str) -> bool:
 @lru_cache(maxsize=2**14)
 def district_of(text: str) -> str:
     """Such as "3" from "003", "TX-03", "CD 3" or "3rd". Empty for a race that has no district."""
-    plain = " ".join(words_of(text.removesuffix(".0")))
+    if re.fullmatch(r"[0-9]{1,3}\.[0-9]*(e\+?0?[0-9])?", text, re.I) and float(text).is_integer():
+        return str(int(float(text)))
+    plain = " ".join(words_of(text))
     if plain in ("", "statewide"):
         return ""
     if re.fullmatch(r"([a-z]{2} )?(al|at large)", plain):

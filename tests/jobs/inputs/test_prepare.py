@@ -98,7 +98,7 @@ def test_precincts_are_keyed_by_county_and_split_by_district():
     rows = ["Kent,01,1,Ann Lee,1", "KENT,01,1,Bob Ray,2", "Kent,01,2,Cy Fox,3", "Kent,01,2,Di Oak,4"]
     rows += ["Ada,01,1,Ann Lee,5", "Ada,01,1,Bob Ray,6"]
     returns = long(*rows, header="county,precinct,district,candidate,votes")
-    expected = [["Ada:01", "1", 5, 6], ["KENT:01", "1", 1, 2], ["KENT:01", "2", 3, 4]]
+    expected = [["Ada:01", "1", 5, 6], ["Kent:01", "1", 1, 2], ["Kent:01", "2", 3, 4]]
     assert votes(prepared(returns)) == votes(prepared(returns[::-1])) == expected
     assert votes(prepared(returns.drop(columns="district"))) == expected
 
