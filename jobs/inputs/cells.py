@@ -122,10 +122,14 @@ def spelling(value: Any) -> str:
 
 
 def _spelt(values: pa.Array) -> pa.Array:
-    if pa.types.is_floating(values.type) or pa.types.is_boolean(values.type):
-        # Arrow would write the id 360010001000.0 with an exponent, and True in lower case.
-        exact = values.cast(pa.float64()) if pa.types.is_floating(values.type) else values
-        return pa.array([spelling(value) for value in exact.to_pylist()], pa.string())
+    if pa.types.is_boolean(values.type):
+        return pc.if_else(values, "True", "False")
+    if pa.types.is_floating(values.type):
+        # Arrow would write the id 360010001000.0 with an exponent.
+        exact = values.cast(pa.float64())
+        whole = pc.and_(pc.equal(pc.floor(exact), exact), pc.less(pc.abs(exact), 1e16))
+        digits = pc.if_else(whole, exact, 0).cast(pa.int64()).cast(pa.string())
+        values = pc.if_else(whole, digits, pc.if_else(pc.is_nan(exact), "", exact.cast(pa.string())))
     return values.cast(pa.string()).fill_null("")
 
 

@@ -1,6 +1,7 @@
 """What is legal in a precincts table, but probably wrong."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,16 +12,18 @@ from electorate.jobs.inputs.problems import about, counted, quoted
 
 # A sum is reported when fewer than this many such coincidences are expected in the table.
 _COINCIDENCES = 0.02
+_SLACK = 1e-3
 _VOTES = ["left_votes", "right_votes"]
 
 
 def doubts(precincts: pd.DataFrame) -> Iterator[str]:
     """A sentence for each kind of doubt. Every row has votes."""
-    rows = precincts.sort_values([FILE, ROW], kind="stable", ignore_index=True)
-    votes = rows[_VOTES].to_numpy()
-    size = votes.sum(axis=1)
+    order = np.lexsort([precincts[ROW].to_numpy(), pd.factorize(precincts[FILE], sort=True)[0]])
+    rows = precincts[["precinct", "district", *_VOTES, FILE, ROW]].take(order)
+    votes, district = rows[_VOTES].to_numpy(), pd.factorize(rows["district"])[0]
+    size = votes[:, 0] + votes[:, 1]
 
-    summing = _sums_run(votes) | _sums_run(votes[::-1])[::-1] | _sums_district(rows)
+    summing = _sums_run(votes) | _sums_run(votes[::-1])[::-1] | sums_the_rest(votes, district)
     if summing.any():
         name = quoted(rows["precinct"][summing].iloc[0])
         yield about(
@@ -44,24 +47,24 @@ def doubts(precincts: pd.DataFrame) -> Iterator[str]:
         name = quoted(rows["precinct"][mangled].iloc[0])
         yield about(rows[mangled], f"a spreadsheet has rounded the id {name}. Save the ids as text.")
 
-    tied = pd.Series(votes[:, 0] == votes[:, 1]).groupby(rows["district"]).transform("all")
-    for district, race in rows[tied].groupby("district"):
+    tied = (np.bincount(district, votes[:, 0] != votes[:, 1]) == 0)[district]
+    for label, race in rows[tied].groupby("district"):
         if len(race) > 1 and race["left_votes"].sum() >= 20:
             yield about(
                 race.iloc[:1],
-                f"in district {quoted(district)} both candidates have the same votes in each of "
+                f"in district {quoted(label)} both candidates have the same votes in each of "
                 f"{counted(len(race), 'precinct')}. One candidate's votes were probably copied to the other.",
             )
 
 
 def _sums_run(votes: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which rows equal, for both candidates, the sum of two or more rows just before them."""
-    size = votes.sum(axis=1)
-    before = np.cumsum(votes, axis=0) - votes
-    slack = 1e-3
-    start = np.searchsorted(before.sum(axis=1), before.sum(axis=1) - size - slack).clip(max=len(size) - 1)
+    left, size = votes[:, 0], votes[:, 0] + votes[:, 1]
+    left_before, before = np.cumsum(left) - left, np.cumsum(size) - size
+    start = np.searchsorted(before, before - size - _SLACK).clip(max=len(size) - 1)
     length = np.arange(len(size)) - start
-    equal = (length >= 2) & (np.abs(before - before[start] - votes) < slack).all(axis=1)
+    equal = (length >= 2) & (np.abs(before - before[start] - size) < _SLACK)
+    equal &= np.abs(left_before - left_before[start] - left) < _SLACK
     # By chance, a running sum lands on a given value about once per typical step, for each candidate.
     as_large = len(size) - np.searchsorted(np.sort(size), size[equal])
     steps = (votes[equal] / length[equal, None]).clip(min=1).prod(axis=1)
@@ -69,8 +72,10 @@ def _sums_run(votes: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.asarray(equal)
 
 
-def _sums_district(rows: pd.DataFrame) -> NDArray[np.bool_]:
-    """Which rows equal the sum of all the others in their district, wherever they stand."""
-    districts = rows.groupby("district")[_VOTES]
-    half = np.isclose(districts.transform("sum"), 2 * rows[_VOTES], rtol=1e-9).all(axis=1)
-    return np.asarray(half & (districts.transform("size") > 2) & (rows[_VOTES].sum(axis=1) >= 50))
+def sums_the_rest(votes: NDArray[np.float64], group: NDArray[np.integer[Any]]) -> NDArray[np.bool_]:
+    """Which rows equal, for both candidates, the sum of two or more others: all the rest of their group."""
+    left, right = votes.T
+    equal = (left + right >= 50) & (np.bincount(group, left + right > 0) > 2)[group]
+    for side in (left, right):
+        equal &= np.abs(np.bincount(group, side)[group] - 2 * side) < _SLACK
+    return np.asarray(equal)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from electorate.jobs.inputs.cells import Cells, Mask, as_mask, lacks_value, matching
 
-OTHER_MARK = {".": ",", ",": "."}
+_OTHER_MARK = {".": ",", ",": "."}
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$|^[+-]?inf(inity)?$"
 _RESPELLINGS = (
     (r"[−–]", "-"),
@@ -65,26 +65,27 @@ def readings(cells: Cells) -> Readings:
     if (missing | as_mask(truth.is_valid())).all():
         values = np.asarray(truth.cast(pa.float64()))
         return Readings({".": values, ",": values}, missing, percent)
-    if cells.typed:
-        values = plain_numbers(texts)
-        return Readings({".": values, ",": values}, missing, percent)
-    if not (missing | matching(texts, _PLAIN)).all():
+    try:
+        point = np.array(pc.if_else(missing, None, texts).cast(pa.float64()), dtype=float)
+    except pa.ArrowInvalid:
         texts = pc.utf8_normalize(texts, "NFKC")
         for pattern, replacement in _RESPELLINGS:
             texts = pc.replace_substring_regex(texts, pattern, replacement)
-    return Readings({mark: _read_with(texts, mark) for mark in ".,"}, missing, percent)
-
-
-def plain_numbers(texts: pa.Array) -> NDArray[np.float64]:
-    """The nearest float to each text in a program's notation, and NaN for any other text."""
-    return np.array(pc.if_else(matching(texts, _PLAIN), texts, None).cast(pa.float64()), dtype=float)
+        return Readings({mark: _read_with(texts, mark) for mark in ".,"}, missing, percent)
+    # Every text is in a program's notation, so only one such as 1.234 has a second reading.
+    comma = point.copy()
+    if not cells.typed and (pointed := as_mask(pc.match_substring(texts, "."))).any():
+        short = pointed & as_mask(pc.less(pc.binary_length(texts), len("-123.456") + 1))
+        comma[pointed] = np.nan
+        comma[short] = _read_with(texts.filter(short), ",")
+    return Readings({".": point, ",": comma}, missing, percent)
 
 
 def _read_with(texts: pa.Array, mark: str) -> NDArray[np.float64]:
-    gap = f"[{OTHER_MARK[mark]} '’]"
+    gap = f"[{_OTHER_MARK[mark]} '’]"
     grouped = matching(texts, rf"^[+-]?[1-9]\d{{0,2}}({gap}\d{{3}})+([{mark}]\d*)?$")
     if grouped.any():
         texts = pc.if_else(grouped, pc.replace_substring_regex(texts, gap, ""), texts)
     if mark == ",":
         texts = pc.replace_substring(pc.if_else(pc.match_substring(texts, "."), "", texts), ",", ".")
-    return plain_numbers(texts)
+    return np.array(pc.if_else(matching(texts, _PLAIN), texts, None).cast(pa.float64()), dtype=float)

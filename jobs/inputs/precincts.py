@@ -1,21 +1,23 @@
 """The `precincts` table: each precinct's votes for two candidates, and where those candidates stand."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.inputs.across import Election
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
-from electorate.jobs.inputs.crosswalk import assign_districts
+from electorate.jobs.inputs.crosswalk import DISTRICT, PRECINCT, assign_districts
 from electorate.jobs.inputs.doubts import doubts
 from electorate.jobs.inputs.prepare import prepare_source
-from electorate.jobs.inputs.problems import about, quoted, reject
+from electorate.jobs.inputs.problems import about, gathered, quoted, reject_all
 from electorate.jobs.inputs.reader import Inputs, with_plain_text
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.source import Source
 
 COLUMNS = (
-    Column("precinct", aliases=("geoid",)),
+    PRECINCT,
     Column("district", required=False, aliases=("congdist",), blanks=True),
     Column("left_votes", "number", aliases=("num_votes_0",), minimum=0, largest=IMPLAUSIBLE),
     Column("right_votes", "number", aliases=("num_votes_1",), minimum=0, largest=IMPLAUSIBLE),
@@ -75,16 +77,25 @@ def _prepared(inputs: Inputs, source: PrecinctSource, districts: Source | None) 
 
 
 def _given(inputs: Inputs, source: Source, districts: Source | None) -> pd.DataFrame:
-    table = _left_first(inputs.table(source, COLUMNS))
+    problems: list[str] = []
+    with gathered(problems):
+        table = _left_first(inputs.table(source, COLUMNS, check=_repeated_ids))
+    with gathered(problems):
+        crosswalk = None if districts is None else inputs.table(districts, [PRECINCT, DISTRICT])
+    reject_all(problems)
+
     table["pair"] = _pair_labels(table)
-    stated = "district" in table and bool(table["district"].notna().any())
-    if stated and districts is None and table["district"].hasnans:
-        problem = "district is empty, so the pair of candidates stands for one."
-        inputs.warn(about(table[table["district"].isna()], problem))
-    table["district"] = table["district"].fillna(table["pair"]) if stated else table["pair"]
-    _check_repeats(inputs, table, stated)
-    if districts is not None:
-        table["district"] = assign_districts(inputs, table, districts)
+    stated = table.get("district", pd.Series(np.nan, table.index, "str"))
+    table["district"] = stated.fillna(table["pair"])
+    if crosswalk is not None:
+        table["district"] = assign_districts(inputs, table, crosswalk)
+    elif stated.hasnans and stated.notna().any():
+        inputs.warn(
+            about(table[stated.isna()], "district is empty, so the pair of candidates stands for one.")
+        )
+    if (again := table.duplicated("precinct") & stated.isna()).any():
+        problem = "is repeated with other candidates, and is taken to be split between districts."
+        inputs.warn(about(table[again], f"precinct {quoted(table['precinct'][again].iloc[0])} {problem}"))
     return table
 
 
@@ -105,16 +116,13 @@ def _pair_labels(table: pd.DataFrame) -> "pd.Series[str]":
     return pd.Series(pd.array(labels, dtype="str").take(codes), table.index)
 
 
-def _check_repeats(inputs: Inputs, table: pd.DataFrame, stated: bool) -> None:
-    again = table[table.duplicated("precinct", keep=False)]
-    repeated = again[again.duplicated(["precinct", "district"])]
-    if len(repeated):
-        problem = (
+def _repeated_ids(table: pd.DataFrame) -> Iterator[str]:
+    again = _left_first(table[table.duplicated("precinct", keep=False) & table["precinct"].notna()])
+    pairs = _pair_labels(again.fillna(dict.fromkeys(_PAIR, 0)))
+    again["district"] = again["district"].fillna(pairs) if "district" in again else pairs
+    if len(repeated := again[again.duplicated(["precinct", "district"])]):
+        yield about(
+            repeated,
             f"precinct {quoted(repeated['precinct'].iloc[0])} is repeated. Give each one row per district; "
-            'if counties reuse ids, set columns = { precinct = "county + precinct" }.'
+            'if counties reuse ids, set columns = { precinct = "county + precinct" }.',
         )
-        reject(repeated, problem)
-    if len(again) and not stated:
-        later = again[again.duplicated("precinct")]
-        problem = "is repeated with other candidates, and is taken to be split between districts."
-        inputs.warn(about(later, f"precinct {quoted(later['precinct'].iloc[0])} {problem}"))

@@ -5,18 +5,18 @@ from typing import Any
 
 import pandas as pd
 
-from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.doubts import doubts
-from electorate.jobs.inputs.problems import counted, examples, reject_all
+from electorate.jobs.inputs.problems import counted, examples, gathered, reject_all
 from electorate.jobs.inputs.reader import Inputs, with_plain_text
 from electorate.jobs.inputs.returns.contests import Contests
+from electorate.jobs.inputs.returns.geography import read_district_map
 from electorate.jobs.inputs.returns.layouts import read_returns
 from electorate.jobs.inputs.returns.ledger import Ledger
 from electorate.jobs.inputs.returns.places import Places
 from electorate.jobs.inputs.returns.races import assign_races, keep_one_election
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
-from electorate.jobs.inputs.returns.roster import ROSTER_COLUMNS, read_roster
+from electorate.jobs.inputs.returns.roster import ROSTER_COLUMNS, roster_of
 from electorate.jobs.inputs.returns.tally import Tally
 from electorate.jobs.inputs.returns.vocabulary import NOT_A_PLACE, TOTAL, is_pseudo_candidate
 from electorate.jobs.keys import checked_keys
@@ -79,30 +79,37 @@ def prepare(returns: Any, /, *, office: str | list[str], candidates: Any, **keys
 
 def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
     assert source.candidates is not None
-    try:
+    problems: list[str] = []
+    with gathered(problems):
         returns = read_returns(inputs, source)
         ledger = Ledger(returns.lines)
         year = keep_one_election(ledger, source.year) or returns.year
-    except InputError as error:
-        raise InputError("\n".join([str(error), *_roster_problems(inputs, source)])) from None
-    roster = read_roster(inputs, source.candidates, returns.office, year, source.names)
+    with gathered(problems):
+        candidates = inputs.table(source.candidates, ROSTER_COLUMNS)
+    with gathered(problems):
+        district_map = read_district_map(inputs, source)
+    reject_all(problems)
+    roster = roster_of(candidates, returns.office, year, source.names)
 
     ledger.set_aside(ledger.matching("precinct", TOTAL) | ledger.matching("county", TOTAL), "a total row")
     if not returns.wide:
         ledger.set_aside(ledger.mapped("candidate", is_pseudo_candidate), "not a candidate")
     ledger.set_aside(ledger.matching("precinct", f"^$|{NOT_A_PLACE}"), "not a precinct")
     places = Places(ledger)
-    assign_races(inputs, source, returns, ledger, places, roster)
+    assign_races(inputs, district_map, returns, ledger, places, roster)
     contests = Contests(ledger, places, roster, returns.wide)
-    try:
+    with gathered(contests.problems):
         precincts = Tally(inputs, ledger, places, contests).table(source.repeats)
-    except InputError as error:
-        contests.problems.append(str(error))
     reject_all(contests.problems)
 
     unplaced = f"{roster.label}: it has no position for {examples(contests.unplaced, 8)}."
     if contests.unplaced:
         inputs.warn(f"{unplaced} Their races were left out.")
+    if contests.crowded:
+        inputs.warn(
+            f"Only each race's two leading candidates are used, though "
+            f"{examples(contests.crowded, 8)} came a strong third."
+        )
     excluded = ledger.excluded()
     if precincts.empty:
         reasons = excluded["reason"].value_counts()
@@ -110,13 +117,3 @@ def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
         nothing = f"{ledger.lines[FILE].iloc[0]}: no precinct can be used: {why}."
         reject_all([nothing, unplaced] if contests.unplaced else [nothing])
     return Prepared(precincts, excluded, contests.matches, ledger.votes_in, inputs.warnings, inputs.urls)
-
-
-def _roster_problems(inputs: Inputs, source: PrecinctSource) -> list[str]:
-    """What else is wrong, so that one run shows it all."""
-    assert source.candidates is not None
-    try:
-        inputs.table(source.candidates, ROSTER_COLUMNS)
-    except InputError as error:
-        return [str(error)]
-    return []

@@ -1,6 +1,7 @@
 """Messages about rows: each names the file, the row, the cause and the remedy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import NoReturn
 
@@ -54,6 +55,15 @@ def reject_all(problems: Iterable[str]) -> None:
     """Raise one InputError with a line for each problem, if there are any."""
     if lines := list(dict.fromkeys(problems)):
         raise InputError("\n".join(lines))
+
+
+@contextmanager
+def gathered(problems: list[str]) -> Iterator[None]:
+    """Add a block's InputError to `problems` and go on, so that one run shows them all."""
+    try:
+        yield
+    except InputError as error:
+        problems.append(str(error))
 
 
 def repeats(frame: pd.DataFrame, key: Sequence[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """One fit's access to its input files."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,8 @@ from electorate.jobs.inputs.source import Source
 from electorate.jobs.inputs.where import Condition
 
 __all__ = ["Inputs", "reject", "require_unique"]
+
+Check = Callable[[pd.DataFrame], Iterable[str]]
 
 FRAME_LABEL = "DataFrame"
 
@@ -59,17 +61,20 @@ class Inputs:
         """Where every file that was read lies."""
         return self._files.urls
 
-    def table(self, source: Source, columns: Sequence[Column], *, others: bool = False) -> pd.DataFrame:
+    def table(
+        self, source: Source, columns: Sequence[Column], *, others: bool = False, check: Check | None = None
+    ) -> pd.DataFrame:
         """The rows that pass `where`, with the checked `columns`, `source_file` and `source_row`.
 
-        With `others`, the file's remaining columns follow under their own headers, as kind "auto".
+        With `others`, the file's remaining columns follow under their own headers, as kind "auto". `check`
+        gives further problems of the table. It runs even if some cells are bad, and those are then missing.
 
         Raises:
             InputError: With a line for each problem of the table.
             UnreachableError: The files' store stayed out of reach.
         """
         requests = ((sheet, columns) for sheet in self.sheets(source, hoped_for(source, columns)))
-        return with_plain_text(stacked(self.gather(source, requests, others=others)))
+        return with_plain_text(stacked(self.gather(source, requests, others=others, check=check)))
 
     def sheets(self, source: Source, names: Collection[str]) -> Iterator[Sheet]:
         """Each file's table, for a caller whose columns depend on the header. `names` help to find it."""
@@ -86,6 +91,7 @@ class Inputs:
         *,
         others: bool = False,
         filters: Mapping[str, Condition] | None = None,
+        check: Check | None = None,
     ) -> list[pd.DataFrame]:
         """The checked columns of each sheet, with text as Categoricals."""
         selections: dict[str, Selection] = {}
@@ -102,9 +108,13 @@ class Inputs:
             for warning in sheet.warnings:
                 self.warn(warning)
             self._set_aside(sheet.label, selection.footer)
+        frames = [selection.frame for selection in selections.values()]
+        required = {name for name, column in expected.items() if column.required}
+        if check and frames and all(required <= set(frame.columns) for frame in frames):
+            problems += check(with_plain_text(stacked(frames)))
         reject_all([*_unknown_mappings(source, expected), *problems])
         reject_all(_disagreements(selections, expected.values()))
-        return [selection.frame for selection in selections.values()]
+        return frames
 
     def shapes(self, source: Source, key: str) -> pd.DataFrame:
         """Boundaries as `key` (text) and `geometry` (WKB, in longitude and latitude). Needs the geo extra."""

@@ -16,6 +16,8 @@ from electorate.jobs.inputs.packing import ZIP, decompressed, members, opened_zi
 from electorate.jobs.inputs.problems import examples
 
 LONGITUDE_LATITUDE = 4326
+# GDAL would follow a pipeline, or a link to a coordinate system, to other files and to URLs.
+_POINTS_ELSEWHERE = re.compile(rb'gdal_streamed_alg|"crs"\s*:\s*\{[^}]{0,999}"(?i:href|url)"')
 
 
 def require_geopandas() -> Any:
@@ -47,9 +49,10 @@ def read_shapes(label: str, parts: Mapping[str, bytes], member: str | None) -> A
     content = content.removeprefix(b"\xef\xbb\xbf")
     if content.startswith(b"\x00\x00\x27\x0a"):
         content = _zipped_shapefile(label, parts)
-    # GDAL would also open formats that point at other files and at URLs.
-    elif not re.match(rb"SQLite format 3|\s*\{", content) or (b"gdal_streamed_alg" in content):
-        raise InputError(f"{label}: this is not GeoJSON, a shapefile or a GeoPackage. Save it as one.")
+    elif not re.match(rb"SQLite format 3|\s*\{", content) or _POINTS_ELSEWHERE.search(content):
+        raise InputError(
+            f"{label}: this is not self-contained GeoJSON, a shapefile or a GeoPackage. Save it as one."
+        )
     with damage_reported(label, "file of shapes"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*non conformant file extension")
         return geopandas.read_file(io.BytesIO(content))

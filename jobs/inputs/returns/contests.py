@@ -49,6 +49,7 @@ class Contests:
         runners: `candidate` and `position`. Rows 2r and 2r + 1 are the left and right of one race.
         matches: The names that were matched, but are not spelt as in the roster.
         unplaced: The leading candidates who have no position.
+        crowded: Those who came third, with at least half of the second's votes.
         problems: The doubtful matches.
     """
 
@@ -56,6 +57,7 @@ class Contests:
         self._ledger, self._places, self._roster = ledger, places, roster
         self.problems: list[str] = []
         self.unplaced: list[str] = []
+        self.crowded: list[str] = []
         self._matches: list[tuple[str, str, str, bool]] = []
         self._chosen: list[_Runner] = []
         self._reasons: dict[str, list[int]] = defaultdict(list)
@@ -179,6 +181,8 @@ class Contests:
         elif pair[0].position == pair[1].position:
             self._exclude(runners, "tied positions")
         else:
+            if len(runners) > 2 and 2 * runners[2].votes >= pair[1].votes:
+                self.crowded.append(f"{runners[2].name} {_in(state, district)}".strip())
             self._chosen += sorted(pair, key=lambda runner: runner.position)
             self._exclude(runners[2:], "not one of the two leading candidates")
 

@@ -34,13 +34,15 @@ _POINT = (
 _CENSUS = ("sldust", "sldlst", *(f"cd{congress}fp" for congress in range(125, 102, -1)))
 
 
-def locate(inputs: Inputs, source: PrecinctSource, places: Places, needed: Mask) -> pd.DataFrame:
-    """`place`, `district` and `share` for the `needed` places. A split's shares are NaN if none are given."""
+def read_district_map(inputs: Inputs, source: PrecinctSource) -> pd.DataFrame | None:
+    """A table of precinct, district, [county, share], if the source has a crosswalk or boundaries."""
     if source.boundaries is not None:
-        table = _overlay(inputs, source, source.boundaries)
-    else:
-        assert source.districts is not None
-        table = inputs.table(source.districts, [*_IDS, DISTRICT, _SHARE])
+        return _overlay(inputs, source, source.boundaries)
+    return None if source.districts is None else inputs.table(source.districts, [*_IDS, DISTRICT, _SHARE])
+
+
+def locate(inputs: Inputs, table: pd.DataFrame, places: Places, needed: Mask) -> pd.DataFrame:
+    """`place`, `district` and `share` for the `needed` places. A split's shares are NaN if none are given."""
     label = str(table[FILE].iloc[0])
     ours, theirs = _common_ids(places, table)
     table = table.assign(key=theirs, district=table["district"].map(district_of, na_action="ignore"))

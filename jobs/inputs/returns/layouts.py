@@ -44,7 +44,7 @@ _OTHER_IDS = (
 )
 PRECINCT = Column("precinct", aliases=(*_STATEWIDE_IDS, *_OTHER_IDS), blanks=True)
 COUNTY = _optional("county", "county_name", "parish", "jurisdiction_name", "locality")
-_STATE = _optional("state", "state_po", "state_postal")
+_STATE = _optional("state_po", "state_postal", "state")
 _VOTES = _count("votes", "total_votes", "candidatevotes", "vote_count", "vote_total", "total")
 _LONG = (
     PRECINCT,
@@ -100,6 +100,7 @@ def read_returns(inputs: Inputs, source: PrecinctSource) -> Returns:
             f"{frames[0][FILE].iloc[0]}: the files mix long and wide layouts. Prepare each apart."
         )
     lines = stacked([_melted(frame) if True in wide else _totalled(inputs, frame) for frame in frames])
+    lines = lines.rename(columns={"state_po": "state"})
     lines["votes"] = np.where(np.isinf(lines["votes"]), np.nan, lines["votes"])
     named = [found for label in lines[FILE].cat.categories if (found := _OPENELECTIONS_NAME.search(label))]
     if "state" not in lines and len(named) == len(frames):
@@ -169,7 +170,7 @@ class _Reading:
                     f"{sheet.label}: the votes are the sum of {examples(modes, 9)}, "
                     f"without {examples(unread, 9)}."
                 )
-        parts = [_count(f"by {name}", name) for name in modes if "total" not in keys[name]]
+        parts = [_count(name) for name in modes if "total" not in keys[name]]
         return [*_LONG, replace(_VOTES, required=not modes), *parts]
 
     def _wide_columns(self, sheet: Sheet, races: list[re.Match[str]]) -> list[Column]:
@@ -202,7 +203,7 @@ def _melted(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _totalled(inputs: Inputs, frame: pd.DataFrame) -> pd.DataFrame:
     """Lines whose votes are the stated total or, where that is absent, the sum of the vote-mode columns."""
-    modes = [name for name in frame.columns if name.startswith("by ")]
+    modes = [name for name in frame.select_dtypes(float).columns if name != "votes"]
     if not modes:
         return frame
     parts = frame[modes[0]].to_numpy()

@@ -70,7 +70,7 @@ class Ledger:
         """Each line's place in `texts`. An empty cell is −1, as is all of a column that the files lack."""
         if column not in self.lines:
             return np.full(len(self.lines), -1, np.int8)
-        return self.lines[column].array.codes
+        return np.asarray(self.lines[column].array.codes)
 
     def texts(self, column: str) -> pa.Array:
         """A column's distinct texts, and last the empty one."""

@@ -37,17 +37,23 @@ class _Part:
     @classmethod
     def of(cls, ledger: Ledger, column: str) -> "_Part":
         texts = pc.ascii_trim(ledger.texts(column), '"')
-        keys = folded(texts)
-        order = np.asarray(
-            pc.sort_indices(
-                pa.table([keys, texts], ["key", "text"]), [("key", "ascending"), ("text", "descending")]
+        codes, keys = ledger.codes(column), folded(texts)
+        order = np.asarray(pc.sort_indices(keys))
+        ordered = keys.take(order)
+        starts = np.append(True, np.asarray(pc.not_equal(ordered[1:], ordered[:-1]), bool))
+        if not starts.all():  # A place goes by its commonest spelling.
+            spellings = pa.table(
+                {
+                    "key": keys,
+                    "uses": np.roll(np.bincount(codes + 1, minlength=len(texts)), -1),
+                    "text": texts,
+                }
             )
-        )
-        keys = keys.take(order)
-        starts = np.append(True, np.asarray(pc.not_equal(keys[1:], keys[:-1]), bool))
+            by = [("key", "ascending"), ("uses", "descending"), ("text", "descending")]
+            order = np.asarray(pc.sort_indices(spellings, by))
         ranks = np.empty(len(texts), np.int32)
         ranks[order] = np.cumsum(starts) - 1
-        return cls(ranks[ledger.codes(column)], texts.take(order[starts]))
+        return cls(ranks.take(codes), texts.take(order[starts]))
 
 
 class Places:

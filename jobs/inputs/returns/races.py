@@ -13,7 +13,6 @@ from electorate.jobs.inputs.returns.layouts import Returns
 from electorate.jobs.inputs.returns.ledger import Ledger, combinations
 from electorate.jobs.inputs.returns.names import parse_name
 from electorate.jobs.inputs.returns.places import Places
-from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.returns.roster import Roster
 from electorate.jobs.inputs.returns.vocabulary import STATEWIDE_OFFICES, district_of, office_of, state_of
 
@@ -42,7 +41,12 @@ def keep_one_election(ledger: Ledger, year: int | None) -> int | None:
 
 
 def assign_races(
-    inputs: Inputs, source: PrecinctSource, returns: Returns, ledger: Ledger, places: Places, roster: Roster
+    inputs: Inputs,
+    district_map: pd.DataFrame | None,
+    returns: Returns,
+    ledger: Ledger,
+    places: Places,
+    roster: Roster,
 ) -> None:
     """Add `race` and `seat`, the district that a line counts in. They differ in a statewide race."""
     stated, first = combinations(ledger.codes("district"), ledger.codes("office"))
@@ -59,10 +63,11 @@ def assign_races(
         _fill_by_candidate(ledger, seats, roster)
         _fill_by_precinct(ledger, seats, places)
 
-    mapped = source.districts is not None or source.boundaries is not None
-    if mapped and seats.unknown(ledger).any():
-        _fill_by_map(inputs, source, ledger, seats, places, statewide, divisible=statewide or returns.wide)
-    elif mapped:
+    if district_map is not None and seats.unknown(ledger).any():
+        _fill_by_map(
+            inputs, district_map, ledger, seats, places, statewide, divisible=statewide or returns.wide
+        )
+    elif district_map is not None:
         inputs.warn("Every line of the returns has its district, so the map of districts was not needed.")
     if seats.names and not statewide:
         ledger.set_aside(seats.unknown(ledger), "no district")
@@ -122,7 +127,7 @@ def _fill_by_precinct(ledger: Ledger, seats: _Seats, places: Places) -> None:
 
 def _fill_by_map(
     inputs: Inputs,
-    source: PrecinctSource,
+    district_map: pd.DataFrame,
     ledger: Ledger,
     seats: _Seats,
     places: Places,
@@ -131,7 +136,9 @@ def _fill_by_map(
 ) -> None:
     """A split precinct's line is `divisible` between districts unless it is for one district's candidate."""
     unknown = seats.unknown(ledger)
-    located = locate(inputs, source, places, np.bincount(places.of_line[unknown], minlength=len(places)) > 0)
+    located = locate(
+        inputs, district_map, places, np.bincount(places.of_line[unknown], minlength=len(places)) > 0
+    )
     place = located["place"].to_numpy()
     parts = np.bincount(place, minlength=len(places))
     shares = located["share"].fillna(pd.Series(1 / parts[place])) if statewide else located["share"]

@@ -12,7 +12,6 @@ from rapidfuzz.distance import OSA
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.problems import examples, nearest, quoted
-from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.names import Likeness, likeness, parse_name
 from electorate.jobs.inputs.returns.vocabulary import (
     AT_LARGE,
@@ -22,7 +21,6 @@ from electorate.jobs.inputs.returns.vocabulary import (
     party_of,
     state_of,
 )
-from electorate.jobs.inputs.source import Source
 
 ROSTER_COLUMNS = (
     Column("candidate", aliases=("name", "candname", "candidate_name")),
@@ -139,10 +137,8 @@ def _distinct(candidates: list[Candidate]) -> list[Candidate]:
     return [unique[key] for key in sorted(unique)]
 
 
-def read_roster(
-    inputs: Inputs, source: Source, office: str, year: int | None, names: Mapping[str, str]
-) -> Roster:
-    table = inputs.table(source, ROSTER_COLUMNS)
+def roster_of(table: pd.DataFrame, office: str, year: int | None, names: Mapping[str, str]) -> Roster:
+    """From a table of ROSTER_COLUMNS, which may also hold other offices and years."""
     label = str(table[FILE].iloc[0])
     if "office" in table:
         seats = {seat: office_of(seat) for seat in table["office"].dropna().unique()}

@@ -5,6 +5,7 @@ import pandas as pd
 
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.inputs.doubts import sums_the_rest
 from electorate.jobs.inputs.problems import about, counted, quoted, reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.contests import Contests, district_label
@@ -38,8 +39,14 @@ class Tally:
         ledger = self._ledger
         if np.bincount(self._cell).max(initial=0) > 1:
             party = self._party_lines()
-            self._prefer_totals(ledger.matching("mode", TOTAL), party)
-            self._prefer_totals(ledger.matching("party", TOTAL) | ledger.matching("candidate", TOTAL), None)
+            by_party = combinations(self._cell, party)[0]
+            self._prefer_totals(ledger.matching("mode", TOTAL)[self._rows], by_party)
+            self._prefer_totals(
+                self._unlabelled_sums(ledger.codes("mode")[self._rows] < 0, by_party), by_party
+            )
+            named = ledger.matching("party", TOTAL) | ledger.matching("candidate", TOTAL)
+            self._prefer_totals(named[self._rows], self._cell)
+            self._prefer_totals(self._unlabelled_sums(party < 0, self._cell), self._cell)
             self._settle_repeats(party, repeats)
         cell = self._cell[self._kept]
         lines = np.bincount(cell, minlength=self._cells).reshape(-1, 2)
@@ -48,6 +55,7 @@ class Tally:
         votes[lines > 2] = votes[lines > 2].round(6)
         size = votes[:, 0] + votes[:, 1]
         self._drop_units(np.isnan(size), "votes are suppressed or missing")
+        self._drop_county_sums(votes)
         lone = (lines[:, 0] == 0) != (lines[:, 1] == 0)
         omits_zeros = lone.any() and not (ledger.votes == 0).any()
         if (incomplete := lone & ~(omits_zeros & (size < _UNANIMOUS))).any():
@@ -96,13 +104,12 @@ class Tally:
         ]
         return np.asarray(pd.factorize(np.array(texts, object))[0][self._ledger.codes("party")[self._rows]])
 
-    def _prefer_totals(self, totals: Mask, within: Positions | None) -> None:
+    def _prefer_totals(self, totals: Mask, group: Positions) -> None:
         """Where a total stands beside its parts, keep the total or, if that is withheld, the parts."""
-        total = totals[self._rows] & self._kept
+        total = totals & self._kept
         part = self._kept & ~total
         if not total.any() or not part.any():
             return
-        group = self._cell if within is None else combinations(self._cell, within)[0]
         size = int(group.max()) + 1
         sums = [np.bincount(group[kind], self._votes[kind], size) for kind in (total, part)]
         both = (np.bincount(group[total], minlength=size) > 0) & (
@@ -113,6 +120,31 @@ class Tally:
             self._warn(differing, "this total differs from the sum of its parts, and was used as it stands.")
         self._drop(total & withheld[group], "a total row")
         self._drop(part & (both & ~withheld)[group], "already counted in a total")
+
+    def _unlabelled_sums(self, unlabelled: Mask, group: Positions) -> Mask:
+        """Lines with no label that equal the sum of their group's labelled lines, all through a county."""
+        bare, labelled = unlabelled & self._kept, ~unlabelled & self._kept
+        if not bare.any() or not labelled.any():
+            return np.zeros_like(bare)
+        bare &= np.bincount(group, labelled)[group] > 0
+        differing = bare & (
+            np.abs(np.bincount(group, np.where(labelled, self._votes, 0))[group] - self._votes) > 1e-6
+        )
+        series = combinations(self._ledger.codes("county")[self._rows], self._runner)[0]
+        return np.asarray(bare & (np.bincount(series, differing) == 0)[series])
+
+    def _drop_county_sums(self, votes: np.ndarray) -> None:
+        """A total row may go by any name, such as its county's."""
+        county = combinations(
+            *(self._ledger.codes(name)[self._first] for name in ("state", "county", "seat"))
+        )[0]
+        summing = sums_the_rest(np.nan_to_num(votes), county)
+        if summing.any():
+            problem = (
+                "the votes here equal the sum of the county's other precincts, and were left out as a total."
+            )
+            self._inputs.warn(about(self._ledger.lines.iloc[np.sort(self._first[summing])], problem))
+            self._drop_units(summing, "a total row")
 
     def _settle_repeats(self, party: Positions, repeats: str) -> None:
         """Deal with lines that agree in precinct, candidate, party and mode."""
@@ -138,6 +170,7 @@ class Tally:
         regular = throughout(
             (copies == lines["copies"].groupby(series).transform("max").to_numpy()) & one_file
         )
+        regular &= (np.bincount(self._runner[kept[first]], copies[first] > 1) > 1)[self._runner[kept]]
         fused = regular & (party[kept] < 0) & ~(throughout(largest == least) & ~throughout(largest == 0))
         summed = fused & (copies > 2) & throughout(np.isclose(2 * largest, np.bincount(group, votes)[group]))
         total = np.zeros(len(kept), bool)

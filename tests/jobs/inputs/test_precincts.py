@@ -59,12 +59,21 @@ def test_bad_rows(inputs, write, rows, message):
         read_precincts(inputs, Source(path=write(HEADER + rows)))
 
 
+def test_the_problems_of_a_table_and_its_crosswalk_come_together(inputs, write):
+    with pytest.raises(
+        InputError, match=r"(?s)row 2: left_votes.*row 3: precinct .a. is repeated.*no such file"
+    ):
+        read_precincts(
+            inputs, Source(path=write(HEADER + "a,-1,2,0,1\na,3,4,1,0\n")), Source(path="absent.csv")
+        )
+
+
 def test_a_crosswalk_with_a_split_and_a_missing_precinct(inputs, write):
     votes = write(HEADER + "a,1,2,0,1\nb,1,3,0,2\nsplit,1,4,0,2\nsplit,1,5,0,1\nlost,1,6,0,2\n")
     crosswalk = write("geoid,congdist\na,1\nb,2\nsplit,1\nsplit,2\n", "districts.csv")
     table = read_precincts(inputs, Source(path=votes), Source(path=crosswalk))
     assert table.sort_values(ROW)["district"].tolist() == ["1", "2", "2", "1", "2"]
-    assert 'it lacks 1 of 4 precincts ("lost")' in inputs.warnings[-1]
+    assert 'it lacks 1 of 4 precincts ("lost")' in inputs.warnings[0]
 
 
 def test_a_crosswalk_that_lost_its_zeros_says_so(inputs, write):

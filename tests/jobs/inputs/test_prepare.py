@@ -145,6 +145,21 @@ def test_unlabelled_lines_add_up_only_when_they_are_regular():
     assert votes(prepared(uneven, repeats="exclude")) == [["b", "1", 7, 9]]
 
 
+def test_totals_that_nothing_labels_are_found_by_their_sums():
+    lines = long(*BASE, "a,1,Ann Lee,WFP,3", "a,1,Ann Lee,,13", "a,1,Bob Ray,,4")
+    assert votes(prepared(lines)) == [["a", "1", 13, 24]]
+    county = long(
+        *BASE, "b,1,Ann Lee,DEM,30", "b,1,Bob Ray,REP,5", "Kent,1,Ann Lee,DEM,40", "Kent,1,Bob Ray,REP,25"
+    )
+    result = prepared(county)
+    assert reasons(result) == {"a total row": 65}
+    assert "row 6: the votes here equal the sum" in result.warnings[0]
+
+
+def test_a_strong_third_candidate_gets_a_warning():
+    assert "Ed Green" in prepared(long(*BASE, "a,1,Ed Green,GRN,9")).warnings[0]
+
+
 def test_two_files_of_one_county_are_not_added(write, tmp_path):
     for name, count in (("a.csv", 1), ("b.csv", 2)):
         write(f"{HEADER}K,a,U.S. House,1,Ann Lee,,{count}\nK,a,U.S. House,1,Bob Ray,,{count + 5}\n", name)
