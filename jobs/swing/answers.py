@@ -9,7 +9,7 @@ import pandas as pd
 
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.reader import Inputs, reject
-from electorate.jobs.swing.encoding import MOST_LEVELS
+from electorate.jobs.swing.encoding import FEWEST_PER_LEVEL, MOST_LEVELS
 from electorate.jobs.swing.sample import Floats
 from electorate.jobs.swing.settings import Codes, Settings
 
@@ -79,7 +79,8 @@ def survey_predictor(
     numbers = len(distinct) - len(texts)
     if len(distinct) + given.hasnans < 2:
         inputs.warn(f"The predictor {name} is the same for every respondent, so it predicts nothing.")
-    if name not in settings.categorical and (not texts or numbers > _MOST_CHOICES):
+    stray_text = numbers > _MOST_CHOICES or (numbers > 2 and given.isin(texts).sum() < FEWEST_PER_LEVEL)
+    if name not in settings.categorical and (not texts or stray_text):
         values = _numbers(frame, name, given, "List that under `missing`, or the column under `categorical`.")
         _warn_of_missing_codes(name, np.array(distinct), inputs)
         return Predictor(name, None), values

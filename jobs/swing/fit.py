@@ -48,18 +48,18 @@ def _scores(survey: Survey, training: NDArray[np.bool_], stack: Stack, judged: J
     ).sort_values([FILE, ROW])
 
 
-def _summary(survey: Survey, held_out: Sample, judged: dict[str, Judged]) -> pd.DataFrame:
+def _summary(survey: Survey, held_out: Sample, judged: dict[str, Judged], settings: Settings) -> pd.DataFrame:
     kinds, weight = survey.who["behaviour"], survey.sample.weight
     counts = {
         "respondents": len(kinds),
         "effective_respondents": weight.sum() ** 2 / (weight @ weight),
         "swing_voters": int(survey.sample.swung.sum()),
-        "full_defectors": (kinds == FULL).sum(),
-        "temporary_defectors": (kinds == TEMPORARY).sum(),
         "swing_rate": survey.sample.swing_rate,
         "validation_respondents": len(held_out),
         "validation_swing_voters": int(held_out.swung.sum()),
     }
+    if settings.votes:
+        counts |= {"full_defectors": (kinds == FULL).sum(), "temporary_defectors": (kinds == TEMPORARY).sum()}
     return pd.DataFrame([counts | judged["ensemble"].auc_above(judged["gam"], "auc_above_gam")])
 
 
@@ -74,8 +74,22 @@ def _predictors(survey: Survey) -> pd.DataFrame:
     )
 
 
-def _stacked(tables: dict[str, pd.DataFrame], key: str) -> pd.DataFrame:
+def _by_decile(key: str, pairs: dict[str, tuple[Floats, Floats]], weight: Floats) -> pd.DataFrame:
+    """One table of the rates of each named pair of scores and indicator."""
+    tables = {name: rates_by_decile(scores, indicator, weight) for name, (scores, indicator) in pairs.items()}
     return pd.concat(tables, names=[key]).reset_index(key)
+
+
+def _ablation(
+    training: Sample, validation: Validation, intact: Judged, settings: Settings, context: Context
+) -> pd.DataFrame:
+    rows = []
+    for name, kept in settings.ablations().items():
+        refit = train(training.predictors(kept), settings, context).ensemble
+        judged = context.tasks.run(judge, refit, validation, kept)
+        change = judged.auc_above(intact, "auc_change")
+        rows.append({"subset": name, "predictors": len(kept), **judged.metrics(), **change})
+    return pd.DataFrame(rows)
 
 
 def fit(survey: Survey, settings: Settings, context: Context) -> Result:
@@ -89,32 +103,21 @@ def fit(survey: Survey, settings: Settings, context: Context) -> Result:
         models: dict[str, Ensemble | Member] = {"ensemble": stack.ensemble, **stack.members}
         judged = dict(zip(models, context.tasks.map(judge, models.values(), 1, validation), strict=True))
     intact = judged["ensemble"]
-    indicators = {name: values[~in_training] for name, values in survey.indicators.items()}
+    outcomes = {name: (model.scores, held_out.swung) for name, model in judged.items()}
+    indicators = {name: (intact.scores, values[~in_training]) for name, values in survey.indicators.items()}
     chosen = stack.tuning[stack.tuning["chosen"]].drop(columns="chosen")
     tables = {
-        "summary": _summary(survey, held_out, judged),
+        "summary": _summary(survey, held_out, judged, settings),
         "metrics": pd.DataFrame([{"learner": name, **model.metrics()} for name, model in judged.items()]),
         "weights": pd.DataFrame(stack.weights.items(), columns=["learner", "weight"]).merge(chosen),
         "tuning": stack.tuning,
         "scores": _scores(survey, in_training, stack, intact),
         "predictors": _predictors(survey),
         "roc": roc_table(judged, held_out),
-        "calibration": _stacked(
-            {
-                name: rates_by_decile(model.scores, held_out.swung, held_out.weight)
-                for name, model in judged.items()
-            },
-            "learner",
-        ),
+        "calibration": _by_decile("learner", outcomes, held_out.weight),
     }
     if indicators:
-        tables["indicators"] = _stacked(
-            {
-                name: rates_by_decile(intact.scores, values, held_out.weight)
-                for name, values in indicators.items()
-            },
-            "indicator",
-        )
+        tables["indicators"] = _by_decile("indicator", indicators, held_out.weight)
 
     ensemble = context.tasks.share(stack.ensemble)
     with context.stage("explain"):
@@ -129,22 +132,9 @@ def fit(survey: Survey, settings: Settings, context: Context) -> Result:
             leading, ensemble, held_out.answers, intact.scores, held_out.weight, context
         )
 
-    ablated = []
-    for name, kept in settings.ablations().items():
+    if settings.ablations():
         with context.stage("ablate"):
-            refit = train(training.predictors(kept), settings, context).ensemble
-            model = context.tasks.run(judge, refit, validation, kept)
-        ablated.append(
-            {
-                "subset": name,
-                "predictors": len(kept),
-                **model.metrics(),
-                **model.auc_above(intact, "auc_change"),
-            }
-        )
-    if ablated:
-        tables["ablation"] = pd.DataFrame(ablated)
-
+            tables["ablation"] = _ablation(training, validation, intact, settings, context)
     if survey.voters:
         with context.stage("score"):
             tables["voter_scores"] = _voter_scores(survey.voters, ensemble, intact.threshold, context)

@@ -116,11 +116,13 @@ def test_every_row_is_used_or_excluded(quick):
     assert inputs.warnings == []
 
 
-def test_text_in_a_quantity_is_refused_until_it_is_listed_as_missing(quick):
+@pytest.mark.parametrize(("name", "cells"), [("age", 50), ("interest", 1)])
+def test_text_in_a_quantity_is_refused_until_it_is_listed_as_missing(quick, name, cells):
     panel = quick["survey"]
-    blank = loaded(quick, survey=panel.assign(age=panel["age"].mask(panel.index == 3)))[0].sample
-    quick["survey"] = panel.assign(age=panel["age"].astype(str).mask(panel.index == 3, "Refused"))
-    with pytest.raises(InputError, match=r'row 5: age is "Refused".*`missing`'):
+    refused = panel.index < cells
+    blank = loaded(quick, survey=panel.assign(**{name: panel[name].mask(refused)}))[0].sample
+    quick["survey"] = panel.assign(**{name: panel[name].astype(str).mask(refused, "Refused")})
+    with pytest.raises(InputError, match=f'row 2: {name} is "Refused".*`missing`'):
         loaded(quick)
     np.testing.assert_array_equal(loaded(quick, missing=["refused"])[0].sample.answers, blank.answers)
 
