@@ -22,6 +22,7 @@ from distributed.protocol.pickle import dumps
 from distributed.scheduler import NoValidWorkerError, NoWorkerError
 
 from electorate.cluster.errors import ElectorateError, UnreachableError
+from electorate.cluster.imports import unpickle
 from electorate.cluster.threads import limit_worker_thread
 from electorate.cluster.watch import scheduler_lost, watch_of
 
@@ -48,11 +49,16 @@ class _Call:
         def filled(value: Any) -> Any:
             return shared[value.index] if isinstance(value, _Shared) else value
 
-        items = pickle.loads(pickled_items)
+        items = unpickle(pickled_items)
         arguments = [filled(value) for value in self.arguments]
         keywords = {name: filled(value) for name, value in self.keywords.items()}
         limit_worker_thread()
         return [self.function(item, *arguments, **keywords) for item in items]
+
+
+def _unpickling(pickled: bytes) -> tuple[Any, ...]:
+    """The call `unpickle(pickled)`, in terms that name none of our code."""
+    return operator.call, Task(None, pickle.loads, dumps(unpickle)), pickled
 
 
 def _submit(client: Client, priority: int, calls: Sequence[tuple[Any, ...]]) -> list[Future[Any]]:
@@ -71,7 +77,7 @@ def _submit(client: Client, priority: int, calls: Sequence[tuple[Any, ...]]) -> 
 
 def share(client: Client, priority: int, value: object) -> Future[Any]:
     """The value as a task's result, which Dask makes again if the worker that holds it dies."""
-    return _submit(client, priority, [(pickle.loads, dumps(value))])[0]
+    return _submit(client, priority, [_unpickling(dumps(value))])[0]
 
 
 class Batches:
@@ -101,9 +107,9 @@ class Batches:
                 {name: marked(value) for name, value in keywords.items()},
             )
         )
-        call: Task | TaskRef = Task(None, pickle.loads, pickled)
+        call: Task | TaskRef = Task(None, *_unpickling(pickled))
         if len(batches) > 1 and len(pickled) > _INLINE_BYTES:
-            [holder] = _submit(client, priority, [(pickle.loads, pickled)])
+            [holder] = _submit(client, priority, [_unpickling(pickled)])
             call = TaskRef(holder.key)
         inputs = [TaskRef(future.key) for future in shared]
         self._client = client

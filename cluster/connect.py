@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,10 +16,36 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
+def _check_settings(address: str) -> None:
+    """Dask would report these faults obscurely, and leave its broken Client as the default."""
+    from distributed import Security
+    from distributed.comm.addressing import get_address_host_port, parse_address
+
+    try:
+        get_address_host_port(address)
+    except ValueError as error:
+        raise UsageError(f"{address} is not an address such as tcp://host:8786 ({error}).") from error
+    try:
+        settings = Security().get_connection_args("client")
+    except OSError as error:
+        raise UsageError(
+            f"The files that DASK_DISTRIBUTED__COMM__TLS__* name cannot be used: {error}."
+        ) from error
+    scheme, _ = parse_address(address)
+    if scheme == "tls" and settings["ssl_context"] is None:
+        raise UsageError(
+            f"{address} needs a certificate. Set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, "
+            "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT and DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY."
+        )
+    if scheme == "tcp" and settings["require_encryption"]:
+        raise UsageError(f"Dask's settings require encryption, so start {address} with tls://.")
+
+
 def _connect(address: str) -> Client:
     from distributed import Client
     from distributed.comm.core import FatalCommClosedError
 
+    _check_settings(address)
     try:
         return Client(address, timeout=scheduler_timeout())
     except FatalCommClosedError as error:
@@ -31,8 +58,6 @@ def _connect(address: str) -> Client:
             f"No Dask scheduler answered at {address} within {scheduler_timeout()} s. "
             "Check the address and the TLS settings, or raise ELECTORATE_SCHEDULER_TIMEOUT."
         ) from error
-    except (RuntimeError, TypeError, ValueError) as error:
-        raise UsageError(f"Cannot connect to {address}: {error}") from error
 
 
 def _await_worker(client: Client, address: str) -> None:
@@ -54,6 +79,10 @@ def _await_worker(client: Client, address: str) -> None:
         raise scheduler_lost(address) from error
 
 
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    return not isinstance(record.msg, asyncio.CancelledError)
+
+
 @contextmanager
 def _remote_client(address: str) -> Iterator[Client]:
     from distributed.client import FutureCancelledError
@@ -61,6 +90,8 @@ def _remote_client(address: str) -> Iterator[Client]:
 
     from electorate.cluster.watch import scheduler_lost
 
+    # Closing a client that is trying to reconnect would log a traceback.
+    logging.getLogger("distributed.client").addFilter(_is_no_cancellation)
     with _connect(address) as client:
         connection = client.scheduler_comm.comm
         _await_worker(client, address)

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import signal
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -54,3 +55,6 @@ def main(threads: int | None, words: tuple[str, ...]) -> None:
     except ElectorateError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_status)
+    except KeyboardInterrupt:
+        # Click would exit with 1, which means that a fit failed.
+        sys.exit(128 + signal.SIGINT)

@@ -11,6 +11,8 @@ from typing import Any, cast
 
 from threadpoolctl import ThreadpoolController
 
+from electorate.cluster.imports import import_in_turn
+
 _VARIABLES = ("MKL_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -33,7 +35,5 @@ def limit_process() -> None:
 
 def limit_worker_thread() -> None:
     """Call before each task: Numba and OpenMP keep their limits by thread."""
-    import numba
-
-    numba.set_num_threads(1)
+    import_in_turn("numba").set_num_threads(1)
     limit_process()

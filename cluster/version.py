@@ -1,6 +1,7 @@
 """Name the project's code, so that results and workers can be matched to it."""
 
 import hashlib
+from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -10,9 +11,13 @@ _PACKAGES = ("cluster", "jobs", "kernels")
 _SOURCE_SUFFIXES = {".css", ".html", ".json", ".py"}
 
 
-def _is_source(path: Path) -> bool:
-    """Editors leave hidden copies, such as .ipynb_checkpoints, that no wheel holds."""
-    return path.suffix in _SOURCE_SUFFIXES and not any(part.startswith(".") for part in path.parts)
+def _sources(package: Path) -> Iterator[Path]:
+    """Only what a wheel would hold: not editors' hidden copies, nor a folder of results or data."""
+    for path in package.iterdir():
+        if (path / "__init__.py").is_file():
+            yield from _sources(path)
+        elif path.suffix in _SOURCE_SUFFIXES and not path.name.startswith("."):
+            yield path
 
 
 @cache
@@ -24,8 +29,7 @@ def code_version() -> str:
     digest = hashlib.sha256()
     for package in _PACKAGES:
         folder = Path(str(files(f"electorate.{package}")))
-        found = (path.relative_to(folder) for path in folder.rglob("*"))
-        for name in sorted(path.as_posix() for path in found if _is_source(path)):
+        for name in sorted(path.relative_to(folder).as_posix() for path in _sources(folder)):
             # Git may check text out with either line ending.
             source = (folder / name).read_bytes().replace(b"\r\n", b"\n")
             digest.update(f"{package}/{name}:{len(source)}:".encode() + source)

@@ -16,6 +16,7 @@ from distributed.protocol.pickle import dumps
 from electorate.cluster.errors import UnreachableError, UsageError
 from electorate.cluster.gate import Census, Gate
 from electorate.cluster.limits import scheduler_timeout, worker_timeout
+from electorate.cluster.logs import event
 from electorate.cluster.version import code_version
 
 Answer = TypeVar("Answer")
@@ -129,7 +130,11 @@ class Watch:
     def _judge(self, census: Census) -> UnreachableError | None:
         refused = census["refused"]
         for name in sorted(refused.keys() - self._named):
-            logger.warning("Refused: %s. It gets none of this job's tasks.", _refusal(name, refused[name]))
+            logger.warning(
+                "Refused: %s. It gets none of this job's tasks.",
+                _refusal(name, refused[name]),
+                extra=event("worker_refused", worker=name, code=refused[name]),
+            )
         self._named |= refused.keys()
         if census["ready"]:
             self._last_ready = time.monotonic()
