@@ -6,6 +6,7 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.problems import counted, examples
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.source import Source
 
 PRECINCT = Column("precinct", aliases=("geoid",))
 DISTRICT = Column("district", aliases=("congdist", "cd"), blanks=True)
@@ -40,11 +41,12 @@ def _unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
     return ids.str.upper().str.replace(r"(^|:)0+", r"\1", regex=True)
 
 
-def assign_districts(inputs: Inputs, table: pd.DataFrame, crosswalk: pd.DataFrame) -> "pd.Series[str]":
+def assign_districts(inputs: Inputs, table: pd.DataFrame, source: Source) -> "pd.Series[str]":
     """The district of each row of a precincts table, which has `pair` and a `district` to fall back on.
 
     Where the crosswalk gives a row no district or several, the row's candidates show which is meant.
     """
+    crosswalk = inputs.table(source, [PRECINCT, DISTRICT])
     label = str(crosswalk[FILE].iloc[0])
     crosswalk = inputs.exclude(crosswalk, crosswalk["district"].isna(), "no district")
     crosswalk = crosswalk[["precinct", "district"]].drop_duplicates()

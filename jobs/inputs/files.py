@@ -57,16 +57,18 @@ class Files:
 
     def content(self, label: str) -> memoryview:
         def fetch(store: Any, path: str) -> memoryview:
+            local = isinstance(store, LocalFileSystem)
             # A web server may answer only the request for the content, which then shows what is wrong.
             with suppress(FileNotFoundError):
                 facts = store.info(path)
                 if facts["type"] == "directory":
                     raise InputError(f'{label}: this is a folder. Name its files, as in "{label}/*.csv".')
                 check_bytes(label, facts["size"] or 0)
-                if isinstance(store, LocalFileSystem) and facts["type"] == "file":
+                if local and facts["size"]:
                     # NumPy asks for huge pages, which can be ten times as fast as reading bytes.
                     return np.fromfile(path, np.uint8).data
-            content = memoryview(store.cat_file(path))
+            # fsspec cannot read a pipe.
+            content = memoryview(Path(path).read_bytes() if local else store.cat_file(path))
             check_bytes(label, len(content))
             return content
 

@@ -80,15 +80,16 @@ def _given(inputs: Inputs, source: Source, districts: Source | None) -> pd.DataF
     problems: list[str] = []
     with gathered(problems):
         table = _left_first(inputs.table(source, COLUMNS, check=_repeated_ids))
-    with gathered(problems):
-        crosswalk = None if districts is None else inputs.table(districts, [PRECINCT, DISTRICT])
+    if problems and districts is not None:
+        with gathered(problems):
+            inputs.table(districts, [PRECINCT, DISTRICT])
     reject_all(problems)
 
     table["pair"] = _pair_labels(table)
     stated = table.get("district", pd.Series(np.nan, table.index, "str"))
     table["district"] = stated.fillna(table["pair"])
-    if crosswalk is not None:
-        table["district"] = assign_districts(inputs, table, crosswalk)
+    if districts is not None:
+        table["district"] = assign_districts(inputs, table, districts)
     elif stated.hasnans and stated.notna().any():
         inputs.warn(
             about(table[stated.isna()], "district is empty, so the pair of candidates stands for one.")

@@ -83,7 +83,7 @@ def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
     with gathered(problems):
         returns = read_returns(inputs, source)
         ledger = Ledger(returns.lines)
-        year = keep_one_election(ledger, source.year) or returns.year
+        year = keep_one_election(ledger) or returns.year
     with gathered(problems):
         candidates = inputs.table(source.candidates, ROSTER_COLUMNS)
     with gathered(problems):
@@ -113,7 +113,7 @@ def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
     excluded = ledger.excluded()
     if precincts.empty:
         reasons = excluded["reason"].value_counts()
-        why = "; ".join(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons[reasons > 0].items())
+        why = "; ".join(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons.items())
         nothing = f"{ledger.lines[FILE].iloc[0]}: no precinct can be used: {why}."
         reject_all([nothing, unplaced] if contests.unplaced else [nothing])
     return Prepared(precincts, excluded, contests.matches, ledger.votes_in, inputs.warnings, inputs.urls)

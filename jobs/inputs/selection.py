@@ -65,7 +65,7 @@ def select(
     compared = {name: cells[found[0]] for name, found in tested.items() if found}
     passing = keep & _passing(sheet, source, compared, len(rows))
     unmatched = f"no row passes `where`. {_contents(compared, keep)}" if keep.any() > passing.any() else ""
-    for name in filters.keys() & named.keys():
+    for name in filter(named.__contains__, filters):
         column, before = cells[named[name][0]], passing
         passing = before & column.rows_with(filters[name](Compared(column, source.decimal, source.dates)))
         if before.any() > passing.any():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.cells import Mask
+from electorate.jobs.inputs.cells import MISSING_TEXT, Mask
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.problems import about, examples, quoted
 from electorate.jobs.inputs.reader import Inputs, stacked
@@ -16,7 +16,7 @@ from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN, Office, office_of, resembles
 from electorate.jobs.inputs.selection import hoped_for
 from electorate.jobs.inputs.sheet import Sheet, header_key
-from electorate.jobs.inputs.where import Compared
+from electorate.jobs.inputs.where import Compared, Condition
 
 
 def _optional(name: str, *aliases: str) -> Column:
@@ -92,7 +92,10 @@ def place_columns(sheet: Sheet, mapping: dict[str, str], columns: Sequence[Colum
 
 def read_returns(inputs: Inputs, source: PrecinctSource) -> Returns:
     reading = _Reading(inputs, source)
-    frames = inputs.gather(source, reading.requests(), filters={"office": reading.is_wanted})
+    filters: dict[str, Condition] = {"office": reading.is_wanted}
+    if source.year is not None:
+        filters["year"] = lambda column: column.among((str(source.year), f"{source.year}.0", *MISSING_TEXT))
+    frames = inputs.gather(source, reading.requests(), filters=filters)
     frames = [frame for frame in frames if len(frame)]
     wide = {"dem_votes" in frame for frame in frames}
     if len(wide) > 1:

@@ -93,10 +93,11 @@ class Ledger:
 
     def set_aside(self, rows: Mask | Positions, reason: str) -> None:
         """A line keeps the first reason that it is given."""
-        if reason not in self._reasons:
-            self._reasons.append(reason)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        self._reason[rows[self._reason[rows] == 0]] = self._reasons.index(reason)
+        if len(rows := rows[self._reason[rows] == 0]):
+            if reason not in self._reasons:
+                self._reasons.append(reason)
+            self._reason[rows] = self._reasons.index(reason)
 
     def divide(self, rows: Positions, shares: NDArray[np.float64]) -> None:
         """Replace the lines by these `rows`, each with a share of its votes."""

@@ -17,18 +17,17 @@ from electorate.jobs.inputs.returns.roster import Roster
 from electorate.jobs.inputs.returns.vocabulary import STATEWIDE_OFFICES, district_of, office_of, state_of
 
 
-def keep_one_election(ledger: Ledger, year: int | None) -> int | None:
-    """Set aside other years, and primaries and special elections beside a general one. Gives the year."""
-    if "year" in ledger.lines:
-        if year is not None:
-            ledger.set_aside(~ledger.matching("year", f"^({year})?$"), "another year")
-        held = sorted(filter(None, ledger.values("year", combinations(ledger.codes("year"))[1])))
-        label = ledger.lines[FILE].iloc[0]
-        if year is None and len(held) > 1:
-            raise InputError(f"{label}: it has that office in {examples(held, 12)}. Give the year.")
-        if not ledger.live.any():
-            raise InputError(f"{label}: it has that office in {examples(held, 12)}, but not in {year}.")
-        year = year or (int(held[0]) if held and held[0].isdecimal() and len(held[0]) == 4 else None)
+def keep_one_election(ledger: Ledger) -> int | None:
+    """Set aside primaries and special elections that stand beside a general one. Gives the stated year."""
+    years = (
+        sorted(filter(None, ledger.values("year", combinations(ledger.codes("year"))[1])))
+        if "year" in ledger.lines
+        else []
+    )
+    if len(years) > 1:
+        raise InputError(
+            f"{ledger.lines[FILE].iloc[0]}: it has that office in {examples(years, 12)}. Give the year."
+        )
     for column, pattern, reason in (
         ("stage", r"^(g|gen|general.*|)$", "not the general election"),
         ("special", r"^(false|f|no|0|)$", "a special election"),
@@ -37,7 +36,7 @@ def keep_one_election(ledger: Ledger, year: int | None) -> int | None:
             race, first = combinations(*map(ledger.codes, ("state", "office", "district")))
             held_regularly = np.bincount(race[regular & ledger.live], minlength=len(first)) > 0
             ledger.set_aside(~regular & held_regularly[race], reason)
-    return year
+    return int(years[0]) if years and years[0].isdecimal() and len(years[0]) == 4 else None
 
 
 def assign_races(
