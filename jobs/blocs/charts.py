@@ -105,7 +105,10 @@ def scatter(result: Result) -> Chart:
         axes.label_outer()
     _add_legend(figure, colours)
     return Chart(
-        "Precinct scores", figure, "Precincts that lie close together vote alike. Colours are blocs."
+        "Precinct scores",
+        figure,
+        "Precincts that lie close together vote alike. A dimension that only bends the first into an arch "
+        "is no second divide: it keeps the fitted shares adding up to 1.",
     )
 
 
@@ -121,6 +124,8 @@ def turnout(result: Result) -> Chart:
         for bloc, own in held.groupby("bloc"):
             axes.plot(own["year"], own["share"], color=colours[str(bloc)], marker="o", ms=3)
             axes.fill_between(own["year"], own["low"], own["high"], color=colours[str(bloc)], alpha=0.2, lw=0)
+            if len(own) == 1:
+                axes.vlines(own["year"], own["low"], own["high"], colours[str(bloc)], lw=8, alpha=0.2)
         top = 1.05 * rows[["share", "high"]].max().max()
         span = rows["year"].min() - 0.8, rows["year"].max() + 0.8
         axes.set(title=str(kind).capitalize(), ylabel="Share of voters", ylim=(0, top), xlim=span)

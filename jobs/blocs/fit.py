@@ -49,10 +49,8 @@ def fit(data: Returns, settings: Settings, context: Context) -> Result:
         if method != "svd":
             factors, found["restarts"] = _restarts(shared, factors, method, settings.restarts, context)
             best = found["restarts"].query("chosen").iloc[0]
-            deviance, converged = (
-                context.tasks.run(Factors.deviance, factors, shared),
-                bool(best["converged"]),
-            )
+            deviance = context.tasks.run(Factors.deviance, factors, shared)
+            converged = bool(best["converged"])
             diagnostics = {name: float(best[name]) for name in ("sweeps", "promise")}
     if not converged:
         warnings.append("The fit had not converged when its sweeps ran out. Try fewer dimensions.")
@@ -68,12 +66,9 @@ def fit(data: Returns, settings: Settings, context: Context) -> Result:
     with context.stage("bootstrap"):
         reference = context.tasks.share(refits.Reference(method, factors, scores.precinct, centres))
         batch = 1 + min(CELLS_PER_TASK // len(cells.votes), 10)
-        members = bootstrap(
-            context, cells.races, replicates, refits.replicate, shared, reference, batch=batch
-        )
-    blocs = tables.Blocs(
-        pd.Series(named), centres, member, np.array(members, np.int8).reshape(-1, *member.shape)
-    )
+        drawn = bootstrap(context, cells.races, replicates, refits.replicate, shared, reference, batch=batch)
+    members = np.array(drawn, np.int8).reshape(-1, *member.shape)
+    blocs = tables.Blocs(pd.Series(named), centres, member, members)
 
     summary = tables.summary(data, blocs).assign(
         method=method, deviance=deviance, svd_deviance=svd_deviance, converged=converged

@@ -168,7 +168,7 @@ def _keep_connected(rows: _Rows, inputs: Inputs) -> None:
 def _cells(rows: _Rows) -> tuple[Cells, Indices, pd.DataFrame]:
     """The cells, which of `rows.ids` they use, and their candidates."""
     first = np.flatnonzero(rows.opens(rows.runner))
-    votes, ballot = np.add.reduceat(rows.votes, first), rows.ballot[first]
+    votes, ballot = np.add.reduceat(rows.votes, first), pd.factorize(rows.ballot[first])[0]
     precinct, used = pd.factorize(rows.precinct[first], sort=True)
     candidate, standing = pd.factorize(rows.runner[first])
     candidates = runners(rows.lines).iloc[standing].reset_index(drop=True)

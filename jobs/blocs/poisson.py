@@ -14,7 +14,7 @@ from electorate.jobs.blocs.factors import Factors
 SCORE_RIDGE, TREND_RIDGE = 1.0, 10.0
 TOLERANCE = 1e-9
 MOST_SWEEPS = 1000
-MEMORY = 12
+SWEEPS_MIXED = 12
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,9 @@ class _Alternation:
         return np.concatenate([precincts, np.column_stack([factors.loading, factors.mean])], axis=None)
 
     def _views(self, point: Floats) -> tuple[Floats, Floats]:
-        split = self.cells.candidates * (self.dimensions + 1)
-        return point[:-split].reshape(self.cells.precincts, -1), point[-split:].reshape(
-            -1, self.dimensions + 1
-        )
+        """A row of scores and trends for each precinct, and one of loadings and mean for each candidate."""
+        precincts, candidates = np.split(point, [-self.cells.candidates * (self.dimensions + 1)])
+        return precincts.reshape(self.cells.precincts, -1), candidates.reshape(self.cells.candidates, -1)
 
     def unpack(self, point: Floats) -> Factors:
         precincts, candidates = self._views(point)
@@ -70,9 +69,8 @@ class _Alternation:
         regressors = (self.time[cells.period, :, None] * loading[:, None]).reshape(cells.candidates, -1)
         penalty = np.kron(np.diag(self.ridges), loading.T @ loading)
         ridge = float(np.vdot(precincts @ penalty, precincts))
-        loss, promise = self.by_precinct.step(
-            np.column_stack([regressors, mean]).T.copy(), penalty, precincts
-        )
+        design = np.column_stack([regressors, mean]).T.copy()
+        loss, promise = self.by_precinct.step(design, penalty, precincts)
 
         # What all precincts share belongs in the means: the fit is the same, and the ridge is less.
         shared = np.ones(cells.precincts) @ precincts / cells.precincts
@@ -82,9 +80,8 @@ class _Alternation:
         terms = precincts.T.copy().reshape(-1, dimensions, cells.precincts)
         np.matmul(self.time, terms.swapaxes(0, 1), out=self.design[:dimensions])
         penalty = np.zeros((dimensions + 1, dimensions + 1))
-        penalty[:-1, :-1] = sum(
-            term @ term.T * weight for term, weight in zip(terms, self.ridges, strict=True)
-        )
+        for term, weight in zip(terms, self.ridges, strict=True):
+            penalty[:-1, :-1] += weight * (term @ term.T)
         promise += self.by_candidate.step(self.design.reshape(dimensions + 2, -1), penalty, candidates)[1]
         return point, loss + cells.saturated, ridge, promise
 
@@ -93,12 +90,12 @@ class _Mixer:
     """Anderson (1965): of the recent sweeps' results, the blend whose moves most nearly cancel."""
 
     def __init__(self, size: int) -> None:
-        self.results, self.moves = np.empty((2, MEMORY, size))
-        self.overlap = np.empty((MEMORY, MEMORY))
+        self.results, self.moves = np.empty((2, SWEEPS_MIXED, size))
+        self.overlap = np.empty((SWEEPS_MIXED, SWEEPS_MIXED))
         self.seen = 0
 
     def next_point(self, point: Floats, result: Floats) -> Floats:
-        slot, count = self.seen % MEMORY, min(self.seen + 1, MEMORY)
+        slot, count = self.seen % SWEEPS_MIXED, min(self.seen + 1, SWEEPS_MIXED)
         self.seen += 1
         self.results[slot], self.moves[slot] = result, result - point
         self.overlap[slot, :count] = self.overlap[:count, slot] = self.moves[:count] @ self.moves[slot]

@@ -162,6 +162,14 @@ def test_tables_do_not_depend_on_row_order_or_workers(planted, fit, full, client
         pd.testing.assert_frame_equal(again[name], table, check_exact=True)
 
 
+def test_rows_that_are_set_aside_change_nothing(planted, fit, full):
+    unopposed = planted.returns.query("candidate == 'Candidate 1A'").assign(office="Auditor")
+    write_ins = unopposed.assign(office="Office 2", candidate="Write-in")
+    result = fit(pd.concat([unopposed, write_ins, planted.returns]), holdout=0.1)
+    for name in ("validation", "precinct_scores"):
+        pd.testing.assert_frame_equal(result[name], full[name])
+
+
 def test_precincts_may_appear_and_vanish(planted, fit):
     rows = planted.returns
     late, early = planted.precincts[::10], planted.precincts[5::10]
