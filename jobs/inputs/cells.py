@@ -52,11 +52,17 @@ def lacks_value(texts: pa.Array) -> Mask:
 
 @dataclass(frozen=True)
 class Cells:
-    """Row i holds `texts[codes[i]]`. `typed` says that the file stored numbers, so no text is ambiguous."""
+    """Row i holds `texts[codes[i]]`.
+
+    Attributes:
+        typed: Whether the file stored numbers, so that no text is ambiguous.
+        distinct: Whether the texts are known to differ. Tidying can make two alike.
+    """
 
     codes: Positions
     texts: pa.Array
     typed: bool = False
+    distinct: bool = False
 
     @classmethod
     def from_arrow(cls, column: pa.Array | pa.ChunkedArray) -> Cells:
@@ -68,7 +74,7 @@ class Cells:
         if codes.null_count:
             texts, codes = pa.concat_arrays([texts, pa.array([""])]), codes.fill_null(len(values))
         typed = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
-        return cls(np.asarray(codes), texts, typed)
+        return cls(np.asarray(codes), texts, typed, distinct=texts.equals(values))
 
     @classmethod
     def from_objects(cls, objects: Iterable[object]) -> Cells:
@@ -95,15 +101,17 @@ class Cells:
 
     def categories(self) -> pd.Categorical[Any]:
         """The rows as text, with NA spellings missing."""
-        missing = pc.is_in(self.texts, pa.array(MISSING_TEXT))
-        texts = pc.if_else(missing, None, self.texts)
+        missing = as_mask(pc.is_in(self.texts, pa.array(MISSING_TEXT)))
+        texts = self.texts.filter(~missing)
         # A program that held whole-number ids as floats writes every one of them as 12.0.
-        if pc.all(pc.ends_with(texts, ".0")).as_py():
+        if floats := pc.all(pc.ends_with(texts, ".0")).as_py():
             texts = pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
-        distinct = texts.dictionary_encode()
-        narrowest = np.min_scalar_type(-len(texts) - 2)
-        codes = np.asarray(distinct.indices.fill_null(-1)).astype(narrowest).take(self.codes)
-        names = pd.Index(pd.array(distinct.dictionary, dtype="str"))
+        places = np.full(len(missing), -1, np.min_scalar_type(-len(texts) - 2))
+        places[~missing] = np.arange(len(texts))
+        if floats or not self.distinct:
+            encoded = texts.dictionary_encode()
+            texts, places[~missing] = encoded.dictionary, np.asarray(encoded.indices)
+        codes, names = places.take(self.codes), pd.Index(pd.array(texts, dtype="str"))
         return pd.Categorical.from_codes(codes, dtype=pd.CategoricalDtype(names), validate=False)
 
 

@@ -19,7 +19,7 @@ from electorate.jobs.inputs.problems import at_row, counted
 from electorate.jobs.inputs.sheet import Sheet, find_header, usual_width
 
 _SEPARATORS = ",\t;| "
-_SAMPLE_BYTES = 2**19
+_SAMPLE_BYTES = 2**18
 _SAMPLE_ROWS = 200
 
 
@@ -95,7 +95,7 @@ def _first_records(sample: str, separator: str) -> list[list[str]]:
 
 def _fitness(sample: str, separator: str, names: Collection[str]) -> tuple[int, float]:
     """How many of `names` a separator finds in the header, then how evenly it splits the rows."""
-    if separator not in sample[: _SAMPLE_BYTES // 8]:
+    if separator not in sample[: _SAMPLE_BYTES // 4]:
         return (0 if separator == "," else -1), 0.0
     records = _first_records(sample, separator)
     above, hits = find_header(records, names)

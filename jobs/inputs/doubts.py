@@ -18,7 +18,8 @@ _VOTES = ["left_votes", "right_votes"]
 
 def doubts(precincts: pd.DataFrame) -> Iterator[str]:
     """A sentence for each kind of doubt. Every row has votes."""
-    order = np.lexsort([precincts[ROW].to_numpy(), pd.factorize(precincts[FILE], sort=True)[0]])
+    files = pd.factorize(precincts[FILE], sort=True)[0]
+    order = np.argsort(files * 2**32 + precincts[ROW].to_numpy(), kind="stable")
     rows = precincts[["precinct", "district", *_VOTES, FILE, ROW]].take(order)
     votes, district = rows[_VOTES].to_numpy(), pd.factorize(rows["district"])[0]
     size = votes[:, 0] + votes[:, 1]

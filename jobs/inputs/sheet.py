@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from electorate.jobs.inputs.cells import Cells, Positions
 
@@ -50,6 +51,7 @@ def _spellings(name: str) -> list[tuple[int, str]]:
     return list(enumerate((name, name.strip().casefold(), header_key(name) or name)))
 
 
+@lru_cache(maxsize=2**12)
 def header_key(name: str) -> str:
     """What "End Date", "end_date" and "enddate" have in common."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())

@@ -41,11 +41,16 @@ def _numbered(key: NDArray[np.int64], size: int) -> tuple[NDArray[np.int64], int
     # Like rows mostly stand together, so only the first of each run is looked up.
     starts = np.flatnonzero(np.append(True, key[1:] != key[:-1])[: len(key)])
     heads = key[starts]
-    if (heads[1:] > heads[:-1]).all():
-        ranks, distinct = np.arange(len(heads)), heads
-    else:
+    sample = heads[:4096]
+    if 2 * len(np.unique(sample)) < len(sample):
         ranks, distinct = pd.factorize(heads, sort=True, size_hint=1024)
-    return np.repeat(ranks, np.diff(starts, append=len(key))), len(distinct)
+        count = len(distinct)
+    else:  # Hashing is slower than sorting where few keys recur, and files are mostly in order already.
+        order = heads.argsort(kind="stable")
+        new = np.diff(heads[order], prepend=-1) > 0
+        ranks, count = np.empty_like(order), int(np.count_nonzero(new))
+        ranks[order] = np.cumsum(new) - 1
+    return np.repeat(ranks, np.diff(starts, append=len(key))), count
 
 
 class Ledger:

@@ -1,9 +1,9 @@
 """Whether two spellings name the same person."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from rapidfuzz.distance import OSA
 
@@ -56,7 +56,7 @@ class Name:
     generation: str
     party: str
 
-    @property
+    @cached_property
     def surnames(self) -> dict[str, int]:
         """The last words run together, since "De La Cruz" is also "DeLaCruz", each with where it starts."""
         starts = range(max(len(self.words) - 3, 0), len(self.words))
@@ -86,11 +86,9 @@ def likeness(listed: Name, known: Name, ticket: bool = False) -> Likeness:
     """How well a name in the returns fits a known one. In a `ticket`, a running mate's name may follow."""
     if listed == known and listed.words:
         return Likeness.SAME_WORDS
-    ends = range(1, len(listed.words) + 1) if ticket else [len(listed.words)]
-    heads = [Name(listed.words[:end], listed.nicknames, listed.generation, "") for end in ends]
-    # A ticket's first word alone may be a first name that is someone else's surname.
-    heads = [head for head in heads if len(head.words) > 1 or len(listed.words) <= 2]
-    best = max((_likeness(head, known) for head in heads), default=Likeness.NONE)
+    ends = range(2, len(listed.words)) if ticket else ()
+    heads = [listed, *(replace(listed, words=listed.words[:end]) for end in ends)]
+    best = max(_likeness(head, known) for head in heads)
     if listed.generation and known.generation and listed.generation != known.generation:
         return min(best, Likeness.DOUBTFUL)
     return best
