@@ -1,4 +1,6 @@
 import io
+import re
+import tomllib
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.inputs import command
 from electorate.jobs.inputs.precincts import PrecinctSource, read_precincts
 from electorate.jobs.inputs.prepare import prepare
+from electorate.jobs.inputs.reader import Inputs
+from tests.conftest import ROOT
 
 CANDIDATES = "candidate,position,district,party\nAnn Lee,-1,1,D\nBob Ray,1,1,R\nCy Fox,-2,2,D\nDi Oak,2,2,R\n"
 HEADER = "county,precinct,office,district,candidate,party,votes\n"
@@ -353,3 +357,17 @@ def test_an_archive_file_as_published(real_data):
     assert result.precincts[["left_votes", "right_votes"]].sum().tolist() == pytest.approx(
         known.sum().tolist()
     )
+
+
+def example(language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / "prepare.md").read_text(), re.DOTALL)[1]
+
+
+def test_the_manuals_python_example(capsys):
+    exec(example("python"), {})
+    assert capsys.readouterr().out == "33 votes in = 30 used + 3 excluded\n"
+
+
+def test_the_manuals_plan(real_data):
+    source = PrecinctSource(**tomllib.loads(example("toml"))["spatial"]["tx-2008"]["precincts"])
+    assert len(read_precincts(Inputs(str(real_data)), source)) == 5317
