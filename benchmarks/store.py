@@ -1,21 +1,25 @@
 """What the service adds to the fits: drawing, a night with no changes, and memory over a long plan."""
 
 import os
+import resource
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import psutil
+import dask
 
 from benchmarks.timing import cpu_seconds, print_ratio
 from electorate.cluster.connect import connected
 from electorate.cluster.store.reading import Store
+from electorate.jobs.inputs.precincts import read_precincts
 from electorate.jobs.plan import PlannedFit, read_plan
-from electorate.jobs.running.job import run_plan
+from electorate.jobs.registry import Model
+from electorate.jobs.result import Result
+from electorate.jobs.running.job import NO_MESSAGE_LOGS, run_plan
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("ELECTORATE_DATA", ROOT.parent / "shared" / "data"))
-CHEAP = {"clusters": 2, "chains": 2, "restarts": 1, "draws": 20, "bootstrap": 0}
 
 
 def night(plan, folder):
@@ -30,25 +34,42 @@ def night(plan, folder):
     print_ratio("A night with no changes (ours) against a full run", unchanged, fitting + drawing, target=10)
 
 
+def _rows(_, table):
+    return len(table)
+
+
+class Echo(Model):
+    """Reads an election, sends it to the workers and stores it, fitting nothing."""
+
+    def fit(self, name, settings, inputs, context):
+        table = read_precincts(inputs, settings.precincts)
+        context.tasks.map(_rows, range(5), 1, context.tasks.share(table))
+        return Result({"precincts": table})
+
+
 def long_plan(plan, folder, counts=(30, 300)):
-    """The same election under many names, with a search too small to trust: only the runner is measured."""
-    fit = next(iter(plan.fits.values()))
-    settings = fit.model.settings(precincts=fit.settings.precincts, **CHEAP)
+    settings = plan.fits["tx-2008"].settings
     for count in counts:
-        fits = {f"fit-{number}": PlannedFit(f"fit-{number}", fit.model, settings) for number in range(count)}
-        long, store = replace(plan, fits=fits), Store(f"{folder}/long-{count}")
-        fitting, manifest = cpu_seconds(lambda long=long, store=store: run_plan(long, store, report=False))
-        assert manifest.status == "ok"
-        memory = psutil.Process().memory_info().rss / 2**20
-        unchanged, _ = cpu_seconds(lambda long=long, store=store: run_plan(long, store, report=False))
-        print(f"{count} fits: {fitting:.1f} s, then {memory:.0f} MiB resident; {unchanged:.2f} s unchanged")
+        names = (f"fit-{number}" for number in range(count))
+        long = replace(
+            plan, fits={name: PlannedFit(name, Echo("spatial", "Echo"), settings) for name in names}
+        )
+        run = partial(run_plan, long, Store(f"{folder}/long-{count}"), report=False)
+        first, manifest = cpu_seconds(run)
+        assert manifest.tally()["fitted"] == count
+        unchanged, _ = cpu_seconds(run)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(
+            f"{count} fits: {first:.1f} s, then {unchanged:.2f} s unchanged; peak {peak:.0f} MiB", flush=True
+        )
 
 
 def main():
     plan = read_plan(str(ROOT / "jobs" / "thesis.toml"), str(DATA / "nahm"))
-    with tempfile.TemporaryDirectory() as folder, connected():
-        night(plan, folder)
+    with tempfile.TemporaryDirectory() as folder, dask.config.set(NO_MESSAGE_LOGS), connected():
+        # First, while the peak memory is still its own.
         long_plan(plan, folder)
+        night(plan, folder)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """What a run fits, reuses and marks as stale."""
 
+import gc
 import hashlib
 import json
 import shutil
 import threading
+import tracemalloc
 from pathlib import Path
 
 import duckdb
@@ -11,8 +13,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import Outcome
+from electorate.cluster.tasks import Tasks
 from electorate.jobs.plan import read_plan
+from electorate.jobs.running.job import run_plan
 from electorate.jobs.running.window import NARROWEST, run_fits
 from electorate.jobs.terminal.progress import Progress
 from tests.commands import latest, read_json, statuses, table, totals
@@ -162,6 +167,27 @@ def test_with_json_logs_every_line_is_json(electorate, tmp_path, output):
     assert (lines[-1]["event"], lines[-1]["fitted"], lines[-1]["failed"]) == ("run_finished", 1, 1)
     refused = electorate("fit", tmp_path / "absent.toml", "--log-format", "json", status=2)
     assert json.loads(refused.output)["exit_status"] == 2
+
+
+def test_dask_keeps_none_of_a_finished_fits_data(tmp_path, output, monkeypatch):
+    size, held = 20_000_000, []
+
+    def measured(plan, work, client, progress):
+        tracemalloc.start()
+        try:
+            for _ in range(5):
+                tasks = Tasks(client)
+                tasks.run(len, tasks.share(bytes(size)))
+            gc.collect()
+            held.append(tracemalloc.get_traced_memory()[0])
+        finally:
+            tracemalloc.stop()
+        return {}
+
+    monkeypatch.setattr("electorate.jobs.running.job.run_fits", measured)
+    run_plan(read_plan(write_plan(tmp_path, a={})), Store(str(output)), report=False)
+    # The last value may still be on its way out, in several copies. Kept, all five would make ten.
+    assert held[0] < 7 * size
 
 
 def test_the_window_is_bounded_and_a_slow_fit_holds_up_no_other(tmp_path):
