@@ -101,8 +101,8 @@ def solution_warnings(solution: Solution, precincts: int, recipe: str) -> list[s
         sentences.append(f"the chains failed their diagnostics: {solution.sample.verdict}. {remedy}")
     if (elsewhere := 1 - solution.masses[0]) > _REAL_MASS:
         sentences.append(
-            f"other modes hold about {elsewhere:.0%} of the posterior, and the draws describe only the best. "
-            "See the table `modes`."
+            f"other modes hold about {elsewhere:.0%} of the posterior. The chains start at the best, and may "
+            "not reach them. The modes table lists them."
         )
     if empty := int((weight * precincts < 0.5).sum()):
         sentences.append(f"no precinct belongs to {counted(empty, 'cluster')}. Ask for fewer.")

@@ -6,11 +6,11 @@ from electorate.jobs.wording import cell_text
 
 METRIC_NAMES = {
     "mean": "Mean position",
-    "variance": "Dispersion (variance)",
-    "excess_kurtosis": "Bimodality (excess kurtosis)",
+    "variance": "Variance (dispersion)",
+    "excess_kurtosis": "Excess kurtosis (lower is more bimodal)",
     "modes": "Number of modes",
-    "within_variance": "Constraint (variance within clusters)",
-    "consolidation": "Consolidation (share of variance between groups)",
+    "within_variance": "Variance within clusters (lower is more constraint)",
+    "consolidation": "Share of variance between groups (consolidation)",
 }
 
 

@@ -67,7 +67,7 @@ def _polarization(table: pd.DataFrame) -> Table:
     return Table(
         "Polarization",
         sides[["voters", "candidates"]].reset_index(names="measure"),
-        "Clusters count by their voters, and candidates once each. Negative kurtosis points to two camps.",
+        "Clusters count by their voters, and candidates once each. Candidates' clusters are the two sides.",
     )
 
 
