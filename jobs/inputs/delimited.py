@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -38,7 +39,7 @@ def delimited_sheet(label: str, content: memoryview, encoding: str | None, names
         header = ["", *header]
     lines = _count(text, b"\n") or _count(text, b"\r")
     check_shape(label, lines, len(header))
-    regular = separator != " " and f'{separator} "' not in sample
+    regular = separator != " " and not re.search(f'[{separator}] +"[^"{separator}\r\n]', sample)
     rows = lines + (text[-1] not in b"\r\n") - above - 1
     table = _Table(label, text, separator, above + 1, len(header), rows if regular else None, [])
     return Sheet(label, header, table.read, separator, table.warnings)
@@ -135,7 +136,7 @@ class _Table:
             with suppress(pa.ArrowInvalid):
                 table = self._parse(self.text, positions, self.separator, self.skipped)
         if table is None or table.num_rows != self.rows:
-            table = self._parse(self._squared(), positions, ",", 1, multiline=True)
+            table = self._parse(self._squared, positions, ",", 1, multiline=True)
         numbers = np.arange(self.skipped + 1, self.skipped + 1 + table.num_rows, dtype=np.int32)
         return [Cells.from_arrow(column) for column in table.columns], numbers
 
@@ -161,8 +162,10 @@ class _Table:
             ),
         )
 
+    @cached_property
     def _squared(self) -> memoryview:
         """The rows again as plain CSV of even width, which is all that Arrow reads."""
+        check_shape(self.label, _count(self.text, b"\r"), self.width)
         lines = io.TextIOWrapper(io.BytesIO(self.text), "utf-8-sig", newline="")
         squared = io.TextIOWrapper(output := io.BytesIO(), "utf-8", newline="")
         writer = csv.writer(squared)

@@ -24,7 +24,7 @@ def doubts(precincts: pd.DataFrame) -> Iterator[str]:
     votes, district = rows[_VOTES].to_numpy(), pd.factorize(rows["district"])[0]
     size = votes[:, 0] + votes[:, 1]
 
-    summing = _sums_run(votes) | _sums_run(votes[::-1])[::-1] | sums_the_rest(votes, district)
+    summing = _sums_run(votes) | _sums_run(votes[::-1])[::-1] | sums_the_rest(votes, district, fewest=2)
     if summing.any():
         name = quoted(rows["precinct"][summing].iloc[0])
         yield about(
@@ -73,10 +73,12 @@ def _sums_run(votes: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.asarray(equal)
 
 
-def sums_the_rest(votes: NDArray[np.float64], group: NDArray[np.integer[Any]]) -> NDArray[np.bool_]:
-    """Which rows equal, for both candidates, the sum of two or more others: all the rest of their group."""
+def sums_the_rest(
+    votes: NDArray[np.float64], group: NDArray[np.integer[Any]], fewest: int
+) -> NDArray[np.bool_]:
+    """Which rows equal, for both candidates, the sum of the rest of their group, of `fewest` rows or more."""
     left, right = votes.T
-    equal = (left + right >= 50) & (np.bincount(group, left + right > 0) > 2)[group]
+    equal = (left + right >= 50) & (np.bincount(group, left + right > 0) > fewest)[group]
     for side in (left, right):
         equal &= np.abs(np.bincount(group, side)[group] - 2 * side) < _SLACK
     return np.asarray(equal)

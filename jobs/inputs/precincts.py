@@ -10,9 +10,10 @@ from electorate.jobs.inputs.across import Election
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.crosswalk import DISTRICT, PRECINCT, assign_districts
 from electorate.jobs.inputs.doubts import doubts
+from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.prepare import prepare_source
 from electorate.jobs.inputs.problems import about, gathered, quoted, reject_all
-from electorate.jobs.inputs.reader import Inputs, with_plain_text
+from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.source import Source
 

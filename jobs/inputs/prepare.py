@@ -7,17 +7,20 @@ import pandas as pd
 
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.doubts import doubts
+from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.problems import counted, examples, gathered, reject_all
-from electorate.jobs.inputs.reader import Inputs, with_plain_text
+from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.contests import Contests
+from electorate.jobs.inputs.returns.counts import Counts
 from electorate.jobs.inputs.returns.geography import read_district_map
 from electorate.jobs.inputs.returns.layouts import read_returns
 from electorate.jobs.inputs.returns.ledger import Ledger
+from electorate.jobs.inputs.returns.overlaps import drop_overlaps
 from electorate.jobs.inputs.returns.places import Places
 from electorate.jobs.inputs.returns.races import assign_races, keep_one_election
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.returns.roster import ROSTER_COLUMNS, roster_of
-from electorate.jobs.inputs.returns.tally import Tally
+from electorate.jobs.inputs.returns.tally import tally
 from electorate.jobs.inputs.returns.vocabulary import NOT_A_PLACE, TOTAL, is_pseudo_candidate
 from electorate.jobs.keys import checked_keys
 
@@ -98,9 +101,11 @@ def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
     places = Places(ledger)
     assign_races(inputs, district_map, returns, ledger, places, roster)
     contests = Contests(ledger, places, roster, returns.wide)
+    counts = Counts(inputs, ledger, places, contests)
     with gathered(contests.problems):
-        precincts = Tally(inputs, ledger, places, contests).table(source.repeats)
+        drop_overlaps(counts, source.repeats)
     reject_all(contests.problems)
+    precincts = tally(counts)
 
     unplaced = f"{roster.label}: it has no position for {examples(contests.unplaced, 8)}."
     if contests.unplaced:

@@ -1,18 +1,15 @@
 """One fit's access to its input files."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
-import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, union_categoricals
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.across import Election
-from electorate.jobs.inputs.cells import spelling
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.files import Files
 from electorate.jobs.inputs.formats import file_sheet, frame_sheet
+from electorate.jobs.inputs.frames import stacked, with_plain_text, without_objects
 from electorate.jobs.inputs.problems import (
     at_row,
     examples,
@@ -28,7 +25,7 @@ from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.inputs.where import Condition
 
-__all__ = ["Inputs", "reject", "require_unique"]
+__all__ = ["Inputs", "reject", "require_unique", "stacked"]
 
 Check = Callable[[pd.DataFrame], Iterable[str]]
 
@@ -168,7 +165,7 @@ class Inputs:
         # Every result table gets a column "fit".
         parts = [rows.rename(columns=str).rename(columns={"fit": "input_fit"}) for rows in self._excluded]
         rows = pd.concat([empty, *map(with_plain_text, parts)], ignore_index=True)
-        rows = _without_objects(rows.drop(columns="geometry", errors="ignore"))
+        rows = without_objects(rows.drop(columns="geometry", errors="ignore"))
         rows[ROW] = rows[ROW].astype("Int64" if rows[ROW].hasnans else "int64")
         return rows.sort_values([FILE, ROW, "reason"], kind="stable", ignore_index=True)
 
@@ -177,56 +174,6 @@ class Inputs:
             self.record(pd.DataFrame({FILE: label, ROW: list(footer), "reason": list(footer.values())}))
         for row, reason in sorted(footer.items())[:1]:
             self.warn(at_row(label, row, f"this is {reason}, and was left out.", len(footer)))
-
-
-def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Several files' rows as one table. A column stays a Categorical if it is one in each of them."""
-    if len(frames) == 1:
-        return frames[0]
-    columns = {}
-    for name in dict.fromkeys(name for frame in frames for name in frame):
-        parts = [frame[name] if name in frame else pd.Series(np.nan, frame.index) for frame in frames]
-        if any(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
-            columns[name] = pd.Series(union_categoricals([_as_categories(part) for part in parts]))
-        else:
-            columns[name] = pd.concat([frame.filter([name]) for frame in frames], ignore_index=True)[name]
-    return pd.DataFrame(columns, copy=False)
-
-
-def with_plain_text(frame: pd.DataFrame) -> pd.DataFrame:
-    """The table with its Categoricals as ordinary columns."""
-    plain = {
-        str(name): column.cat.categories.array.take(column.cat.codes.to_numpy(), allow_fill=True)
-        for name, column in frame.items()
-        if isinstance(column.dtype, pd.CategoricalDtype)
-    }
-    return _replaced(
-        frame.astype({ROW: "int64"}) if ROW in frame and frame[ROW].dtype == "int32" else frame, plain
-    )
-
-
-def _replaced(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
-    """Like `assign`, which cannot take a column called "self"."""
-    return pd.DataFrame(
-        {name: columns.get(str(name), frame[name]) for name in frame}, frame.index, copy=False
-    )
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    return column.map(spelling).astype("str").where(column.notna())
-
-
-def _as_categories(column: pd.Series) -> pd.Series:
-    return column if isinstance(column.dtype, pd.CategoricalDtype) else _as_text(column).astype("category")
-
-
-def _without_objects(frame: pd.DataFrame) -> pd.DataFrame:
-    typed = {
-        str(name): column.astype("boolean") if infer_dtype(column) == "boolean" else _as_text(column)
-        for name, column in frame.items()
-        if column.dtype == object
-    }
-    return _replaced(frame, typed)
 
 
 def _unknown_mappings(source: Source, expected: Collection[str]) -> Iterator[str]:

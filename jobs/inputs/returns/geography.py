@@ -45,8 +45,8 @@ def locate(inputs: Inputs, table: pd.DataFrame, places: Places, needed: Mask) ->
     """`place`, `district` and `share` for the `needed` places. A split's shares are NaN if none are given."""
     label = str(table[FILE].iloc[0])
     ours, theirs = _common_ids(places, table)
-    table = table.assign(key=theirs, district=table["district"].map(district_of, na_action="ignore"))
-    placed = table[table["district"].fillna("") != ""]
+    table = table.assign(key=theirs, district=table["district"].fillna("").map(district_of))
+    placed = table[table["district"] != ""]
     fate = "Their district is unknown."
     report_unmatched(inputs, label, places.ids[needed], ours[needed].isin(placed["key"]), placed["key"], fate)
 

@@ -10,8 +10,9 @@ import pandas as pd
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import MISSING_TEXT, Mask
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
+from electorate.jobs.inputs.frames import stacked
 from electorate.jobs.inputs.problems import about, examples, quoted
-from electorate.jobs.inputs.reader import Inputs, stacked
+from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN, Office, office_of, resembles
 from electorate.jobs.inputs.selection import hoped_for

@@ -152,12 +152,30 @@ def test_unlabelled_lines_add_up_only_when_they_are_regular():
 def test_totals_that_nothing_labels_are_found_by_their_sums():
     lines = long(*BASE, "a,1,Ann Lee,WFP,3", "a,1,Ann Lee,,13", "a,1,Bob Ray,,4")
     assert votes(prepared(lines)) == [["a", "1", 13, 24]]
-    county = long(
-        *BASE, "b,1,Ann Lee,DEM,30", "b,1,Bob Ray,REP,5", "Kent,1,Ann Lee,DEM,40", "Kent,1,Bob Ray,REP,25"
+    withheld = long(*BASE, "a,1,Ann Lee,,*", "b,1,Ann Lee,DEM,1", "b,1,Bob Ray,REP,2")
+    assert votes(prepared(withheld)) == [["b", "1", 1, 2]]
+
+    def county(*counts):
+        rows = [f"{place},1,Ann Lee,DEM,{count}" for place, count in enumerate(counts)]
+        return prepared(
+            long(*rows, *(f"{place},1,Bob Ray,REP,{2 * count}" for place, count in enumerate(counts)))
+        )
+
+    assert reasons(county(10, 25, 30, 65)) == {"a total row": 195}
+    assert reasons(county(10, 20, 30)) == {}
+    assert "equal the sum" in county(10, 20, 30).warnings[0]
+
+
+def test_files_with_different_columns_and_spellings_join(write, tmp_path):
+    write(
+        "county,precinct,office,candidate,votes\nAda,1,U.S. House 1,A. Lee,1\nAda,1,U.S. House 1,RAY,2\n",
+        "a.csv",
     )
-    result = prepared(county)
-    assert reasons(result) == {"a total row": 65}
-    assert "row 6: the votes here equal the sum" in result.warnings[0]
+    write(f"{HEADER}Kent,1,Congress,01,Ann Lee,D,3\nKent,1,Congress,01,Bob Ray,R,4\n", "b.csv")
+    write(f"{HEADER}Polk,1,Sheriff,,Jo Fig,D,3\n", "c.csv")
+    result = prepared(tmp_path / "*.csv")
+    assert votes(result) == [["Ada:1", "1", 1, 2], ["Kent:1", "1", 3, 4]]
+    assert 'c.csv: it has no rows for "U.S. House"' in result.warnings[0]
 
 
 def test_a_strong_third_candidate_gets_a_warning():

@@ -1,0 +1,64 @@
+"""Join the tables of several files, and give them plain types."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, union_categoricals
+
+from electorate.jobs.inputs.cells import spelling
+from electorate.jobs.inputs.columns import ROW
+
+
+def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Several files' rows as one table. A column stays a Categorical if it is one in each of them."""
+    if len(frames) == 1:
+        return frames[0]
+    columns = {}
+    for name in dict.fromkeys(name for frame in frames for name in frame):
+        if any(name in frame and isinstance(frame[name].dtype, pd.CategoricalDtype) for frame in frames):
+            columns[name] = pd.Series(union_categoricals([_as_categories(frame, name) for frame in frames]))
+        else:
+            columns[name] = pd.concat([frame.filter([name]) for frame in frames], ignore_index=True)[name]
+    return pd.DataFrame(columns, copy=False)
+
+
+def with_plain_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """The table with its Categoricals as ordinary columns."""
+    plain = {
+        str(name): column.cat.categories.array.take(column.cat.codes.to_numpy(), allow_fill=True)
+        for name, column in frame.items()
+        if isinstance(column.dtype, pd.CategoricalDtype)
+    }
+    return _replaced(
+        frame.astype({ROW: "int64"}) if ROW in frame and frame[ROW].dtype == "int32" else frame, plain
+    )
+
+
+def _replaced(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """Like `assign`, which cannot take a column called "self"."""
+    return pd.DataFrame(
+        {name: columns.get(str(name), frame[name]) for name in frame}, frame.index, copy=False
+    )
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return column.map(spelling).astype("str").where(column.notna())
+
+
+def _as_categories(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    if name not in frame:
+        return pd.Series(pd.Categorical.from_codes(np.full(len(frame), -1), pd.Index([], dtype="str")))
+    column = frame[name]
+    return column if isinstance(column.dtype, pd.CategoricalDtype) else _as_text(column).astype("category")
+
+
+def without_objects(frame: pd.DataFrame) -> pd.DataFrame:
+    """The table with its columns of mixed types as text, which Parquet can hold."""
+    typed = {
+        str(name): column.astype("boolean") if infer_dtype(column) == "boolean" else _as_text(column)
+        for name, column in frame.items()
+        if column.dtype == object
+    }
+    return _replaced(frame, typed)
