@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.forecast.data import MOST_RACES, Ballot, History
@@ -17,11 +18,7 @@ from electorate.jobs.inputs.reader import Inputs
 def read_ballot(settings: Settings, history: History, inputs: Inputs) -> Ballot:
     table = _read_rows(settings.next, inputs)
     label = table[FILE].iloc[0]
-    fate = f"Each of these, from {label}, is taken to be like the rest of its district."
-    precinct = history.precincts.get_indexer(pd.Index(table["precinct"]))
-    found = pd.Series(precinct >= 0)
-    report_unmatched(inputs, "past", table["precinct"], found, history.precincts.to_series(), fate)
-
+    table, precinct = _with_a_past(table, history, inputs)
     turnout = history.usual_turnout()
     usual_voters = np.where(precinct >= 0, turnout[precinct], np.median(turnout))
     voters = table["voters"].to_numpy() if "voters" in table else usual_voters
@@ -30,14 +27,29 @@ def read_ballot(settings: Settings, history: History, inputs: Inputs) -> Ballot:
     district, names = pd.factorize(table["district"], sort=True)
     if len(names) > MOST_RACES:
         raise InputError(f"{label}: it has {len(names):,} districts, and the limit is {MOST_RACES:,}.")
-    if (unseen := np.bincount(district, precinct >= 0)[district] == 0).any():
-        name = quoted(table["district"][unseen].iloc[0])
-        reject(
-            table[unseen],
-            f"no precinct of district {name} is in past. Add a statewide contest there, or correct the ids.",
-        )
     rows = {"precinct": precinct, "district": district, "voters": voters, "usual_voters": usual_voters}
     return Ballot(settings.next_year, _districts(table, inputs), pd.DataFrame(rows))
+
+
+def _with_a_past(
+    table: pd.DataFrame, history: History, inputs: Inputs
+) -> tuple[pd.DataFrame, NDArray[np.intp]]:
+    """The rows of the districts that `past` says anything about, and their precincts' places in it."""
+    label = table[FILE].iloc[0]
+    precinct = history.precincts.get_indexer(pd.Index(table["precinct"]))
+    found = pd.Series(precinct >= 0)
+    unseen = ~found.groupby(table["district"]).transform("any")
+    if unseen.any() and found.any():
+        inputs.warn(
+            f"{label}: no precinct of district {examples(table['district'][unseen])} is in past, so it gets "
+            "no forecast and is not among the seats. Add a statewide contest, or correct the ids."
+        )
+        table = inputs.exclude(table, unseen, "its district has no past").reset_index(drop=True)
+        precinct = precinct[~unseen]
+    fate = f"Each of these, from {label}, is taken to be like the rest of its district."
+    known = history.precincts.to_series()
+    report_unmatched(inputs, "past", table["precinct"], pd.Series(precinct >= 0), known, fate)
+    return table, precinct
 
 
 def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:

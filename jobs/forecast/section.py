@@ -111,7 +111,8 @@ def _seats(seats: pd.DataFrame) -> Figure:
     lead = np.sign(2 * shown["left_seats"] - seats["left_seats"].max())
     axes.bar(shown["left_seats"], shown["probability"], color=lead.map({1: LEFT, 0: MUTED, -1: RIGHT}))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel=f"Seats for the left, of {len(seats) - 1:,}", ylabel="Chance")
     return figure
 

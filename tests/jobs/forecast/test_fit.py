@@ -1,5 +1,7 @@
 """Forecasts of simulated states, whose truth is known."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from electorate.jobs import api
 from electorate.jobs.forecast.simulate import example, simulate_state
 from electorate.jobs.registry import MODELS
 from electorate.jobs.report.blocks import Chart
+from tests.conftest import ROOT
 
 
 def shares(table):
@@ -191,3 +194,13 @@ def test_the_example_has_a_report_section():
     charts = [block for block in MODELS["forecast"].section(result) if isinstance(block, Chart)]
     dots = charts[0].figure.axes[0].collections[-1].get_offsets()[:, 0]
     assert dots.tolist() == sorted(result["districts"].left_share)
+
+
+def test_the_docs_what_ifs_move_the_right_districts():
+    documented = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/forecast.md").read_text(), re.DOTALL)[1], documented)
+    candidate_gain, map_gain = documented["candidate_gain"], documented["map_gain"]
+    assert list(candidate_gain.index[candidate_gain.abs() > 1e-9]) == ["04"]
+    assert candidate_gain["04"] > 0.01
+    assert list(map_gain.index[map_gain.abs() > 1e-9]) == ["04", "05"]
+    assert map_gain["04"] > 0.01 > -0.01 > map_gain["05"]

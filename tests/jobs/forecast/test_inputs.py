@@ -126,6 +126,15 @@ def test_new_precincts_are_reported_and_widen_the_interval(state, forecast, usua
     assert after.high - after.low > 1.3 * (before.high - before.low)
 
 
+def test_a_district_with_no_past_is_left_out(state, forecast):
+    ballot = state.ballot(2024)
+    ballot.loc[:39, "precinct"] += "-new"
+    result = forecast(next=ballot)
+    assert result["districts"].district.tolist() == sorted(set(ballot.district) - {"01"})
+    assert result["excluded"].source_row.tolist() == list(range(2, 42))
+    assert 'no precinct of district "01" is in past' in result.warnings[0]
+
+
 def test_voters_weight_the_precincts_and_split_them(state, forecast):
     ends = [state.positions.idxmin(), state.positions.idxmax()]
     rows = {"precinct": ends * 2, "district": list("aabb"), "voters": [99, 1, 1, 99]}
@@ -140,7 +149,7 @@ def test_voters_weight_the_precincts_and_split_them(state, forecast):
         ("precinct", [1], "P000001", 'row 3: precinct "P000001" is repeated'),
         ("left_position", [5], -9.0, 'row 7: left_position differs from other rows of district "01"'),
         ("incumbent", [5], "Smith", 'row 7: incumbent is "Smith". Give left, right or open'),
-        ("precinct", range(40), [f"x{row}" for row in range(40)], 'no precinct of district "01" is in past'),
+        ("precinct", range(480), [f"x{row}" for row in range(480)], "past: it has none of the precincts"),
         (["left_position", "right_position"], range(40), np.nan, "neither candidate has a position"),
         (["left_position", "right_position"], range(40), 0.2, "the two positions are the same"),
     ],
@@ -197,3 +206,19 @@ def test_a_midpoint_for_every_precinct_is_refused():
 def test_keys_that_disagree_are_refused(forecast, keys, message):
     with pytest.raises(UsageError, match=message):
         forecast(**keys)
+
+
+def test_a_past_contest_may_be_published_returns(state, forecast, usual):
+    past = state.past(2024)
+    table = past[3]["path"].assign(office="Governor")
+    candidates = pd.DataFrame(
+        {"candidate": ["Ann Lee", "Bob Ray"], "party": ["DEM", "REP"], "position": [-1, 1]}
+    )
+    lines = [
+        table[["precinct", "office"]].assign(candidate=name, party=party, votes=table[column])
+        for name, party, column in zip(
+            candidates.candidate, candidates.party, ["left_votes", "right_votes"], strict=True
+        )
+    ]
+    past[3] |= {"path": pd.concat(lines), "candidates": candidates}
+    pd.testing.assert_frame_equal(forecast(past=past)["districts"], usual["districts"])
