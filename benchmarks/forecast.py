@@ -58,9 +58,7 @@ def against_pymc():
     peer_ess = array_stats.ess(np.moveaxis(draws, -1, 0), method="bulk").min()
     # Only the points that are kept reach the forecast.
     our_ess = min(posterior.ess, KEPT)
-    print(
-        f"Race model, Texas before 2010: ours {ours:.2f} s; nutpie {peer:.2f} s and {compiling:.0f} s to compile"
-    )
+    print(f"Texas before 2010: ours {ours:.2f} s; nutpie {peer:.2f} s, after {compiling:.0f} s to compile")
     print_ratio("Per 100 effective draws, sampling alone", 100 * ours / our_ess, 100 * peer / peer_ess, 2)
 
 

@@ -1,4 +1,4 @@
-"""The pooled model beside the thesis's: outside measures, steadiness of the variance, and backtest variants."""
+"""The pooled model beside the thesis's: outside measures, the variance by year, and backtest variants."""
 
 import os
 from dataclasses import replace
@@ -92,12 +92,11 @@ def variance(result):
 
 def steadiness(state, whole, yearly):
     metrics = (result["polarization"].set_index(["population", "metric"]).value for result in yearly)
-    print(f"{state}, variance, thesis:", ", ".join(f"{one['voters', 'variance']:.0f}" for one in metrics))
+    print(f"{state}, variance, thesis:", ", ".join(f"{one['voters', 'variance']:.3g}" for one in metrics))
     alone = [variance(pooled(state, [year])) for year in YEARS]
     print(f"{state}, variance, each year alone:", ", ".join(alone))
-    print(
-        f"{state}, variance, up to each year: {alone[0]}, {variance(pooled(state, YEARS[:2]))}, {variance(whole)}"
-    )
+    growing = [alone[0], variance(pooled(state, YEARS[:2])), variance(whole)]
+    print(f"{state}, variance, up to each year:", ", ".join(growing))
     response = whole["parameters"].set_index("parameter").loc["response"]
     print(f"{state}, response: {response.value:.2f} ({response.low:.2f} to {response.high:.2f})")
 

@@ -14,6 +14,7 @@ from electorate.jobs.inputs.precincts import read_precincts
 from electorate.jobs.inputs.problems import examples, reject, reject_all, require_unique
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
+from electorate.jobs.validation import district_key
 
 PAIR = ["left_position", "right_position"]
 VOTES = ["left_votes", "right_votes"]
@@ -117,12 +118,14 @@ def _incumbents(
     source: Source, races: pd.DataFrame, contests: pd.DataFrame, office: str | None, inputs: Inputs
 ) -> "pd.Series[float]":
     table = inputs.table(source, _INCUMBENTS)
-    require_unique(table, ["year", "district"])
-    table["side"] = incumbent_sides(table)
+    stated = table.assign(side=incumbent_sides(table), district=district_key(table["district"]))
+    require_unique(stated, ["year", "district"])
     own = races[["contest", "district"]].join(contests, on="contest")
     own = own[own["office"] == office].astype({"year": float}).reset_index(names="race")
-    matched = table.reset_index(names="line").merge(own, on=["year", "district"])
+    matched = stated.reset_index(names="line").merge(
+        own.assign(district=district_key(own["district"])), on=["year", "district"]
+    )
     if matched.empty:
         reject(table.head(1), f"no row names a past race. Its districts are {examples(own['district'])}.")
-    inputs.exclude(table.drop(columns="side"), ~table.index.to_series().isin(matched["line"]), "no such race")
+    inputs.exclude(table, ~table.index.to_series().isin(matched["line"]), "no such race")
     return matched.set_index("race")["side"].reindex(np.arange(len(races)))

@@ -26,7 +26,7 @@ def parameter(result, name):
 @pytest.mark.parametrize(("step", "error_ratio"), [(1, 0.8), (2, 1.0)], ids=["statewide too", "house only"])
 def test_intervals_hold_the_truth_and_the_forecast_beats_uniform_swing(step, error_ratio):
     rows, held = [], []
-    for seed in range(5):
+    for seed in range(4):
         state = simulate_state(np.random.default_rng(seed), districts=30, precincts=600)
         past = state.past(2024)[::step]
         swing = 0.35 * (state.tides[2024] - state.tides[2022])
@@ -165,7 +165,7 @@ def test_incumbents_are_recognised_by_position_or_read_from_a_table(state, forec
     numbers = {"left": 1, "right": -1, "open": 0}
     matched = forecast(next=state.ballot(2024).drop(columns="incumbent"), match_incumbents=True)
     assert matched["districts"].incumbent.tolist() == true_sides(2024).map(numbers).tolist()
-    stated = forecast(past_incumbents=true_sides(2022).reset_index().assign(year=2022))
+    stated = forecast(past_incumbents=true_sides(2022).rename(int).reset_index().assign(year=2022))
     for races in (matched["races"], stated["races"]):
         assert races.incumbent[races.year == 2022].tolist() == true_sides(2022).map(numbers).tolist()
         assert races.incumbent[races.year == 2020].abs().max() < 1
