@@ -1,5 +1,7 @@
 """What every command shares: its logs, its exit status and some options."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -28,6 +30,8 @@ class Command(click.Command):
 
     def invoke(self, context: click.Context) -> Any:
         configure_logs(context.params.get("log_format", "text"))
+        # Python's last sweeps for garbage would take a tenth of a small job's time.
+        atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A precinct's name must not crash the output under another locale.
             sys.stdout.reconfigure(encoding="utf-8", errors="replace")

@@ -23,10 +23,8 @@ def open_page(
     """The page of one run, built a section at a time. By default it has the sections that are stored."""
     results = manifest.results()
     names = list({**manifest.fits, **results.fits, **results.failures})
-    # Failures come first, then failed diagnostics, then the other warnings.
-    by_gravity = sorted(
-        names, key=lambda name: name not in results.failures and (1 + results.fits[name].converged)
-    )
+    unconverged = [name for name, fit in results.fits.items() if not fit.converged]
+    by_gravity = dict.fromkeys([*results.failures, *unconverged, *names])
     pieces = template("page.html").generate(
         manifest=manifest,
         results=results,
