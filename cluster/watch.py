@@ -95,12 +95,10 @@ class Watch:
         self._require_connection(client)
         loop: Any = client.loop
         answer = asyncio.run_coroutine_threadsafe(called(), loop.asyncio_loop)
-        try:
-            while not futures.wait([answer], _CHECK_SECONDS).done:
-                check()
-            return answer.result()
-        finally:
-            answer.cancel()
+        # A call that we give up on is left to end by itself: a cancelled `gather` logs tracebacks.
+        while not futures.wait([answer], _CHECK_SECONDS).done:
+            check()
+        return answer.result()
 
     def _census(self, client: Client) -> Census:
         scheduler: Any = client.scheduler

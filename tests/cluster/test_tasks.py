@@ -1,6 +1,7 @@
 import threading
 import time
 import warnings
+from collections import deque
 
 import numpy as np
 import pytest
@@ -88,6 +89,22 @@ def test_a_large_value_is_held_once_by_each_worker_without_a_warning(client, sha
         warnings.filterwarnings("error", "Sending large graph")
         assert tasks.map(look, range(20), 1, tasks.share(values) if shared else values) == list(range(20))
     assert 1 <= len({id(values) for values in SEEN}) <= 2
+
+
+def test_arrays_stay_aligned_and_writable_on_their_way(client):
+    """Numba would compile a kernel anew for other arrays, and NumPy would sum them in another order."""
+
+    def flags(_, arrays):
+        time.sleep(0.05)
+        return get_worker().name, all(array.flags.behaved for array in arrays), arrays
+
+    tasks = Tasks(client)
+    arrays = [np.ones(3, np.int8), np.ones(5), np.ones(1, np.int8), np.ones(7)]
+    for value in (arrays, deque(arrays)):
+        names, behaved, returned = zip(*tasks.map(flags, range(3), 1, tasks.share(value)), strict=True)
+        assert len(set(names)) == 2
+        assert all(behaved)
+        assert all(array.flags.behaved for some in returned for array in some)
 
 
 def test_a_few_tasks_spread_beyond_the_worker_that_holds_their_shared_value(client):

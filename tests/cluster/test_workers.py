@@ -11,16 +11,7 @@ from distributed import get_worker
 from electorate.cluster.errors import ElectorateError, UnreachableError
 from electorate.cluster.tasks import Tasks
 from electorate.cluster.version import code_version
-from tests.cluster.processes import copy_of_the_code
 from tests.servers import wait_until
-
-
-@pytest.fixture(scope="module")
-def other_code(tmp_path_factory):
-    folder = copy_of_the_code(tmp_path_factory.mktemp("other-code"))
-    with (folder / "electorate/kernels/compiler.py").open("a") as source:
-        source.write("CHANGED = True\n")
-    return folder
 
 
 def held_until(signal_file):
