@@ -15,6 +15,7 @@ from typing import Any
 
 import dask
 from dask._expr import LLGExpr
+from dask.sizeof import sizeof
 from dask.task_spec import Task, TaskRef
 from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
@@ -40,25 +41,37 @@ class _Shared:
 
 
 @dataclass(frozen=True)
-class _Call:
-    function: Callable[..., Any]
-    arguments: list[Any]
-    keywords: dict[str, Any]
+class _Parcel:
+    """A task's result. Dask's own transport leaves arrays unaligned, which makes Numba compile anew."""
 
-    def __call__(self, pickled_items: bytes, *shared: Any) -> list[Any]:
-        def filled(value: Any) -> Any:
-            return shared[value.index] if isinstance(value, _Shared) else value
+    value: Any
 
-        items = unpickle(pickled_items)
-        arguments = [filled(value) for value in self.arguments]
-        keywords = {name: filled(value) for name, value in self.keywords.items()}
-        limit_worker_thread()
-        return [self.function(item, *arguments, **keywords) for item in items]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _opened, (dumps(self.value),)
+
+    def __sizeof__(self) -> int:
+        return int(sizeof(self.value))
 
 
-def _unpickling(pickled: bytes) -> tuple[Any, ...]:
-    """The call `unpickle(pickled)`, in terms that name none of our code."""
-    return operator.call, Task(None, pickle.loads, dumps(unpickle)), pickled
+def _opened(pickled: bytes) -> _Parcel:
+    return _Parcel(unpickle(pickled))
+
+
+def _run_batch(call: _Parcel, pickled_items: bytes, *shared: _Parcel) -> _Parcel:
+    def filled(value: Any) -> Any:
+        return shared[value.index].value if isinstance(value, _Shared) else value
+
+    function, arguments, keywords = call.value
+    arguments = [filled(value) for value in arguments]
+    keywords = {name: filled(value) for name, value in keywords.items()}
+    items = unpickle(pickled_items)
+    limit_worker_thread()
+    return _Parcel([function(item, *arguments, **keywords) for item in items])
+
+
+def _on_worker(function: Callable[..., _Parcel], *arguments: object) -> tuple[Any, ...]:
+    """This call, in terms that name none of our code to the scheduler."""
+    return operator.call, Task(None, pickle.loads, dumps(function)), *arguments
 
 
 def _submit(client: Client, priority: int, calls: Sequence[tuple[Any, ...]]) -> list[Future[Any]]:
@@ -77,7 +90,7 @@ def _submit(client: Client, priority: int, calls: Sequence[tuple[Any, ...]]) -> 
 
 def share(client: Client, priority: int, value: object) -> Future[Any]:
     """The value as a task's result, which Dask makes again if the worker that holds it dies."""
-    return _submit(client, priority, [_unpickling(dumps(value))])[0]
+    return _submit(client, priority, [_on_worker(_opened, dumps(value))])[0]
 
 
 class Batches:
@@ -101,22 +114,22 @@ class Batches:
             return _Shared(len(shared) - 1)
 
         pickled = dumps(
-            _Call(
+            (
                 function,
                 [marked(value) for value in arguments],
                 {name: marked(value) for name, value in keywords.items()},
             )
         )
-        call: Task | TaskRef = Task(None, *_unpickling(pickled))
+        call: Task | TaskRef = Task(None, *_on_worker(_opened, pickled))
         if len(batches) > 1 and len(pickled) > _INLINE_BYTES:
-            [holder] = _submit(client, priority, [_unpickling(pickled)])
+            [holder] = _submit(client, priority, [_on_worker(_opened, pickled)])
             call = TaskRef(holder.key)
         inputs = [TaskRef(future.key) for future in shared]
         self._client = client
         self._finished = 0
         self._watch = watch_of(client)
         self._futures = _submit(
-            client, priority, [(operator.call, call, dumps(batch), *inputs) for batch in batches]
+            client, priority, [_on_worker(_run_batch, call, dumps(batch), *inputs) for batch in batches]
         )
 
     def finished(self) -> int:
@@ -128,7 +141,7 @@ class Batches:
         """Wait for all outcomes, or raise the first error and cancel the other tasks."""
         gather = partial(self._client.gather, self._futures, asynchronous=True)
         try:
-            return [outcome for batch in self._watch.wait(self._client, gather) for outcome in batch]
+            return [outcome for parcel in self._watch.wait(self._client, gather) for outcome in parcel.value]
         except KilledWorker as error:
             raise ElectorateError(
                 f"{error.allowed_failures + 1} workers died while running one task, the last being "

@@ -1,7 +1,6 @@
 import threading
 import time
 import warnings
-from collections import deque
 
 import numpy as np
 import pytest
@@ -99,8 +98,8 @@ def test_arrays_stay_aligned_and_writable_on_their_way(client):
         return get_worker().name, all(array.flags.behaved for array in arrays), arrays
 
     tasks = Tasks(client)
-    arrays = [np.ones(3, np.int8), np.ones(5), np.ones(1, np.int8), np.ones(7)]
-    for value in (arrays, deque(arrays)):
+    for size in (5, 50, 50_000):
+        value = [np.ones(size), np.ones(3, np.int8), np.ones(size)]
         names, behaved, returned = zip(*tasks.map(flags, range(3), 1, tasks.share(value)), strict=True)
         assert len(set(names)) == 2
         assert all(behaved)
