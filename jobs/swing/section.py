@@ -48,7 +48,7 @@ def _metrics(result: Result) -> Table:
         "sensitivity": "Sensitivity",
         "specificity": "Specificity",
     }
-    shown = rows[list(headers)].rename(columns=headers).round(3)
+    shown = rows[list(headers)].rename(columns=headers)
     shown.insert(0, "Model", rows["learner"].map(_title))
     return Table(
         "Performance on held-out respondents",
