@@ -5,6 +5,7 @@ import click
 from electorate.jobs.commands.history import diff, forget, prune, runs
 from electorate.jobs.commands.plans import check, fit, init
 from electorate.jobs.commands.results import report, show
+from electorate.jobs.forecast.command import forecast
 from electorate.jobs.inputs.command import prepare
 from electorate.jobs.polls.command import polls
 
@@ -16,7 +17,7 @@ class _InOrderOfUse(click.Group):
 
 @click.group(
     cls=_InOrderOfUse,
-    commands=[init, prepare, check, fit, show, report, runs, diff, forget, prune, polls],
+    commands=[init, prepare, check, fit, show, report, runs, diff, forget, prune, polls, forecast],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="electorate")

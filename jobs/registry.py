@@ -11,9 +11,9 @@ A model is a folder with five modules, each imported only when it is needed:
 
 from __future__ import annotations
 
+import threading
 from dataclasses import dataclass, replace
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from electorate.jobs.result import Result
     from electorate.jobs.settings import FitSettings
 
+# Threads that import different parts of SciPy or scikit-learn at once can meet half-imported modules.
+_IMPORTING = threading.RLock()
+
 
 @dataclass(frozen=True)
 class Model:
@@ -30,7 +33,8 @@ class Model:
     title: str
 
     def _part(self, module: str, member: str) -> Any:
-        return getattr(import_module(f"electorate.jobs.{self.name}.{module}"), member)
+        with _IMPORTING:
+            return getattr(import_module(f"electorate.jobs.{self.name}.{module}"), member)
 
     @property
     def settings(self) -> type[FitSettings]:
@@ -74,5 +78,4 @@ MODELS = {
         Model("blocs", "Voting blocs"),
         Model("forecast", "District forecast"),
     )
-    if Path(__file__).with_name(model.name).joinpath("simulate.py").exists()
 }

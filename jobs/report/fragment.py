@@ -7,7 +7,6 @@ import io
 import threading
 from typing import TYPE_CHECKING, Any
 
-from electorate.jobs.preload import preload
 from electorate.jobs.registry import MODELS
 from electorate.jobs.report.blocks import Block, Chart, Table
 from electorate.jobs.report.templates import template
@@ -27,7 +26,6 @@ _DRAWING = threading.Lock()
 
 def draw_section(model: str, result: Result) -> str:
     with _DRAWING:
-        preload(MODELS[model], "section")
         import matplotlib.style
 
         from electorate.jobs.report.style import STYLE

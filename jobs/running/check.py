@@ -8,7 +8,6 @@ from electorate.cluster.errors import UnreachableError
 from electorate.jobs.inputs.across import Election, compare_elections
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.plan import Plan, PlannedFit
-from electorate.jobs.preload import preload
 from electorate.jobs.running.refit import fetched
 from electorate.jobs.wording import described
 
@@ -35,7 +34,6 @@ def check_plan(plan: Plan) -> dict[str, Checked]:
 
 def _check(fit: PlannedFit, base: str) -> Checked:
     inputs = Inputs(base)
-    preload(fit.model, "load")
     try:
         fetched(fit, inputs)
         fit.model.load(fit.settings, inputs)

@@ -12,7 +12,6 @@ from electorate.cluster.tasks import Tasks
 from electorate.jobs.context import Context
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.plan import PlannedFit
-from electorate.jobs.preload import preload
 from electorate.jobs.report.fragment import draw_section
 from electorate.jobs.result import Result
 from electorate.jobs.running.samples import sample_files
@@ -57,7 +56,6 @@ class Refitter:
         result = None
         version = None if fit.name in self.forced else self.run.reusable(recipe)
         if version is None:
-            preload(fit.model, "load", "fit")
             earlier = {name: stored_result(self.run.store, built_on) for name, built_on in versions.items()}
             context = Context(self.seed, tasks, earlier)
             with context.stage("total"):
