@@ -22,8 +22,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import SplineTransformer
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
-from statsmodels.genmod.families import Binomial, links  # type: ignore[import-untyped]
-from statsmodels.genmod.generalized_linear_model import GLM  # type: ignore[import-untyped]
+from statsmodels.genmod.families import Binomial, links
+from statsmodels.genmod.generalized_linear_model import GLM
 
 from electorate.jobs.swing.encoding import Design
 from electorate.jobs.swing.network import GroupLasso
