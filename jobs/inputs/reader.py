@@ -11,6 +11,7 @@ from electorate.jobs.inputs.files import Files
 from electorate.jobs.inputs.formats import file_sheet, frame_sheet
 from electorate.jobs.inputs.frames import stacked, with_plain_text, without_objects
 from electorate.jobs.inputs.problems import (
+    about,
     at_row,
     examples,
     nearest,
@@ -140,7 +141,12 @@ class Inputs:
             for frame, geometry in zip(self.gather(source, requests), geometries, strict=True)
         ]
         found = with_plain_text(stacked(frames))
-        return self.exclude(found, found["geometry"].isna(), "no shape").reset_index(drop=True)
+        shapeless = found["geometry"].isna()
+        if shapeless.all():
+            reject(found, "there is no readable shape. Export the file again.")
+        if shapeless.any():
+            self.warn(about(found[shapeless], "there is no readable shape, so it was left out."))
+        return self.exclude(found, shapeless, "no shape").reset_index(drop=True)
 
     def exclude(self, frame: pd.DataFrame, unusable: "pd.Series[bool]", reason: str) -> pd.DataFrame:
         """Record the `unusable` rows of a table for `excluded`, and return the others."""

@@ -84,7 +84,7 @@ def select(
 
 
 def _no_column(sheet: Sheet, name: str) -> str:
-    hint = nearest(name, sheet.header) or f" The file has {examples(sheet.header, 12)}."
+    hint = nearest(name, sheet.header) or f" The file has {examples(sheet.header, 12) or 'none'}."
     return f"there is no column {quoted(name)}.{hint}"
 
 

@@ -367,6 +367,16 @@ def test_shapes_come_in_longitude_and_latitude(inputs, tmp_path, name):
     assert ({"a.dbf", "a.prj"} <= inputs.hashes([source]).keys()) == (name == "a.shp")
 
 
+def test_a_feature_without_a_shape_is_reported(inputs):
+    import shapely
+
+    frame = pd.DataFrame({"id": ["a", "b"], "geometry": [shapely.Point(1, 2).wkb, None]})
+    assert inputs.shapes(Source(path=frame), "id")["id"].tolist() == ["a"]
+    assert "row 2: there is no readable shape" in inputs.warnings[0]
+    with pytest.raises(InputError, match="no readable shape"):
+        inputs.shapes(Source(path=frame, where={"id": "b"}), "id")
+
+
 def test_every_real_table_reads_as_pandas_reads_it(real_data):
     inputs = Inputs(str(real_data))
     names = ["demographics/eiPack_senc.tab", "demographics/eco_reg.txt", "panel/voter_panel_weber.csv"]
