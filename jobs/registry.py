@@ -56,6 +56,7 @@ class Model:
                 table: frame.reset_index(drop=True).assign(fit=name)[["fit", *frame.columns]]
                 for table, frame in tables.items()
             },
+            findings=[*result.findings, *inputs.notes],
             warnings=[*result.warnings, *inputs.warnings],
             simulated=settings.simulated,
         )

@@ -54,7 +54,9 @@ def check(plan: str, data: str | None, only: tuple[str, ...]) -> None:
     for name, checked in checks.items():
         unused = [f"{counted(rows, 'row')} excluded: {reason}" for reason, rows in checked.excluded.items()]
         errors = [] if checked.error is None else [checked.error]
-        print_notes(f"{name}: {'FAILED' if errors else 'ok'}", unused, [*errors, *checked.warnings])
+        print_notes(
+            f"{name}: {'FAILED' if errors else 'ok'}", [*checked.notes, *unused], [*errors, *checked.warnings]
+        )
     failed = sum(checked.error is not None for checked in checks.values())
     warnings = sum(len(checked.warnings) for checked in checks.values())
     click.echo(f"\n{counted(len(checks), 'fit')} checked: {failed} failed, {counted(warnings, 'warning')}.")

@@ -19,6 +19,7 @@ def report_unmatched(
     found: "pd.Series[bool]",
     known: "pd.Series[str]",
     fate: str,
+    unit: str = "precinct",
 ) -> None:
     """Say how many `ids` were not `found` in the file `label`, and raise an InputError if none was."""
     ids, lost = ids.drop_duplicates(), ids[~found].drop_duplicates().sort_values()
@@ -29,11 +30,11 @@ def report_unmatched(
         hint = " Some differ only in leading zeros, which a spreadsheet drops; restore them."
     if len(lost) == len(ids):
         raise InputError(
-            f"{label}: it has none of the precincts, such as {examples(lost)}. Its own are "
+            f"{label}: it has none of the {unit}s, such as {examples(lost)}. Its own are "
             f"{examples(known)}. Use the same ids in both.{hint}"
         )
     inputs.warn(
-        f"{label}: it lacks {len(lost):,} of {counted(len(ids), 'precinct')} ({examples(lost)}). {fate}{hint}"
+        f"{label}: it lacks {len(lost):,} of {counted(len(ids), unit)} ({examples(lost)}). {fate}{hint}"
     )
 
 

@@ -12,7 +12,7 @@ from electorate.jobs.inputs.crosswalk import DISTRICT, PRECINCT, assign_district
 from electorate.jobs.inputs.doubts import doubts
 from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.prepare import prepare_source
-from electorate.jobs.inputs.problems import about, gathered, quoted, reject_all
+from electorate.jobs.inputs.problems import about, gathered, quoted, reject, reject_all
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.source import Source
@@ -95,9 +95,16 @@ def _given(inputs: Inputs, source: Source, districts: Source | None) -> pd.DataF
         inputs.warn(
             about(table[stated.isna()], "district is empty, so the pair of candidates stands for one.")
         )
-    if (again := table.duplicated("precinct") & stated.isna()).any():
-        problem = "is repeated with other candidates, and is taken to be split between districts."
-        inputs.warn(about(table[again], f"precinct {quoted(table['precinct'][again].iloc[0])} {problem}"))
+    again = table[table.duplicated("precinct") & stated.isna()]
+    if len(again) and districts is not None:
+        listed = inputs.table(districts, [PRECINCT, DISTRICT]).groupby("precinct")["district"].nunique()
+        again = again[~(again["precinct"].map(listed) > 1)]
+    if len(again):
+        reject(
+            again,
+            f"precinct {quoted(again['precinct'].iloc[0])} is repeated, with other candidates. Give each its "
+            "own id; or, if it is split between districts, add a district column.",
+        )
     return table
 
 

@@ -22,6 +22,7 @@ class Checked:
     warnings: list[str]
     excluded: dict[str, int] = field(default_factory=dict)
     elections: list[Election] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def check_plan(plan: Plan) -> dict[str, Checked]:
@@ -42,4 +43,4 @@ def _check(fit: PlannedFit, base: str) -> Checked:
     except Exception as error:
         return Checked(described(error), inputs.warnings)
     reasons = {str(reason): rows for reason, rows in inputs.excluded()["reason"].value_counts().items()}
-    return Checked(None, inputs.warnings, reasons, inputs.elections)
+    return Checked(None, inputs.warnings, reasons, inputs.elections, inputs.notes)

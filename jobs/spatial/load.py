@@ -93,5 +93,6 @@ def _shapes(inputs: Inputs, source: Source, units: "pd.Series[str]") -> pd.DataF
         units.isin(shapes[unit]),
         shapes[unit],
         "They are left off the maps.",
+        unit,
     )
     return shapes.sort_values([unit, "geometry"])

@@ -13,13 +13,11 @@ import click
 from rich.cells import cell_len
 
 from electorate.cluster.logs import printable
+from electorate.jobs.spreadsheet import FORMULA, NUMBER
 from electorate.jobs.wording import cell_text
 
 RowFormat = Literal["table", "csv", "json"]
 Row = Sequence[Any]
-
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def print_rows(headers: Sequence[str], rows: Iterable[Row], row_format: RowFormat = "table") -> None:
@@ -55,9 +53,8 @@ def _joined(value: Any) -> Any:
 
 
 def _spreadsheet_cell(value: Any) -> Any:
-    """A spreadsheet runs text that begins like a formula, unless an apostrophe comes first."""
     value = _joined(_plain(value))
-    risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+    risky = isinstance(value, str) and re.match(FORMULA, value) and not re.match(NUMBER, value)
     return f"'{value}" if risky else value
 
 

@@ -13,6 +13,7 @@ from electorate.cluster.errors import UnreachableError, UsageError
 from electorate.cluster.redact import redacted
 from electorate.cluster.store.files import LocalFiles, files_at
 from electorate.jobs.inputs.prepare import Prepared
+from electorate.jobs.spreadsheet import FORMULA, NUMBER
 
 
 class Destination:
@@ -56,9 +57,9 @@ def _resolved(url: str) -> str:
 
 
 def _as_text(column: pa.Array) -> pa.Array:
-    """A spreadsheet runs text that begins like a formula, unless an apostrophe comes first."""
     if pa.types.is_dictionary(column.type):
         return _as_text(column.dictionary).take(column.indices)
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        return pc.replace_substring_regex(column, r"^([=+\-@＝＋－＠].*[^\d.])", r"'\1")
+        risky = pc.and_not(*(pc.match_substring_regex(column, pattern) for pattern in (FORMULA, NUMBER)))
+        return pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
     return column
