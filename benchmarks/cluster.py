@@ -12,6 +12,12 @@ from electorate.jobs.spatial.simulate import simulated_precincts
 from tests.cluster.processes import PROGRAMS, Processes
 
 EMPTY_TASKS = 2000
+# As in the Helm chart.
+QUIET = {
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "10s",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": False,
+}
 
 
 def cpu(*processes):
@@ -25,10 +31,10 @@ def write_plan(folder, fits):
     (folder / "plan.toml").write_text("".join(tables))
 
 
-def main(fits=12):
+def main(fits=4):
     with TemporaryDirectory() as folder, Processes(Path(folder)) as processes:
         write_plan(Path(folder), fits)
-        scheduler = processes.scheduler()
+        scheduler = processes.scheduler(**QUIET)
         client = processes.client()
 
         def fit(*options):
@@ -40,7 +46,7 @@ def main(fits=12):
 
         workers, seconds = [], []
         for name in ("first", "second"):
-            workers.append(processes.worker(name))
+            workers.append(processes.worker(name, **QUIET))
             fit("--only", "state-0")
             before = cpu(scheduler), cpu(*workers), tasks_done(), time.perf_counter()
             fit()
@@ -49,7 +55,7 @@ def main(fits=12):
             seconds.append(wall)
             share = scheduling / (scheduling + working)
             print(
-                f"{fits} simulated fits on {len(workers)} workers: {wall:.1f} s; {tasks} tasks of "
+                f"{fits} simulated fits with workers = {len(workers)}: {wall:.1f} s; {tasks} tasks of "
                 f"{1000 * working / tasks:.0f} ms; the scheduler took {share:.1%} "
                 "of the cluster's CPU (target: under 5%)"
             )

@@ -21,7 +21,7 @@ from electorate.cluster.version import code_version
 
 Answer = TypeVar("Answer")
 
-_CHECK_SECONDS = 0.5
+_CHECK_SECONDS = 1
 # After this long without a check, nobody was waiting, and earlier trouble no longer counts.
 _FORGET_SECONDS = 5
 

@@ -98,6 +98,10 @@ volumeMounts:
 {{- if ne . "CLIENT" }}
 # The HTTP port is not encrypted, so it serves the probes and nothing else.
 - {name: DASK_DISTRIBUTED__{{ . }}__HTTP__ROUTES, value: '["distributed.http.health"]'}
+# Dask's own monitoring mostly feeds the dashboard, and takes CPU all day.
+- {name: DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL, value: 10s}
+- {name: DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL, value: 1s}
+- {name: DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED, value: "False"}
 - name: POD_IP
   valueFrom: {fieldRef: {fieldPath: status.podIP}}
 {{- end }}
