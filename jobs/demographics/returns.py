@@ -4,25 +4,15 @@ import pandas as pd
 
 from electorate.jobs.demographics.layout import present
 from electorate.jobs.demographics.units import unpadded
+from electorate.jobs.house import read_lines, votes_cast
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.problems import counted, examples
 from electorate.jobs.inputs.reader import Inputs, reject, require_unique
+from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
 from electorate.jobs.inputs.source import Source
 
-_FLAGS = ("special", "runoff", "writein")
-_MEDSL_COLUMNS = (
-    Column("unit"),
-    Column("candidate", blanks=True),
-    Column("party", blanks=True),
-    # MEDSL gives −1, 0 or 1 votes to an unopposed candidate whose votes were never counted.
-    Column("candidatevotes", "number", minimum=-1),
-    *(Column(name, required=False, blanks=True) for name in ("year", "stage", *_FLAGS)),
-)
-_PARTIES = {
-    "dem_votes": r"D|DEM|DFL|DEMOCRAT(IC)?( PARTY)?|DEMOCRATIC[- ](FARM.*|NPL|NONPARTISAN LEAGUE)",
-    "rep_votes": r"R|REP|GOP|REPUBLICAN( PARTY)?|INDEPENDENT-REPUBLICAN",
-}
-_NOT_VOTES = r"(BLANK|VOID|OVER|UNDER|EXHAUSTED|SPOILED) ?(VOTE|BALLOT)?S?(/.*)?"
+_CONTEST = (Column("unit"), Column("year", required=False, blanks=True))
+_PARTIES = {"dem_votes": DEMOCRATIC, "rep_votes": REPUBLICAN}
 
 
 def read_results(inputs: Inputs, source: Source, keep_unanimous: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -30,9 +20,9 @@ def read_results(inputs: Inputs, source: Source, keep_unanimous: bool) -> tuple[
     layout = present(inputs, source, "unit", "candidatevotes", "party", *_PARTIES)
     if "candidatevotes" in layout:
         if "unit" in layout:
-            return _from_candidates(inputs, inputs.table(source, _MEDSL_COLUMNS))
+            return _from_candidates(inputs, read_lines(inputs, source, *_CONTEST))
         by_district = source.model_copy(update={"columns": {**source.columns, "unit": "state_po + district"}})
-        rows = inputs.table(by_district, _MEDSL_COLUMNS)
+        rows = read_lines(inputs, by_district, *_CONTEST)
         return _from_candidates(inputs, rows.assign(unit=unpadded(rows["unit"])))
 
     # An empty cell is how many tables say that a party had no candidate.
@@ -68,30 +58,19 @@ def _general_election(inputs: Inputs, rows: pd.DataFrame) -> pd.DataFrame:
             rows[other_years],
             f"there is more than one year. Choose one, as in where = {{ year = {rows['year'].max()} }}.",
         )
-    if "stage" in rows:
-        rows = inputs.exclude(rows, rows["stage"].str.upper().str.startswith("PRI", na=False), "a primary")
+    rows = inputs.exclude(rows, rows["primary"], "a primary")
     precedence = 2 * rows["special"] + rows["runoff"]
     extra = precedence > precedence.groupby(rows["unit"]).transform("min")
     return inputs.exclude(rows, extra, "a special election or runoff, beside the unit's general election")
 
 
 def _from_candidates(inputs: Inputs, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    for flag in _FLAGS:
-        rows[flag] = rows[flag].str.upper().isin(["TRUE", "T", "YES", "1", "1.0"]) if flag in rows else False
-    for name in ("candidate", "party"):
-        rows[name] = rows[name].fillna("").str.upper()
-    rows = _general_election(inputs, rows)
-    rows = inputs.exclude(rows, rows["candidate"].str.fullmatch(_NOT_VOTES), "blank or spoilt ballots")
-    on_ballot = (rows["party"] != "") & (rows["candidate"] != "") & ~rows["writein"]
-    repeated = on_ballot & rows.duplicated(["unit", "candidate", "party", "candidatevotes"])
-    rows = inputs.exclude(rows, repeated, "repeats an earlier row")
-
-    lines = pd.DataFrame({side: rows["party"].str.fullmatch(names) for side, names in _PARTIES.items()})
+    rows = votes_cast(inputs, _general_election(inputs, rows), ["unit"])
+    lines = pd.DataFrame({side: rows["major_party"] == party for side, party in _PARTIES.items()})
     lines.loc[rows["writein"]] = False
     require_unique(rows[lines.any(axis=1) & (rows["candidate"] != "")], ["unit", "candidate", "party"])
     # A nominee's votes on every fusion line count for the party, unless both parties nominated them.
-    person = rows["candidate"].where(rows["candidate"] != "", rows["party"])
-    nominated = lines.groupby([rows["unit"], person]).transform("any")
+    nominated = lines.groupby([rows["unit"], rows["person"]]).transform("any")
     nominated.loc[nominated.all(axis=1)] = False
     cast = rows["candidatevotes"].clip(lower=0)
     votes = nominated.mul(cast, axis=0).assign(total_votes=cast).groupby(rows["unit"]).sum()

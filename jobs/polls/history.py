@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from electorate.jobs.house import read_lines, votes_cast
 from electorate.jobs.inputs.columns import Column
 from electorate.jobs.inputs.reader import Inputs, reject, require_unique
+from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.polls.screening import CYCLE, screened
 from electorate.jobs.polls.settings import HOUSE_SEATS, Method, Settings
@@ -17,16 +19,6 @@ _RESULTS = (
     Column("rep_vote", "number", minimum=0),
     Column("rep_seats", "number", minimum=0),
     Column("seats_held", "number", required=False, blanks=True, minimum=0),
-)
-_HOUSE = (
-    Column("year", "number"),
-    Column("state_po"),
-    Column("district"),
-    Column("stage"),
-    Column("runoff", blanks=True),
-    Column("candidate", blanks=True),
-    Column("party", blanks=True),
-    Column("candidatevotes", "number"),
 )
 _NOVEMBER = 11
 _DISTRICT = ["year", "state_po", "district"]
@@ -99,23 +91,22 @@ def _national_results(path: str, inputs: Inputs) -> pd.DataFrame:
 
 def house_totals(source: Source, inputs: Inputs) -> pd.DataFrame:
     """Each year's `rep_share` and `rep_seats`, from candidates' votes in the MEDSL layout."""
-    lines = inputs.table(source, _HOUSE)
+    lines = read_lines(inputs, source, Column("year", "number"), Column("state_po"), Column("district"))
     lines = lines[lines["state_po"].str.upper() != "DC"]
-    # A district's last round decides it. In 1996, ten in Texas had only an open primary.
-    round_ = (lines["stage"].str.upper() == "GEN") * 1 + (lines["runoff"].str.upper() == "TRUE")
-    lines = lines[round_ == round_.groupby([lines[key] for key in _DISTRICT]).transform("max")]
-    party = lines["party"].str.upper()
-    # Unopposed winners have placeholder votes of −1 or 1.
+    # The last round of a district's regular election decides it. In 1996, ten in Texas had only a primary.
+    precedence = 4 * ~lines["primary"] + 2 * ~lines["special"] + lines["runoff"]
+    deciding = precedence == precedence.groupby([lines[key] for key in _DISTRICT]).transform("max")
+    lines = votes_cast(inputs, lines[deciding], _DISTRICT)
     lines = lines.assign(
+        # An unopposed winner's placeholder of −1 must still beat a write-in's 0.
         votes=lines["candidatevotes"].abs(),
-        candidate=lines["candidate"].fillna(party),
-        rep=party.str.contains("REPUBLICAN"),
-        dem=party.str.contains("DEMOCRAT"),
+        rep=lines["major_party"] == REPUBLICAN,
+        dem=lines["major_party"] == DEMOCRATIC,
     )
     # Fusion lines add up to one candidate, whose party is that of the line with the most votes.
     candidates = (
         lines.sort_values("votes", ascending=False, kind="stable")
-        .groupby([*_DISTRICT, "candidate"], dropna=False, as_index=False)
+        .groupby([*_DISTRICT, "person"], as_index=False)
         .agg(votes=("votes", "sum"), rep=("rep", "first"), dem=("dem", "first"))
     )
     partisan = candidates[candidates["rep"] | candidates["dem"]]

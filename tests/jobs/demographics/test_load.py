@@ -201,3 +201,23 @@ def test_medsl_rows_become_each_districts_general_election():
 def test_several_years_are_never_added_up():
     with pytest.raises(InputError, match="more than one year"):
         loaded(population=DISTRICTS, results=pd.concat([HOUSE, HOUSE.assign(year="2020")]))
+
+
+@pytest.mark.parametrize(
+    ("house", "message"),
+    [
+        (HOUSE.assign(candidate=None), "row 2: candidate is empty in every row"),
+        (
+            HOUSE.assign(candidate=HOUSE["candidate"].mask(HOUSE.index == 1), fusion_ticket=HOUSE.index < 2),
+            "row 3: this fusion line has no candidate",
+        ),
+    ],
+)
+def test_fusion_lines_without_names_are_refused(house, message):
+    with pytest.raises(InputError, match=message):
+        loaded(population=DISTRICTS, results=house)
+
+
+def test_a_nominees_lines_are_joined_however_the_name_is_punctuated():
+    house = HOUSE.assign(candidate=HOUSE["candidate"].mask(HOUSE.index == 1, "Ash."))
+    assert loaded(population=DISTRICTS, results=house)[0].votes["dem_votes"]["ZZ:1"] == 45

@@ -150,9 +150,28 @@ def test_house_totals_add_fusion_lines_and_need_whole_elections():
             house_totals(Source(path=broken), Inputs())
 
 
+@pytest.mark.parametrize(
+    "extra",
+    [
+        ("BLANK VOTE", None, 90, False),
+        ("Bo", "DEMOCRAT", 40, False),
+        ("Cy", "DEMOCRAT", 90, True),
+    ],
+    ids=["blank ballots", "a repeated row", "a special election"],
+)
+def test_house_totals_count_only_the_regular_elections_votes(extra):
+    lines = [("Ada", "GOP", 60, False), ("Bo", "DEMOCRAT", 40, False), extra]
+    house = pd.DataFrame(
+        [(district, *line) for district in range(435) for line in lines],
+        columns=["district", "candidate", "party", "candidatevotes", "special"],
+    ).assign(year=2030, state_po="XX", stage="GEN", runoff="FALSE")
+    assert house_totals(Source(path=house), Inputs()).loc[2030].tolist() == [0.6, 435]
+
+
 def test_house_totals_match_the_record(real_data):
     totals = house_totals(Source(path=real_data / HOUSE), Inputs())
-    record = {1984: 182, 1994: 230, 2002: 229, 2004: 232, 2010: 242, 2014: 247, 2020: 213, 2022: 222}
+    record = {1984: 182, 1994: 230, 2002: 229, 2004: 232, 2006: 202}
+    record |= {2010: 242, 2014: 247, 2020: 213, 2022: 222}
     assert totals["rep_seats"][list(record)].tolist() == list(record.values())
     assert totals["rep_share"][2010] == pytest.approx(51.7 / (51.7 + 44.9), abs=0.001)
 
