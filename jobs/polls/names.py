@@ -1,10 +1,11 @@
 """Which spellings name the same pollster."""
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 from rapidfuzz.distance import OSA
+
+from electorate.jobs.inputs.returns.vocabulary import words_of
 
 # A name may leave these out, but not swap one for another: Boston College is not Boston University.
 _OPTIONAL_WORDS = frozenset(
@@ -16,10 +17,7 @@ _SHORTEST_MISTYPED_WORD = 6
 
 def _words(name: str) -> list[str]:
     """The name without case, accents, punctuation or notes in brackets such as "(D)"."""
-    letters = "".join(
-        c for c in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(c)
-    )
-    return re.findall(r"[^\W_]+", re.sub(r"\(.*?\)|\.", "", letters)) or [letters]
+    return words_of(re.sub(r"\(.*?\)|\.", "", name)) or [name.casefold()]
 
 
 def _is_typo(one: str, other: str) -> bool:

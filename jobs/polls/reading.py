@@ -24,6 +24,8 @@ _COLUMNS = (
     Column("dem", "number", blanks=True, minimum=0),
     Column("rep", "number", blanks=True, minimum=0),
 )
+# Published lists open with these rows, and a past cycle's would give its result away.
+_NOT_A_POLLSTER = r"\baverage$|^(?:final|election|actual) results?$"
 # Two shares that were each rounded up.
 _LARGEST_TOTAL = 1.011
 _SMALLEST_SHARE = 0.01
@@ -34,6 +36,8 @@ def read_polls(source: Source, inputs: Inputs) -> pd.DataFrame:
     """Every column of `_COLUMNS`, with `dem` and `rep` as fractions. Unstated values are missing."""
     polls = inputs.table(source, _COLUMNS)
     polls = inputs.exclude(polls, polls["end_date"].isna(), "no end date")
+    summary = polls["pollster"].str.contains(_NOT_A_POLLSTER, case=False)
+    polls = inputs.exclude(polls, summary, "an average or a result, not a poll")
     unanswered = ~(polls["dem"] + polls["rep"] > 0)
     polls = inputs.exclude(polls, unanswered, "no Democratic or Republican share")
     return _as_fractions(polls).assign(

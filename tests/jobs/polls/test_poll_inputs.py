@@ -77,6 +77,12 @@ def test_unused_rows_are_named_and_change_nothing(fit_rows):
     pd.testing.assert_frame_equal(result["summary"], fit_rows({}, as_of="2026-10-20")["summary"])
 
 
+@pytest.mark.parametrize("name", ["RCP Average", "Final Results", "Polling average"])
+def test_a_lists_own_average_or_result_is_no_poll(fit_rows, name):
+    result = fit_rows({}, {"pollster": name, "sample_size": None, "rep": 50})
+    assert reasons(result) == {3: "an average or a result, not a poll"}
+
+
 def test_versions_of_one_poll_count_once(fit_rows):
     versions = fit_rows({"rep": 42}, {"rep": 46, "pollster": "ACME (R)"})
     assert versions["polls"]["versions"].tolist() == [2]
