@@ -37,6 +37,7 @@ COLUMNS = [
     Column("district", required=False, blanks=True),
     Column("county", required=False, aliases=("county_name",), blanks=True),
     Column("mode", required=False, blanks=True),
+    Column("special", required=False, blanks=True),
 ]
 
 

@@ -1,14 +1,23 @@
 """Who ran in which race, worked out from the returns' text columns."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from electorate.jobs.blocs.cells import Indices
+from electorate.jobs.house import is_true
 from electorate.jobs.inputs.returns.ledger import combinations
 from electorate.jobs.inputs.returns.names import parse_name
-from electorate.jobs.inputs.returns.vocabulary import NOT_A_PLACE, TOTAL, district_of, is_pseudo_candidate
+from electorate.jobs.inputs.returns.vocabulary import (
+    NOT_A_PLACE,
+    TOTAL,
+    district_of,
+    is_pseudo_candidate,
+    office_of,
+    party_of,
+)
 
 PRIMARY = r"prim|caucus|^pri?$"
 CANDIDATE = ["year", "election", "office", "district", "party", "candidate"]
@@ -21,11 +30,22 @@ def folded(texts: pd.Series) -> pd.Series:
     return plain.str.replace(r"\.(\D|$)", r"\1", regex=True).str.replace(r"\s+", " ", regex=True).str.strip()
 
 
-def spelt_one_way(texts: pd.Series) -> tuple[Indices, pd.Series]:
+def _office_key(texts: pd.Series) -> pd.Series:
+    standard = [" ".join(office) if office.known else None for office in map(office_of, texts)]
+    return pd.Series(standard, dtype="str").fillna(folded(texts))
+
+
+def _party_key(texts: pd.Series) -> pd.Series:
+    return pd.Series([party_of(text) or None for text in texts], dtype="str").fillna(folded(texts))
+
+
+def spelt_one_way(
+    texts: pd.Series, key: Callable[[pd.Series], pd.Series] = folded
+) -> tuple[Indices, pd.Series]:
     """Each row's index among the distinct names, and their commonest spellings, in order. Blanks are one."""
     codes, found = pd.factorize(texts, use_na_sentinel=False)
     spellings = pd.Series(found.astype("str")).fillna("")
-    merged = pd.factorize(folded(spellings), sort=True)[0]
+    merged = pd.factorize(key(spellings), sort=True)[0]
     ranked = pd.DataFrame({"name": merged, "rarity": -np.bincount(codes), "spelling": spellings})
     commonest = ranked.sort_values(["name", "rarity", "spelling"]).drop_duplicates("name")
     return merged[codes], commonest["spelling"].reset_index(drop=True)
@@ -59,7 +79,13 @@ def ballot_lines(
     Lines have a `race` and a `runner` index. A runner's lines are added up, across modes and, outside a
     party's primary, across the parties that nominated them.
     """
-    spelt = {name: spelt_one_way(rows[name]) for name in LINE[1:] if name in rows}
+    loosely = {"office": _office_key, "party": _party_key}
+    spelt = {name: spelt_one_way(rows[name], loosely.get(name, folded)) for name in LINE[1:] if name in rows}
+    if "special" in rows:
+        office, offices = spelt["office"]
+        flag, flags = spelt_one_way(rows["special"])
+        special = is_true(flags).to_numpy()[flag]
+        spelt["office"] = office + len(offices) * special, pd.concat([offices, offices + " (special)"])
     year = np.asarray(rows["year"], np.int64)
     line, first = combinations(year, *(codes for codes, _ in spelt.values()))
     texts = {name: names.array.take(codes[first]) for name, (codes, names) in spelt.items()}

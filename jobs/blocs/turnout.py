@@ -15,8 +15,8 @@ def voters(
 ) -> pd.DataFrame:
     """`voters` by year, election and precinct index, from each row's line, precinct and votes.
 
-    It is the largest total among the `one_seat` offices. An election with none of them takes each
-    precinct's median office, since the largest total may be that of a race in which people vote for five.
+    It is the largest total among the `one_seat` offices. A precinct that elected none of them takes its
+    median office, since the largest total may be that of a race in which people vote for five.
     """
     by_office = lines.groupby(["year", "election", "office"])
     offices = by_office.size().index.to_frame(index=False)
@@ -31,9 +31,8 @@ def voters(
     election = by_election.ngroup().to_numpy()
     totals["held"] = election[keys // precincts]
     counts = marked.to_numpy()[keys // precincts]
-    has_marked = np.isin(totals["held"], totals["held"][counts])
     key = ["held", "precinct"]
     largest = totals[counts].groupby(key)["voters"].max()
-    median = totals[~has_marked].groupby(key)["voters"].quantile(0.5, interpolation="lower")
-    found = pd.concat([largest, median]).sort_index().reset_index()
+    median = totals[~counts].groupby(key)["voters"].quantile(0.5, interpolation="lower")
+    found = largest.combine_first(median).sort_index().reset_index()
     return by_election.size().index.to_frame(index=False).join(found.set_index("held"), how="inner")

@@ -118,6 +118,32 @@ def test_a_race_with_several_seats_does_not_inflate_turnout():
     assert loaded(MAYOR, council, turnout_offices=["council"])[0].voters["voters"].tolist() == [149, 159, 169]
 
 
+def test_turnout_counts_the_precincts_that_elect_no_mayor():
+    senate = race({"Cy": [9, 9, 9, 30], "Di": [5, 6, 7, 20]}, office="Senate", precincts="abcd")
+    assert loaded(MAYOR, senate)[0].voters["voters"].tolist() == [40, 40, 35, 50]
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        {"party": ["DEM", "Democratic", "D"]},
+        {"office": ["U.S. Senate", "US Senate", "United States Senator"]},
+    ],
+)
+def test_counties_may_spell_a_party_or_an_office_their_own_way(spellings):
+    primary = MAYOR.assign(election="primary", **{name: spelt * 2 for name, spelt in spellings.items()})
+    data, _ = loaded(primary)
+    assert cells_by_name(data) == cells_by_name(loaded(MAYOR)[0])
+    assert data.cells.candidates == 2
+
+
+def test_a_special_election_is_a_race_of_its_own():
+    special = race({"Cy": [9, 9, 9], "Di": [5, 6, 7]}).assign(special="TRUE")
+    data, _ = loaded(MAYOR.assign(special="FALSE"), special)
+    assert (cells_by_name(data)["Ann", "a"], cells_by_name(data)["Cy", "a"]) == ((10, 40), (9, 14))
+    assert data.voters["voters"].tolist() == [40, 40, 35]
+
+
 def test_precincts_with_no_link_to_the_rest_are_left_out_aloud():
     data, inputs = loaded(MAYOR, race({"Cy": [1, 2], "Di": [2, 1]}, year=2016, precincts="xy"))
     assert data.precincts.tolist() == ["a", "b", "c"]
