@@ -1,15 +1,13 @@
 """Write every model's simulated example out as input files and a commented plan."""
 
-import json
-import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import date
 from typing import Any
 
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
+from electorate.jobs.plan_text import assignment, inline
 from electorate.jobs.registry import MODELS, Model
 
 PLAN_FILE = "plan.toml"
@@ -83,20 +81,6 @@ def _table(model: Model, name: str, keys: Mapping[str, Any], explain: bool) -> I
         if keys.get(key) is not None:
             # The examples cut corners to be quick, which a user's own fits must not inherit unawares.
             differs = default not in (None, [], {}, to_jsonable_python(keys[key])) and key != "simulated"
-            yield f"{key} = {_toml(keys[key])}" + (f"  # default: {_toml(default)}" if differs else "")
+            yield assignment(key, keys[key]) + (f"  # default: {inline(default)}" if differs else "")
         elif explain:
-            yield f"# {key} = {'...' if default is None else _toml(default)}"
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, Mapping):
-        pairs = [
-            f"{key if re.fullmatch(r'[A-Za-z0-9_-]+', key) else _toml(key)} = {_toml(part)}"
-            for key, part in value.items()
-            if part is not None
-        ]
-        return f"{{ {', '.join(pairs)} }}" if pairs else "{}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml, value))}]"
-    # JSON spells strings, numbers and booleans as TOML does.
-    return value.isoformat() if isinstance(value, date) else json.dumps(value, ensure_ascii=False)
+            yield f"# {key} = {'...' if default is None else inline(default)}"

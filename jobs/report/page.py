@@ -8,6 +8,7 @@ from typing import IO
 from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import Manifest, Version
 from electorate.jobs.registry import MODELS
+from electorate.jobs.report.settings import setting_rows
 from electorate.jobs.report.templates import template
 from electorate.jobs.wording import concerns, status_in
 
@@ -32,6 +33,7 @@ def open_page(
         statuses={name: status_in(manifest, name) for name in names},
         titles={name: model.title for name, model in MODELS.items()},
         attention={name: found for name in by_gravity if (found := list(concerns(results, name)))},
+        setting_rows=setting_rows,
         section=section or store.section,
     )
     with SpooledTemporaryFile(_IN_MEMORY_BYTES) as page:
