@@ -18,6 +18,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def chance(probability: float) -> str:
+    """No forecast is sure enough to be rounded to 0% or 100%."""
+    if probability < 0.01:
+        return "under 1%"
+    return "over 99%" if probability > 0.99 else f"{probability:.0%}"
+
+
 def cell_text(value: object, digits: int = 3) -> str:
     """A value for people to read. Integers may be years or ids, so they get no separators."""
     if value is None or (isinstance(value, Real) and math.isnan(value)):

@@ -8,11 +8,11 @@ from matplotlib import colormaps
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from electorate.jobs.report.blocks import Chart
 from electorate.jobs.report.maps import draw_map, outlines
-from electorate.jobs.report.style import CATEGORIES, new_figure
+from electorate.jobs.report.style import CATEGORIES, new_figure, percent_ticks
 from electorate.jobs.result import Result
 
 ABSENT = "#cfcfcf"
@@ -130,7 +130,7 @@ def turnout(result: Result) -> Chart:
         span = rows["year"].min() - 0.8, rows["year"].max() + 0.8
         axes.set(title=str(kind).capitalize(), ylabel="Share of voters", ylim=(0, top), xlim=span)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        percent_ticks(axes.yaxis)
         axes.label_outer()
     _add_legend(figure, colours)
     return Chart(

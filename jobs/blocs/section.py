@@ -27,22 +27,23 @@ def _extreme_candidates(result: Result, dimension: int, share: float) -> Table:
     rows = {
         "Candidate": ends["candidate"],
         "Party": ends["party"],
-        "Race": (ends["office"] + " " + ends["district"]).str.strip(),
+        "Race": (ends["office"] + ", district " + ends["district"]).where(
+            ends["district"] != "", ends["office"]
+        ),
         "Election": ends["year"].astype(str) + " " + ends["election"],
-        "Score": ends[f"score_{dimension}"].map("{:+.2f}".format),
+        "Score": ends[f"score_{dimension}"],
     }
     return Table(
         f"The extremes of dimension {dimension}",
         pd.DataFrame({header: column for header, column in rows.items() if (column != "").any()}),
         f"This dimension holds {share:.0%} of the variance of the scores. A candidate beats their own "
         "average in precincts whose score has the same sign as theirs.",
+        {"Score": "+z.2f"},
     )
 
 
 def _validation(validation: pd.DataFrame) -> Table:
-    by_method = validation.pivot(index="dimensions", columns="method", values="deviance").map(
-        "{:,.0f}".format
-    )
+    by_method = validation.pivot(index="dimensions", columns="method", values="deviance")
     names = {
         method: name[0].upper() + name[1:] for method, name in MODEL_NAMES.items() if method in by_method
     }
@@ -53,6 +54,7 @@ def _validation(validation: pd.DataFrame) -> Table:
         .rename_axis(index="Dimensions", columns=None)
         .reset_index(),
         f"Lower is better. Each model was fitted without these {validation['cells'].iloc[0]:,} vote counts.",
+        dict.fromkeys(names.values(), ",.0f"),
     )
 
 

@@ -62,7 +62,7 @@ def simulate(
                         "year": year,
                         "election": "general",
                         "office": f"Office {office + 1}",
-                        "district": district[precinct],
+                        "district": district[precinct].astype(str) if district.any() else "",
                         "candidate": pd.array([f"Candidate {office + 1}{letter}" for letter in "ABCD"]).take(
                             runner
                         ),

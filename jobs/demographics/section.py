@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import PercentFormatter
 
 from electorate.jobs.report.blocks import Block, Chart, Table
-from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, new_figure
+from electorate.jobs.report.rows import named_rows
+from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, new_figure, percent_ticks
 from electorate.jobs.result import Result
 
 
@@ -18,17 +18,15 @@ def _points(changes: pd.Series) -> pd.Series:
 
 
 def _support_chart(groups: pd.DataFrame) -> Chart:
-    figure, (axes,) = new_figure(height=1.2 + 0.3 * len(groups))
-    rows = np.arange(len(groups))
+    figure, axes, rows = named_rows(groups["group"], row_height=0.34)
     axes.hlines(
         rows, groups["bound_low"], groups["bound_high"], MUTED, lw=9, alpha=0.3, label="Duncan-Davis bounds"
     )
     axes.hlines(rows, groups["low"], groups["high"], INK, lw=2, label="90% interval")
     axes.scatter(groups["support"], rows, 22, np.where(groups["support"] < 0.5, RIGHT, LEFT), zorder=3)
     axes.axvline(0.5, color=MUTED, lw=0.6, zorder=0)
-    axes.set_yticks(rows, groups["group"])
-    axes.set(xlim=(-0.01, 1.01), ylim=(len(groups) - 0.5, -0.5), xlabel="Democratic two-party share")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(xlim=(-0.01, 1.01), xlabel="Democratic two-party share")
+    percent_ticks(axes.xaxis)
     figure.legend(loc="outside upper right", ncols=2)
     return Chart(
         "Support by group",
@@ -41,14 +39,17 @@ def _support_chart(groups: pd.DataFrame) -> Chart:
 def _groups_table(groups: pd.DataFrame) -> Table:
     rows = {
         "Group": groups["group"],
-        "Support": _percent(groups["support"]),
+        "Support": groups["support"],
         "90% interval": _percent(groups["low"]) + " to " + _percent(groups["high"]),
         "Bounds": _percent(groups["bound_low"]) + " to " + _percent(groups["bound_high"]),
-        "Voters": groups["voters"].map("{:,.0f}".format),
-        "Turnout": _percent(groups["turnout"]),
+        "Voters": groups["voters"],
+        "Turnout": groups["turnout"],
     }
     return Table(
-        "Groups", pd.DataFrame(rows), "Voters and turnout are modelled, in the units that were used."
+        "Groups",
+        pd.DataFrame(rows),
+        "Voters and turnout are modelled, in the units that were used.",
+        {"Support": ".1%", "Voters": ",.0f", "Turnout": ".1%"},
     )
 
 
@@ -60,8 +61,7 @@ def _fitted_chart(units: pd.DataFrame) -> Chart:
     )
     axes.axline((0.5, 0.5), slope=1, color=MUTED, lw=0.8)
     axes.set(xlabel="Fitted Democratic share", ylabel="Actual Democratic share")
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    percent_ticks(axes.xaxis, axes.yaxis)
     return Chart(
         "Fitted against actual votes",
         figure,
@@ -71,13 +71,12 @@ def _fitted_chart(units: pd.DataFrame) -> Chart:
 
 
 def _change_chart(change: pd.DataFrame) -> Chart:
-    figure, (axes,) = new_figure(height=2.6)
-    rows, points = np.arange(len(change)), 100 * change[["change", "low", "high"]]
+    names = change["cause"].str.capitalize() + "  " + _points(change["change"])
+    figure, axes, rows = named_rows(names, row_height=0.27)
+    points = 100 * change[["change", "low", "high"]]
     axes.barh(rows, points["change"], 0.6, color=np.where(points["change"] < 0, RIGHT, LEFT))
     axes.hlines(rows, points["low"], points["high"], INK)
     axes.axvline(0, color=MUTED, lw=0.6)
-    axes.set_yticks(rows, change["cause"].str.capitalize() + "  " + _points(change["change"]))
-    axes.invert_yaxis()
     axes.set_xlabel("Points of Democratic two-party share")
     return Chart(
         f"The change since {change['previous'].iloc[0]}",
@@ -90,12 +89,13 @@ def _change_chart(change: pd.DataFrame) -> Chart:
 def _group_change_table(groups: pd.DataFrame) -> Table:
     rows = {
         "Group": groups["group"],
-        "Before": _percent(groups["previous_support"]),
-        "Now": _percent(groups["support"]),
-        "Change, points": _points(groups["change"]),
+        "Before": groups["previous_support"],
+        "Now": groups["support"],
+        "Change, points": 100 * groups["change"],
         "90% interval": _points(groups["low"]) + " to " + _points(groups["high"]),
     }
-    return Table("Change in each group's support", pd.DataFrame(rows))
+    formats = {"Before": ".1%", "Now": ".1%", "Change, points": "+z.1f"}
+    return Table("Change in each group's support", pd.DataFrame(rows), formats=formats)
 
 
 def section(result: Result) -> list[Block]:

@@ -4,12 +4,21 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from electorate.jobs.report.blocks import Block, Chart, Paragraph, Table
-from electorate.jobs.report.style import INK, LEFT, LEFT_TO_RIGHT, MUTED, RIGHT, new_figure
+from electorate.jobs.report.rows import named_rows
+from electorate.jobs.report.style import (
+    INK,
+    LEFT,
+    LEFT_TO_RIGHT,
+    MUTED,
+    RIGHT,
+    new_figure,
+    percent_ticks,
+)
 from electorate.jobs.result import Result
-from electorate.jobs.wording import counted
+from electorate.jobs.wording import chance, counted
 
 _DISTRICTS_SHOWN = 40
 _VISIBLE = 0.0005
@@ -50,7 +59,7 @@ def section(result: Result) -> list[Block]:
         Chart(
             "Seats for the left",
             _seats(result["seats"]),
-            "Each bar is the chance of that many seats: blue for a left majority, red for a right one.",
+            "Each bar is the chance of that many seats: blue for a left majority, red for a right one, grey for a tie.",
         ),
         Chart(
             "Where the districts stand",
@@ -64,12 +73,14 @@ def section(result: Result) -> list[Block]:
             contests.rename(columns=_header),
             "Weight fades with age. The tide is the push to the left against the average contest's, on the "
             "probit scale. A stretch above 1 means that precincts differed more than in the last election.",
+            {"Left share": ".1%", "Weight": ".2f", "Tide": "+z.2f", "Stretch": ".2f"},
         ),
         Table(
             "The model's estimates",
             parameters.rename(columns=_header),
             "Medians and 90% intervals. All but the variance are on the probit scale, where 0.1 is about "
             "four points in a close race.",
+            dict.fromkeys(("Value", "Low", "High"), "z,.2f"),
         ),
     ]
 
@@ -80,27 +91,23 @@ def _header(column: str) -> str:
 
 def _by_district(districts: pd.DataFrame, low: str, high: str) -> tuple[Figure, Axes]:
     """A row for each district, with a line for its interval."""
-    figure, (axes,) = new_figure(height=1.0 + 0.19 * len(districts))
-    rows = np.arange(len(districts))
+    figure, axes, rows = named_rows(districts["district"], row_height=0.19)
     axes.hlines(rows, districts[low], districts[high], color=MUTED)
-    axes.set_yticks(rows, districts["district"].str.replace(r"^(.{19}).{2,}$", r"\1…", regex=True))
-    axes.set(ylabel="District", ylim=(-0.8, len(districts) - 0.2))
+    axes.set(ylabel="District")
     return figure, axes
 
 
 def _shares(districts: pd.DataFrame) -> Figure:
-    districts = districts.sort_values("left_share")
+    districts = districts.sort_values("left_share", ascending=False)
     figure, axes = _by_district(districts, "low", "high")
     rows, wins = np.arange(len(districts)), districts["left_wins"]
     axes.axvline(0.5, color=INK, linewidth=0.8)
     colours = LEFT_TO_RIGHT(1 - wins.to_numpy())
     axes.scatter(districts["left_share"], rows, c=colours, edgecolors=INK, linewidths=0.4, s=28, zorder=3)
     chances = axes.secondary_yaxis("right")
-    chances.set_yticks(
-        rows, [">99%" if win > 0.99 else "<1%" if win < 0.01 else f"{win:.0%}" for win in wins]
-    )
+    chances.set_yticks(rows, wins.map(chance))
     chances.set_ylabel("Chance that the left wins")
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    percent_ticks(axes.xaxis)
     axes.set(xlabel="The left's two-party share")
     return figure
 
@@ -112,13 +119,13 @@ def _seats(seats: pd.DataFrame) -> Figure:
     axes.bar(shown["left_seats"], shown["probability"], color=lead.map({1: LEFT, 0: MUTED, -1: RIGHT}))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    percent_ticks(axes.yaxis)
     axes.set(xlabel=f"Seats for the left, of {len(seats) - 1:,}", ylabel="Chance")
     return figure
 
 
 def _positions(districts: pd.DataFrame) -> Figure:
-    districts = districts.sort_values("position", ascending=False)
+    districts = districts.sort_values("position")
     figure, axes = _by_district(districts, "position_low", "position_high")
     rows = np.arange(len(districts))
     axes.plot(districts["left_position"], rows, "<", color=LEFT, markersize=5, label="Left candidate")

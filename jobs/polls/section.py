@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from electorate.jobs.polls.settings import MAJORITY
 from electorate.jobs.report.blocks import Block, Chart, Paragraph, Table
-from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, new_figure
+from electorate.jobs.report.rows import named_rows
+from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, new_figure, percent_ticks
 from electorate.jobs.result import Result
 from electorate.jobs.wording import counted
 
@@ -45,6 +45,7 @@ def section(result: Result) -> list[Block]:
                 "Who was asked",
                 (100 * effects).reset_index().rename(columns=str.capitalize),
                 "Points of Republican two-party share, against a poll of likely voters, with 90% intervals.",
+                dict.fromkeys(("Effect", "Low", "High"), "+z.1f"),
             )
         )
     return blocks
@@ -77,7 +78,7 @@ def _trend(trend: pd.DataFrame, polls: pd.DataFrame) -> Figure:
     dates = AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(dates)
     axes.xaxis.set_major_formatter(ConciseDateFormatter(dates, show_offset=False))  # type: ignore[no-untyped-call]
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    percent_ticks(axes.yaxis)
     first, last = trend["date"].iloc[[0, -1]]
     margin = (last - first) / 50 + pd.Timedelta(days=3)
     axes.set(
@@ -96,20 +97,17 @@ def _seats(seats: pd.DataFrame, summary: pd.DataFrame) -> Figure:
     if "seats_held" in summary:
         axes.axvline(summary["seats_held"].iloc[0], color=INK, linestyle="--", linewidth=1, label="Held now")
         axes.legend()
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    percent_ticks(axes.yaxis)
     axes.set(xlabel="Republican seats", ylabel="Chance")
     return figure
 
 
 def _pollsters(pollsters: pd.DataFrame) -> Figure:
-    shown = pollsters.nlargest(_POLLSTERS_SHOWN, "polls").sort_values("rep_share")
-    figure, (axes,) = new_figure(height=0.9 + 0.21 * len(shown))
-    rows = np.arange(len(shown))
+    shown = pollsters.nlargest(_POLLSTERS_SHOWN, "polls").sort_values("rep_share", ascending=False)
+    figure, axes, rows = named_rows(shown["pollster"] + " (" + shown["polls"].astype(str) + ")")
     axes.axvline(0.5, color=MUTED, linewidth=0.8)
     axes.hlines(rows, shown["low"], shown["high"], color=MUTED)
     axes.scatter(shown["rep_share"], rows, c=np.where(shown["rep_share"] > 0.5, RIGHT, LEFT), s=18, zorder=3)
-    names = shown["pollster"].str.replace(r"^(.{29}).{2,}$", r"\1…", regex=True)
-    axes.set_yticks(rows, names + " (" + shown["polls"].astype(str) + ")")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    percent_ticks(axes.xaxis)
     axes.set(xlabel="Republican two-party share")
     return figure

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -22,11 +23,15 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Table:
-    """A short table with readable headers. Floats are shown to three significant digits or so."""
+    """A short table with readable headers.
+
+    `formats` gives format specs by header, such as ".1%". Other floats get three significant digits or so.
+    """
 
     title: str
     rows: pd.DataFrame
     note: str = ""
+    formats: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from electorate.jobs.report.blocks import Block, Chart, Table
 from electorate.jobs.report.templates import template
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
     from electorate.jobs.result import Result
@@ -39,17 +38,19 @@ def draw_section(model: str, result: Result) -> str:
 def _part(block: Block) -> dict[str, Any]:
     part = {"kind": type(block).__name__.lower(), "block": block}
     if isinstance(block, Table):
-        return part | _cells(block.rows)
+        return part | _cells(block)
     return part | _image(block.figure) if isinstance(block, Chart) else part
 
 
-def _cells(frame: pd.DataFrame) -> dict[str, Any]:
-    shown = frame.head(MOST_ROWS)
+def _cells(table: Table) -> dict[str, Any]:
+    shown = table.rows.head(MOST_ROWS)
+    for header, spec in table.formats.items():
+        shown[header] = shown[header].map(f"{{:{spec}}}".format, na_action="ignore")
     return {
         "headers": list(shown.columns),
-        "numeric": [dtype.kind in "iuf" for dtype in shown.dtypes],
+        "numeric": [dtype.kind in "iuf" for dtype in table.rows.dtypes],
         "rows": shown.astype(object).where(shown.notna(), None).to_numpy().tolist(),
-        "total": len(frame),
+        "total": len(table.rows),
     }
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
@@ -30,3 +31,14 @@ def new_figure(columns: int = 1, rows: int = 1, height: float = 3.2) -> tuple[Fi
     """
     figure = Figure(figsize=(6.4, height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+
+
+def percent_ticks(*axes: Axis) -> None:
+    """Label fractions as percentages, each with only the decimals that it needs."""
+    for axis in axes:
+        axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}%")
+
+
+def shortened(name: str) -> str:
+    """A label that leaves room for the figure. Long names often differ only at their ends."""
+    return name if len(name) <= 32 else f"{name[:18]}…{name[-13:]}"

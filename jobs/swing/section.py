@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from electorate.jobs.report.blocks import Block, Chart, Heading, Table
-from electorate.jobs.report.style import CATEGORIES, INK, MUTED, new_figure
+from electorate.jobs.report.rows import named_rows
+from electorate.jobs.report.style import CATEGORIES, INK, MUTED, new_figure, percent_ticks, shortened
 from electorate.jobs.result import Result
 
 _TITLES = {"knn": "Nearest neighbours", "svm": "SVM", "gam": "GAM baseline"}
@@ -18,22 +18,16 @@ def _title(learner: str) -> str:
     return _TITLES.get(learner, learner.replace("_", " ").capitalize())
 
 
-def _short(name: str) -> str:
-    return name if len(name) <= 32 else f"{name[:18]}…{name[-13:]}"
-
-
 def _ranges(
     title: str, names: pd.Series, values: pd.DataFrame, label: str, mark: float, how_to_read: str
 ) -> Chart:
     """A dot and a line for each row of (value, low, high), beside a dashed line at `mark`."""
     value, low, high = values.head(_MOST_BARS).to_numpy().T
-    figure, (axes,) = new_figure(height=0.9 + 0.24 * len(value))
-    places = np.arange(len(value))
+    figure, axes, places = named_rows(names.head(_MOST_BARS))
     axes.axvline(mark, color=MUTED, linewidth=0.8, linestyle="--")
     axes.hlines(places, low, high, color=CATEGORIES[0])
     axes.plot(value, places, "o", color=INK, markersize=4)
-    axes.set_yticks(places, [_short(name) for name in names.head(_MOST_BARS)])
-    axes.set(xlabel=label, ylim=(len(value) - 0.4, -0.6))
+    axes.set(xlabel=label)
     return Chart(title, figure, how_to_read)
 
 
@@ -55,13 +49,14 @@ def _metrics(result: Result) -> Table:
         shown,
         "Weight is the learner's share of the ensemble. Lower is better for cross-entropy, and higher for "
         "the other measures. The metrics table has an interval for each.",
+        dict.fromkeys(headers.values(), "z.3f"),
     )
 
 
 def _draw_rates(axes: Axes, across: pd.Series, rates: pd.DataFrame, colour: str) -> None:
     axes.vlines(across, rates["low"], rates["high"], color=colour, linewidth=1)
     axes.plot(across, rates["rate"], "o-", color=colour, markersize=3.5, linewidth=1)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    percent_ticks(axes.yaxis)
 
 
 def _curves(result: Result) -> Chart:
@@ -77,7 +72,7 @@ def _curves(result: Result) -> Chart:
     roc.set(title="ROC", xlabel="Share of steady voters called", ylabel="Share of swing voters called")
     roc.legend(loc="lower right")
     calibration.set(title="Calibration", xlabel="Mean score in the decile", ylabel="Swing rate")
-    calibration.xaxis.set_major_formatter(PercentFormatter(1))
+    percent_ticks(calibration.xaxis)
     return Chart(
         "ROC and calibration curves",
         figure,
@@ -97,7 +92,7 @@ def _score_spread(result: Result) -> Chart:
     threshold = result["metrics"].set_index("learner")["threshold"]["ensemble"]
     axes.axvline(threshold, color=INK, linewidth=0.8, linestyle="--", label="Threshold")
     axes.set(xlabel="Score", ylabel="Share of the group")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    percent_ticks(axes.yaxis)
     axes.legend()
     return Chart("Scores of held-out respondents", figure, "The less the two groups overlap, the better.")
 
@@ -112,7 +107,7 @@ def _indicators(rates: pd.DataFrame) -> Chart:
         axes.axhline(
             np.average(deciles["rate"], weights=deciles["weight"]), color=MUTED, linewidth=0.8, linestyle="--"
         )
-        axes.set(title=_short(str(name)), xlabel="Score decile", xticks=range(1, 11), ylim=(0, None))
+        axes.set(title=shortened(str(name)), xlabel="Score decile", xticks=range(1, 11), ylim=(0, None))
     for axes in panels[len(by_name) :]:
         axes.set_axis_off()
     return Chart(
@@ -126,7 +121,7 @@ def _indicators(rates: pd.DataFrame) -> Chart:
 def _interactions(pairs: pd.DataFrame) -> Chart:
     strongest = pairs.head(10)
     figure, (axes,) = new_figure(height=0.9 + 0.24 * len(strongest))
-    names = strongest["first"].map(_short) + " × " + strongest["second"].map(_short)
+    names = strongest["first"].map(shortened) + " × " + strongest["second"].map(shortened)
     axes.barh(range(len(names)), strongest["strength"], tick_label=names, color=CATEGORIES[0])
     axes.set(xlabel="Strength, in log odds")
     axes.invert_yaxis()
