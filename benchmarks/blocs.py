@@ -1,6 +1,5 @@
 """The blocs model against the post's method and batched NumPy, then at full size and beyond."""
 
-import os
 import tomllib
 import tracemalloc
 from itertools import islice
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import statsmodels.api as sm
 
-from benchmarks.timing import cpu_seconds, print_ratio
+from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs import api
 from electorate.jobs.blocs.factors import Factors, static_svd
 from electorate.jobs.blocs.load import load
@@ -19,7 +18,6 @@ from electorate.jobs.blocs.simulate import simulate
 from electorate.jobs.inputs.reader import Inputs
 
 ROOT = Path(__file__).parent.parent
-DATA = Path(os.environ.get("ELECTORATE_DATA", ROOT.parent / "shared" / "data"))
 # The first is the bar for Philadelphia; the second is about what 100 plain sweeps reach.
 DEVIANCES = (1_107_000, 1_105_370)
 ONE_FIT = {"restarts": 1, "holdout": 0, "bootstrap": 0}

@@ -3,7 +3,6 @@
 `--no-peer` skips PyEI, which takes minutes.
 """
 
-import os
 import sys
 import tomllib
 from importlib import import_module
@@ -13,12 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from benchmarks.timing import cpu_seconds, print_ratio
+from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.api import fit
 from electorate.jobs.demographics.simulate import GROUPS, simulate
 from electorate.jobs.intervals import interval
 
-DATA = Path(os.environ.get("ELECTORATE_DATA", "../shared/data"))
 PLAN = Path(__file__).parent.parent / "jobs" / "demographics.toml"
 RACES = {"white": "wh", "black": "bl", "natam": "natam"}
 PARTIES = ["dem", "rep", "non"]

@@ -1,12 +1,11 @@
 """The forecast's race model against the same model in PyMC, and whole fits of growing size."""
 
-import os
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import cpu_seconds, print_ratio
+from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.api import fit
 from electorate.jobs.context import Context
 from electorate.jobs.forecast import priors
@@ -45,7 +44,7 @@ def pymc_sampler(model):
 def against_pymc():
     from arviz_stats.base import array_stats
 
-    plan = read_plan(str(PLAN), os.environ.get("ELECTORATE_DATA", "../shared/data"))
+    plan = read_plan(str(PLAN), str(DATA))
     history = load(plan.fits["tx-2010"].settings, Inputs(plan.base)).history
     model = race_model(history, fit_leans(history, 4), match_incumbents=False)
     ours, posterior = cpu_seconds(partial(sample_effects, Context(), model, 4000), 3)

@@ -3,13 +3,12 @@
 Run with `python -m benchmarks.forecast_priors`. Effects are on the probit scale, swings in vote share.
 """
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from scipy.optimize import curve_fit
 from scipy.special import ndtri
+
+from benchmarks.timing import DATA
 
 LAST_YEAR = 2004
 SIDES = {"DEMOCRAT": 1, "REPUBLICAN": -1}
@@ -82,7 +81,7 @@ def estimates(data):
 
 
 def main():
-    for name, value in estimates(Path(os.environ.get("ELECTORATE_DATA", "../shared/data"))).items():
+    for name, value in estimates(DATA).items():
         print(f"{name} = {value:.3f}")
 
 

@@ -1,19 +1,18 @@
 """The pooled model beside the thesis's: outside measures, the variance by year, and backtest variants."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import pandas as pd
 
+from benchmarks.timing import DATA
 from electorate.jobs.api import fit
 from electorate.jobs.forecast import races
 from electorate.jobs.forecast.backtest import backtest, scores
 from electorate.jobs.plan import read_plan
 from electorate.jobs.validation import correlation
 
-DATA = Path(os.environ.get("ELECTORATE_DATA", "../shared/data"))
 PLAN = Path(__file__).parent.parent / "jobs/forecast.toml"
 YEARS = (2006, 2008, 2010)
 STATEWIDE = {2006: "senate", 2008: "president", 2010: "senate"}

@@ -1,23 +1,21 @@
 """The pooled generic-ballot model against the same model in statsmodels, SciPy and PyMC."""
 
-import os
 import warnings
 from datetime import date
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import cho_factor, cho_solve
 
-from benchmarks.timing import cpu_seconds, print_ratio
+from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.api import fit
 from electorate.jobs.polls.constants import built_in, constants_for
 from electorate.jobs.polls.pooled import PollFilter
 from electorate.jobs.polls.simulate import simulate_cycle
 from tests.jobs.polls.reference import days, joint_normal, noise_variance
 
-DATA = Path(os.environ.get("ELECTORATE_DATA", "../shared/data")) / "polls"
+POLLS = DATA / "polls"
 CYCLES = {
     "2010": ("rcp_generic_ballot_2006_2016.csv", date(2010, 11, 2)),
     "2022": ("538_generic_polllist_2022_cycle.csv", date(2022, 11, 8)),
@@ -96,7 +94,7 @@ def pymc_sampler(polls, errors):
 def main():
     warnings.simplefilter("ignore", FutureWarning)
     for name, (file, day) in CYCLES.items():
-        whole_fit = partial(fit, "polls", polls=DATA / file, election_day=day)
+        whole_fit = partial(fit, "polls", polls=POLLS / file, election_day=day)
         ours, result = cpu_seconds(whole_fit, 5)
         errors = constants_for(day.year, built_in())
         likelihoods(name, result["polls"], errors)

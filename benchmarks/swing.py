@@ -4,7 +4,6 @@ Both sides get the same simulated respondents, encoding, learners, grids and fol
 With --panel, this checks the default fit's accuracy on the VOTER panel over five seeds instead.
 """
 
-import os
 import sys
 import tomllib
 import warnings
@@ -28,7 +27,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 
-from benchmarks.timing import cpu_seconds, print_ratio
+from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs import api
 from electorate.jobs.context import Context
 from electorate.jobs.inputs.reader import Inputs
@@ -154,9 +153,8 @@ def speed():
 
 
 def panel_accuracy():
-    data = Path(os.environ.get("ELECTORATE_DATA", ROOT.parent / "shared" / "data"))
     (plan,) = tomllib.loads((ROOT / "jobs" / "swing.toml").read_text())["swing"].values()
-    keys = {key: plan[key] for key in ("votes", "predictors", "missing")} | {"survey": data / plan["survey"]}
+    keys = {key: plan[key] for key in ("votes", "predictors", "missing")} | {"survey": DATA / plan["survey"]}
     metrics = {}
     for seed in range(5):
         seconds, result = cpu_seconds(lambda seed=seed: api.fit("swing", seed=seed, **keys))
