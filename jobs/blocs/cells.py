@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
+from electorate.jobs.arrays import Floats, Integers
+
 if TYPE_CHECKING:
     from electorate.kernels.blocs import Regressions
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -28,14 +27,14 @@ class Cells:
         race, period: (candidates,), the index of each one's race, and of its year in `years`.
     """
 
-    precinct: Indices
-    candidate: Indices
+    precinct: Integers
+    candidate: Integers
     votes: Floats
-    ballot: Indices
+    ballot: Integers
     totals: Floats
-    race: Indices
-    period: Indices
-    years: Indices
+    race: Integers
+    period: Integers
+    years: Integers
     precincts: int
 
     @property
@@ -52,12 +51,12 @@ class Cells:
         return np.asarray((self.years - self.years.mean()) / 10)
 
     @cached_property
-    def starts(self) -> Indices:
+    def starts(self) -> Integers:
         """Where each candidate's cells begin, and where the last one's end."""
         return np.searchsorted(self.candidate, np.arange(self.candidates + 1))
 
     @cached_property
-    def precinct_year(self) -> Indices:
+    def precinct_year(self) -> Integers:
         """Each cell's row in a flattened (years, precincts) table."""
         return self.period[self.candidate] * self.precincts + self.precinct
 
@@ -85,7 +84,7 @@ class Cells:
             Regressions(self.starts, self.precinct_year, self.votes, self.totals),
         )
 
-    def matrix(self, values: Floats | Indices) -> csc_array:
+    def matrix(self, values: Floats | Integers) -> csc_array:
         """A value for each cell, as a sparse (precincts, candidates) matrix."""
         layout = (values, self.precinct, self.starts)
         return csc_array(layout, shape=(self.precincts, self.candidates))
@@ -94,7 +93,7 @@ class Cells:
         """Each candidate's sum of `values`, or count of cells."""
         return np.bincount(self.candidate, values, self.candidates).astype(float)
 
-    def weighted(self, copies: Indices | NDArray[np.bool_]) -> Cells:
+    def weighted(self, copies: Integers | NDArray[np.bool_]) -> Cells:
         """Count each cell that many times, which for a Poisson model is to scale its votes and total."""
         kept = np.flatnonzero(copies)
         times = copies[kept]

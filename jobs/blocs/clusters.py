@@ -7,7 +7,7 @@ from scipy.cluster.vq import kmeans, kmeans2, vq
 from scipy.optimize import linear_sum_assignment
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.blocs.cells import Floats, Indices
+from electorate.jobs.arrays import Floats, Integers
 
 STARTS = 30
 # The starts compete on at most this many points; the winner is then refined on all of them.
@@ -19,7 +19,7 @@ def refined(points: Floats, centres: Floats, tolerance: float = 1e-10) -> Floats
     return np.asarray(kmeans(points, centres, thresh=tolerance, check_finite=False)[0])
 
 
-def nearest(points: Floats, centres: Floats) -> Indices:
+def nearest(points: Floats, centres: Floats) -> Integers:
     """The index of the nearest centre, for points along the last axis."""
     chosen = vq(points.reshape(-1, points.shape[-1]), centres, check_finite=False)[0]
     return chosen.astype(np.int64).reshape(points.shape[:-1])
@@ -44,7 +44,7 @@ def bloc_centres(points: Floats, blocs: int, random: np.random.Generator) -> Flo
     return centres[np.argsort(centres[:, 0])]
 
 
-def labels(examples: Mapping[str, Indices], blocs: int) -> tuple[list[str], list[str]]:
+def labels(examples: Mapping[str, Integers], blocs: int) -> tuple[list[str], list[str]]:
     """Each bloc's label, and warnings. `examples` has, by name, its precincts' blocs in all their years.
 
     Names and blocs are paired so that most examples are in their bloc. The other blocs keep their number.

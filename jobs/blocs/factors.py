@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse.linalg import svds
 from scipy.special import kl_div
 
-from electorate.jobs.blocs.cells import Cells, Floats, Indices
+from electorate.jobs.arrays import Floats, Integers
+from electorate.jobs.blocs.cells import Cells
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Factors:
         return 2 * float(kl_div(cells.votes, cells.totals * np.exp(log_share)).sum())
 
 
-def static_svd(cells: Cells, dimensions: int, copies: Indices | None = None) -> Factors:
+def static_svd(cells: Cells, dimensions: int, copies: Integers | None = None) -> Factors:
     """The SVD of log((votes + 1) / (total + candidates)), less each candidate's mean.
 
     A missing cell counts as the candidate's mean. `copies` says how often each candidate counts.

@@ -9,7 +9,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.blocs.cells import Cells, Floats, Indices
+from electorate.jobs.arrays import Floats, Integers
+from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.races import (
     CANDIDATE,
     ballot_lines,
@@ -22,9 +23,10 @@ from electorate.jobs.blocs.races import (
 from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.turnout import voters
 from electorate.jobs.inputs.columns import FILE, Column
-from electorate.jobs.inputs.problems import counted, quoted
+from electorate.jobs.inputs.problems import quoted
 from electorate.jobs.inputs.reader import Inputs, reject, stacked
 from electorate.jobs.inputs.selection import hoped_for
+from electorate.jobs.wording import counted
 
 COLUMNS = [
     Column("precinct"),
@@ -56,7 +58,7 @@ class Returns:
     precincts: pd.Series
     candidates: pd.DataFrame
     voters: pd.DataFrame
-    examples: dict[str, Indices]
+    examples: dict[str, Integers]
     shapes: pd.DataFrame | None
 
 
@@ -74,7 +76,7 @@ class _Rows:
         self._take(np.lexsort((line, runner * len(self.ids) + precinct)))
         self.ballot = pd.factorize(self.ballot)[0]
 
-    def _take(self, chosen: Indices | NDArray[np.bool_]) -> None:
+    def _take(self, chosen: Integers | NDArray[np.bool_]) -> None:
         for name in ("_places", "line", "runner", "precinct", "ballot", "votes"):
             setattr(self, name, getattr(self, name)[chosen])
 
@@ -88,7 +90,7 @@ class _Rows:
             self._inputs.record(self.as_read(unusable).assign(reason=reason))
             self._take(~unusable)
 
-    def opens(self, key: Indices) -> NDArray[np.bool_]:
+    def opens(self, key: Integers) -> NDArray[np.bool_]:
         """Whether each row differs from the one before it in `key` or precinct."""
         return np.diff(key * len(self.ids) + self.precinct, prepend=-1).astype(bool)
 
@@ -166,7 +168,7 @@ def _keep_connected(rows: _Rows, inputs: Inputs) -> None:
         rows.drop(apart, "the precinct shares no candidate with the rest")
 
 
-def _cells(rows: _Rows) -> tuple[Cells, Indices, pd.DataFrame]:
+def _cells(rows: _Rows) -> tuple[Cells, Integers, pd.DataFrame]:
     """The cells, which of `rows.ids` they use, and their candidates."""
     first = np.flatnonzero(rows.opens(rows.runner))
     votes, ballot = np.add.reduceat(rows.votes, first), pd.factorize(rows.ballot[first])[0]
@@ -211,11 +213,11 @@ def _warn_of_padding(cells: Cells, candidates: pd.DataFrame, inputs: Inputs) -> 
         )
 
 
-def _places(given: pd.Series, ids: pd.Series) -> Indices:
+def _places(given: pd.Series, ids: pd.Series) -> Integers:
     return np.asarray(pd.Index(folded(ids)).get_indexer(pd.Index(folded(given))))
 
 
-def _examples(name: str, given: list[str | int], ids: pd.Series) -> Indices:
+def _examples(name: str, given: list[str | int], ids: pd.Series) -> Integers:
     places = _places(pd.Series(map(str, given)), ids)
     if places.min() < 0:
         raise InputError(

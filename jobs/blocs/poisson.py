@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from electorate.jobs.blocs.cells import Cells, Floats
+from electorate.jobs.arrays import Floats
+from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.factors import Factors
 
 # The ridge is on what the scores do to log shares, so no rotation or rescaling changes it. It amounts to

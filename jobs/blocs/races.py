@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.blocs.cells import Indices
+from electorate.jobs.arrays import Integers
 from electorate.jobs.house import is_true
 from electorate.jobs.inputs.returns.ledger import combinations
 from electorate.jobs.inputs.returns.names import parse_name
@@ -41,7 +41,7 @@ def _party_key(texts: pd.Series) -> pd.Series:
 
 def spelt_one_way(
     texts: pd.Series, key: Callable[[pd.Series], pd.Series] = folded
-) -> tuple[Indices, pd.Series]:
+) -> tuple[Integers, pd.Series]:
     """Each row's index among the distinct names, and their commonest spellings, in order. Blanks are one."""
     codes, found = pd.factorize(texts, use_na_sentinel=False)
     spellings = pd.Series(found.astype("str")).fillna("")
@@ -51,7 +51,7 @@ def spelt_one_way(
     return merged[codes], commonest["spelling"].reset_index(drop=True)
 
 
-def precinct_ids(rows: pd.DataFrame) -> tuple[Indices, pd.Series]:
+def precinct_ids(rows: pd.DataFrame) -> tuple[Integers, pd.Series]:
     """Each row's precinct, and the ids. They begin with the county if two counties use the same name."""
     precinct, names = spelt_one_way(rows["precinct"])
     if "county" in rows:
@@ -72,8 +72,8 @@ def is_total(texts: pd.Series) -> pd.Series:
 
 
 def ballot_lines(
-    rows: pd.DataFrame, precinct: Indices, party_primaries: bool
-) -> tuple[Indices, pd.DataFrame]:
+    rows: pd.DataFrame, precinct: Integers, party_primaries: bool
+) -> tuple[Integers, pd.DataFrame]:
     """Each row's line, and the lines: a candidate on one party's ticket, by one mode of voting.
 
     Lines have a `race` and a `runner` index. A runner's lines are added up, across modes and, outside a
@@ -102,7 +102,7 @@ def ballot_lines(
     return line, lines
 
 
-def _one_name_each(lines: pd.DataFrame, line: Indices, precinct: Indices) -> pd.Series:
+def _one_name_each(lines: pd.DataFrame, line: Integers, precinct: Integers) -> pd.Series:
     """Counties write a name their own way, as in "Doe, Jane" and "Jane Doe (Dem)".
 
     Spellings of the same words are one candidate, unless they meet on some precinct's ballot.

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from electorate.jobs.blocs.cells import Cells, Floats, Indices
+from electorate.jobs.arrays import Floats, Integers
+from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.clusters import nearest, refined
 from electorate.jobs.blocs.factors import Factors, static_svd
 from electorate.jobs.blocs.poisson import Sweep, fit_poisson, random_start
@@ -67,7 +68,7 @@ class Reference:
 
 
 def replicate(
-    copies: Indices, _: np.random.Generator, cells: Cells, reference: Reference
+    copies: Integers, _: np.random.Generator, cells: Cells, reference: Reference
 ) -> NDArray[np.int8]:
     """(years, precincts): each precinct's bloc when every race counts `copies` times."""
     counted = copies[cells.race]

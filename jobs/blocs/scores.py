@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from electorate.jobs.blocs.cells import Cells, Floats
+from electorate.jobs.arrays import Floats
+from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.factors import Factors
 
 REWEIGHTINGS = 4

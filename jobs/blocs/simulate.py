@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from electorate.jobs.blocs.cells import Floats, Indices
+from electorate.jobs.arrays import Floats, Integers
 
 # Each bloc's scores. They sit on the map in this order, from west to east.
 CENTRES = np.array([[-0.7, -0.15], [-0.1, 0.45], [0.6, -0.2]])
@@ -20,8 +20,8 @@ class Simulation:
 
     returns: pd.DataFrame
     precincts: pd.Series
-    first_bloc: Indices
-    last_bloc: Indices
+    first_bloc: Integers
+    last_bloc: Integers
     scores: Floats
 
 
@@ -74,8 +74,8 @@ def simulate(
 
 
 def _votes(
-    points: Floats, district: Indices, voters: Indices, random: np.random.Generator
-) -> tuple[Indices, Indices, Indices]:
+    points: Floats, district: Integers, voters: Integers, random: np.random.Generator
+) -> tuple[Integers, Integers, Integers]:
     """Each cell's precinct, candidate within the race, and votes, for one office."""
     districts, field = district.max() + 1, random.integers(3, 5)
     appeal, loading = random.normal(0, 0.5, (districts, field)), random.normal(0, 1, (districts, field, 2))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from electorate.jobs.blocs.cells import Floats, Indices
+from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.blocs.clusters import margin
 from electorate.jobs.blocs.load import Returns
 from electorate.jobs.blocs.scores import Scores
@@ -25,7 +25,7 @@ class Blocs:
 
     labels: pd.Series
     centres: Floats
-    member: Indices
+    member: Integers
     replicates: NDArray[np.int8]
 
 
@@ -60,7 +60,7 @@ def _how_often(happened: NDArray[np.bool_]) -> Floats:
     return np.asarray(happened.mean(axis=0) if len(happened) else np.full(happened.shape[1:], np.nan))
 
 
-def _spans(data: Returns) -> tuple[Indices, Indices, Indices]:
+def _spans(data: Returns) -> tuple[Integers, Integers, Integers]:
     """Every precinct, with the indices of its first and last years."""
     present = data.cells.present
     return (
@@ -70,7 +70,7 @@ def _spans(data: Returns) -> tuple[Indices, Indices, Indices]:
     )
 
 
-def _precinct_years(data: Returns) -> tuple[Indices, Indices, pd.DataFrame]:
+def _precinct_years(data: Returns) -> tuple[Integers, Integers, pd.DataFrame]:
     precinct, period = np.nonzero(data.cells.present.T)
     keys = pd.DataFrame({"precinct": data.precincts.array.take(precinct), "year": data.cells.years[period]})
     return precinct, period, keys
@@ -128,7 +128,7 @@ def _by_bloc(keys: pd.DataFrame, blocs: Blocs, **values: Floats) -> pd.DataFrame
     return rows.assign(**{name: value.ravel() for name, value in values.items()})
 
 
-def _sums(group: Indices, bloc: Indices, values: Floats, blocs: Blocs) -> Floats:
+def _sums(group: Integers, bloc: Integers, values: Floats, blocs: Blocs) -> Floats:
     """(groups, blocs)"""
     count = len(blocs.labels)
     return (

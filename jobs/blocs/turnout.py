@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.blocs.cells import Floats, Indices
+from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.blocs.races import folded
 
 
 def voters(
-    lines: pd.DataFrame, line: Indices, precinct: Indices, votes: Floats, one_seat: Sequence[str]
+    lines: pd.DataFrame, line: Integers, precinct: Integers, votes: Floats, one_seat: Sequence[str]
 ) -> pd.DataFrame:
     """`voters` by year, election and precinct index, from each row's line, precinct and votes.
 

@@ -11,8 +11,9 @@ from electorate.jobs.demographics.returns import read_results
 from electorate.jobs.demographics.settings import Settings
 from electorate.jobs.demographics.units import loosely, respelt
 from electorate.jobs.inputs.columns import FILE
-from electorate.jobs.inputs.problems import counted, examples, quoted
+from electorate.jobs.inputs.problems import examples, quoted
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.wording import counted
 
 _USABLE, _UNCONTESTED = "", "uncontested"
 _NO_RESULTS, _NO_POPULATION = "no results for this unit", "no population for this unit"

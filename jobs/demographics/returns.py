@@ -6,10 +6,11 @@ from electorate.jobs.demographics.layout import present
 from electorate.jobs.demographics.units import unpadded
 from electorate.jobs.house import read_lines, votes_cast
 from electorate.jobs.inputs.columns import FILE, ROW, Column
-from electorate.jobs.inputs.problems import counted, examples
+from electorate.jobs.inputs.problems import examples
 from electorate.jobs.inputs.reader import Inputs, reject, require_unique
 from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
 from electorate.jobs.inputs.source import Source
+from electorate.jobs.wording import counted
 
 _CONTEST = (Column("unit"), Column("year", required=False, blanks=True))
 _PARTIES = {"dem_votes": DEMOCRATIC, "rep_votes": REPUBLICAN}

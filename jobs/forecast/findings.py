@@ -6,8 +6,9 @@ import pandas as pd
 
 from electorate.jobs.forecast.national import Swing
 from electorate.jobs.forecast.posterior import MIN_ESS
-from electorate.jobs.inputs.problems import counted, examples
+from electorate.jobs.inputs.problems import examples
 from electorate.jobs.result import Result
+from electorate.jobs.wording import counted
 
 # Past this ratio of the response's bounds, the positions' scale is mostly the prior's.
 _LOOSE_RESPONSE = 4.0

@@ -59,7 +59,8 @@ def section(result: Result) -> list[Block]:
         Chart(
             "Seats for the left",
             _seats(result["seats"]),
-            "Each bar is the chance of that many seats: blue for a left majority, red for a right one, grey for a tie.",
+            "Each bar is the chance of that many seats: blue for a left majority, red for a right one, and "
+            "grey for a tie.",
         ),
         Chart(
             "Where the districts stand",

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.arrays import Floats
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.reader import Inputs, reject
 from electorate.jobs.swing.encoding import FEWEST_PER_LEVEL, MOST_LEVELS
-from electorate.jobs.swing.sample import Floats
 from electorate.jobs.swing.settings import Codes, Settings
 
 Answer = str | float

@@ -9,12 +9,13 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.model_selection import RepeatedStratifiedKFold
 
+from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.context import Context, random_stream
 from electorate.jobs.swing.calibration import Calibration, simplex_weights
 from electorate.jobs.swing.encoding import Encoder, encode
 from electorate.jobs.swing.learners import Predict, learner_named
 from electorate.jobs.swing.metrics import auc
-from electorate.jobs.swing.sample import Floats, Integers, Sample
+from electorate.jobs.swing.sample import Sample
 from electorate.jobs.swing.settings import Settings
 
 # Rows predicted at a time, which bounds the memory of kernel features and neighbour lists.

@@ -6,11 +6,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.context import Context, random_stream
 from electorate.jobs.intervals import interval
 from electorate.jobs.swing.calibration import log_odds
 from electorate.jobs.swing.ensemble import BLOCK, Ensemble
-from electorate.jobs.swing.sample import Floats, Integers
 from electorate.jobs.swing.validation import Judged, Validation
 
 # Permuted rows in memory at a time.

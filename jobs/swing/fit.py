@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from electorate.jobs.arrays import Floats
 from electorate.jobs.context import Context
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.result import Result
@@ -12,7 +13,7 @@ from electorate.jobs.swing.explain import importance, interactions
 from electorate.jobs.swing.findings import described
 from electorate.jobs.swing.load import Survey, Voters
 from electorate.jobs.swing.outcome import FULL, TEMPORARY
-from electorate.jobs.swing.sample import Floats, Sample, draw_training
+from electorate.jobs.swing.sample import Sample, draw_training
 from electorate.jobs.swing.settings import Settings
 from electorate.jobs.swing.validation import Judged, Validation, judge, rates_by_decile, roc_table
 

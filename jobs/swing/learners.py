@@ -25,9 +25,9 @@ from sklearn.tree import DecisionTreeRegressor
 from statsmodels.genmod.families import Binomial, links
 from statsmodels.genmod.generalized_linear_model import GLM
 
+from electorate.jobs.arrays import Floats
 from electorate.jobs.swing.encoding import Design
 from electorate.jobs.swing.network import GroupLasso
-from electorate.jobs.swing.sample import Floats
 from electorate.jobs.swing.settings import Settings
 from electorate.jobs.swing.trees import PackedTrees
 

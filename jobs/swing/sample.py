@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# The kernels have these too, but loading a survey must not import Numba.
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from electorate.jobs.arrays import Floats
 
 
 @dataclass(frozen=True)

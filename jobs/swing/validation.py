@@ -8,14 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtri
 from sklearn.metrics import roc_curve
+from statsmodels.stats.proportion import proportion_confint
 
+from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.context import Context
 from electorate.jobs.intervals import TAILS, bootstrap, interval
 from electorate.jobs.swing.ensemble import Ensemble, Member
 from electorate.jobs.swing.metrics import METRICS, Scorecard
-from electorate.jobs.swing.sample import Floats, Integers, Sample
+from electorate.jobs.swing.sample import Sample
 
 _ROC_POINTS = 500
 
@@ -111,12 +112,11 @@ def rates_by_decile(scores: Floats, indicator: Floats, weight: Floats) -> pd.Dat
     )
     sums = rows.dropna().groupby("decile", as_index=False).sum()
     rate = sums["ones"] / sums["weight"]
-    pull = ndtri(TAILS[1]) ** 2 * sums["squares"] / sums["weight"] ** 2
-    centre = (rate + pull / 2) / (1 + pull)
-    margin = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    effective = sums["weight"] ** 2 / sums["squares"]
+    low, high = proportion_confint(rate * effective, effective, 2 * TAILS[0], "wilson")
     return sums[["decile", "respondents", "weight"]].assign(
         mean_score=sums["scores"] / sums["weight"],
         rate=rate,
-        low=(centre - margin).clip(0, rate),
-        high=(centre + margin).clip(rate, 1),
+        low=low.clip(0, rate),
+        high=high.clip(rate, 1),
     )

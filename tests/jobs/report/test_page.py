@@ -6,6 +6,7 @@ import matplotlib
 import pandas as pd
 import pytest
 
+from electorate.jobs.report.blocks import Table
 from electorate.jobs.report.fragment import draw_section
 from electorate.jobs.result import Result
 from electorate.jobs.wording import cell_text
@@ -126,3 +127,10 @@ def test_threads_draw_alike_and_leave_matplotlibs_settings_alone():
 )
 def test_cells_are_worded_for_people(value, text):
     assert cell_text(value) == text
+
+
+def test_a_tables_formats_line_its_numbers_up(monkeypatch):
+    rows = pd.DataFrame({"Share": [0.5, 0.0123, None]})
+    monkeypatch.setattr("tests.toy.section", lambda _: [Table("Shares", rows, formats={"Share": ".1%"})])
+    cells = re.findall(r'<td class="number">(.*?)</td>', draw_section("toy", Result({})))
+    assert cells == ["50.0%", "1.2%", ""]
