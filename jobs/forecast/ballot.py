@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 from electorate.cluster.errors import InputError
 from electorate.jobs.forecast.data import MOST_RACES, Ballot, History
 from electorate.jobs.forecast.incumbents import incumbent_sides
-from electorate.jobs.forecast.past import PAIR
+from electorate.jobs.forecast.past import PAIR, one_spelling
 from electorate.jobs.forecast.settings import NextSource, Settings
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.crosswalk import assign_districts, report_unmatched
 from electorate.jobs.inputs.problems import about, examples, quoted, reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
+
+_FACTS = [*PAIR, "incumbent"]
 
 
 def read_ballot(settings: Settings, history: History, inputs: Inputs) -> Ballot:
@@ -28,7 +30,9 @@ def read_ballot(settings: Settings, history: History, inputs: Inputs) -> Ballot:
     if len(names) > MOST_RACES:
         raise InputError(f"{label}: it has {len(names):,} districts, and the limit is {MOST_RACES:,}.")
     rows = {"precinct": precinct, "district": district, "voters": voters, "usual_voters": usual_voters}
-    return Ballot(settings.next_year, _districts(table, inputs), pd.DataFrame(rows))
+    districts = _districts(table, inputs)
+    _require_own_sides(districts, history)
+    return Ballot(settings.next_year, districts[["district", *_FACTS]], pd.DataFrame(rows))
 
 
 def _with_a_past(
@@ -67,6 +71,7 @@ def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
     if source.districts is not None:
         pair = table["left_position"].astype(str).str.cat(table["right_position"].astype(str), " vs ", "none")
         table["district"] = assign_districts(inputs, table.assign(pair=pair, district=pair), source.districts)
+    table["district"] = one_spelling(table["district"])
     require_unique(table, ["precinct", "district"] if "voters" in table else ["precinct"])
     table = inputs.exclude(table, table["district"].isna(), "no district")
     if "voters" in table:
@@ -79,13 +84,12 @@ def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
 
 def _districts(table: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
     """One row for each district, with the left candidate at the lower position."""
-    facts = [*PAIR, "incumbent"]
-    first = table.groupby("district")[facts].transform("first")
-    for column in facts:
+    first = table.groupby("district")[_FACTS].transform("first")
+    for column in _FACTS:
         if (differs := table[column].notna() & (table[column] != first[column])).any():
             name = quoted(table["district"][differs].iloc[0])
             reject(table[differs], f"{column} differs from other rows of district {name}. Give it one value.")
-    districts = table.assign(**{column: first[column] for column in facts}).drop_duplicates("district")
+    districts = table.assign(**{column: first[column] for column in _FACTS}).drop_duplicates("district")
     left, right = districts["left_position"], districts["right_position"]
     if (empty := left.isna() & right.isna()).any():
         reject(
@@ -112,4 +116,19 @@ def _districts(table: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
             crossed |= unopposed
         districts.loc[crossed, PAIR] = districts.loc[crossed, PAIR[::-1]].to_numpy()
         districts.loc[crossed, "incumbent"] *= -1
-    return districts[["district", *facts]].reset_index(drop=True)
+    return districts.reset_index(drop=True)
+
+
+def _require_own_sides(districts: pd.DataFrame, history: History) -> None:
+    """Only its column says whose seat an unopposed candidate wins, and some files put anyone first."""
+    usual = history.races[PAIR].median()
+    unopposed = districts[PAIR].isna().any(axis=1)
+    for own, other in (PAIR, PAIR[::-1]):
+        position = districts[own]
+        astray = unopposed & ((position - usual[other]).abs() < (position - usual.mean()).abs())
+        if astray.any():
+            reject(
+                districts[astray],
+                f"this unopposed candidate's {own} is {position[astray].iloc[0]:g}, where the other side "
+                f"usually stands. Move it to {other} or, if the side is right, give a typical position.",
+            )

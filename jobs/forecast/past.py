@@ -22,6 +22,11 @@ _USUALLY_SHARED = 0.95
 _INCUMBENTS = (Column("year", "number"), Column("district"), Column("incumbent", blanks=True))
 
 
+def one_spelling(districts: "pd.Series[str]") -> "pd.Series[str]":
+    """Counties pad and capitalise a district their own way, and "07" beside "7" must not be a second seat."""
+    return districts.groupby(district_key(districts), dropna=False).transform("min")
+
+
 def read_history(settings: Settings, inputs: Inputs) -> History:
     tables = _read_contests(settings, inputs)
     pairs = {contest: table.groupby(PAIR).ngroups for contest, table in tables.items()}
@@ -76,6 +81,7 @@ def _read_contests(settings: Settings, inputs: Inputs) -> dict[Contest, pd.DataF
             problems.append(str(error))
             continue
         label = table[FILE].iloc[0]
+        table["district"] = one_spelling(table["district"])
         unopposed = (table.groupby(["district", *PAIR])[VOTES].transform("sum") == 0).any(axis=1)
         tables[source.contest] = inputs.exclude(table, unopposed, "uncontested")
         if unopposed.all():

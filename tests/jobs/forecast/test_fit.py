@@ -193,7 +193,7 @@ def test_the_example_has_a_report_section():
     assert result.warnings == []
     charts = [block for block in MODELS["forecast"].section(result) if isinstance(block, Chart)]
     dots = charts[0].figure.axes[0].collections[-1].get_offsets()[:, 0]
-    assert dots.tolist() == sorted(result["districts"].left_share)
+    assert dots.tolist() == sorted(result["districts"].left_share, reverse=True)
 
 
 def test_the_docs_what_ifs_move_the_right_districts():

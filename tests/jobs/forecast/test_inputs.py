@@ -222,3 +222,23 @@ def test_a_past_contest_may_be_published_returns(state, forecast, usual):
     ]
     past[3] |= {"path": pd.concat(lines), "candidates": candidates}
     pd.testing.assert_frame_equal(forecast(past=past)["districts"], usual["districts"])
+
+
+def test_a_district_with_and_without_its_zero_is_one_seat(state, forecast, usual):
+    def unpadded(table):
+        return table.assign(district=table.district.mask(table.index < 5, "1"))
+
+    past = [
+        contest | {"path": unpadded(contest["path"])} if contest["office"] == "house" else contest
+        for contest in state.past(2024)
+    ]
+    result = forecast(past=past, next=unpadded(state.ballot(2024)))
+    pd.testing.assert_frame_equal(result["districts"], usual["districts"])
+
+
+@pytest.mark.parametrize(("positions", "column"), [((1.2, np.nan), "left"), ((np.nan, -1.2), "right")])
+def test_an_unopposed_candidate_in_the_other_sides_column_is_refused(state, forecast, positions, column):
+    ballot = state.ballot(2024)
+    ballot.loc[ballot.district == "01", ["left_position", "right_position"]] = positions
+    with pytest.raises(InputError, match=f"row 2: this unopposed candidate's {column}_position"):
+        forecast(next=ballot)
