@@ -18,7 +18,7 @@ Answer = str | float
 _YES_AND_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 # With more distinct numbers than this, a column is a quantity and not a list of choices.
 _MOST_CHOICES = 12
-_USUAL_MISSING_CODES = (-999, -99, -98, -9, -8, -7, 97, 98, 99, 997, 998, 999, 9998, 9999)
+_USUAL_MISSING_CODES = (-999, -99, -98, *range(-9, 0), 97, 98, 99, 997, 998, 999, 9998, 9999)
 
 
 def answer(written: Answer) -> Answer:
@@ -102,11 +102,14 @@ def _warn_of_missing_codes(name: str, distinct: Floats, inputs: Inputs) -> None:
     usual = np.isin(distinct, _USUAL_MISSING_CODES)
     scale = distinct[~usual]
     if len(scale) > 1:
-        far = distinct[usual & (np.abs(distinct - (scale.min() + scale.max()) / 2) > 1.5 * np.ptp(scale))]
-        if len(far):
+        far = np.abs(distinct - (scale.min() + scale.max()) / 2) > 1.5 * np.ptp(scale)
+        # The ANES gives -9 to -1 to any item, age included. On a scale such as -3 to 3, they are answers.
+        bipolar = scale.min() < 0 or -distinct.min() <= scale.max() <= -2 * distinct.min()
+        negative = (distinct < 0) & (not bipolar)
+        if len(codes := distinct[usual & (far | negative)]):
             inputs.warn(
                 f"The predictor {name} runs from {scale.min():g} to {scale.max():g}, but also has "
-                f"{listed(far)}. If that means no answer, list it under `missing`."
+                f"{listed(codes)}. If that means no answer, list it under `missing`."
             )
 
 

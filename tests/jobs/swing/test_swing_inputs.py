@@ -214,3 +214,20 @@ def test_a_survey_over_a_limit_is_refused(quick, monkeypatch, limit):
     monkeypatch.setattr(loading, limit, 8)
     with pytest.raises(InputError, match="over the limit of 8"):
         loaded(quick)
+
+
+@pytest.mark.parametrize(
+    ("answers", "codes"),
+    [
+        ([*range(18, 90), -9], "-9"),
+        ([*range(1, 8), -9, -8, -5], "-5, -8, -9"),
+        ([*range(0, 101, 5), -1], "-1"),
+        (range(-3, 4), None),
+        (range(-20, 50), None),
+    ],
+)
+def test_negative_missing_codes_are_told_from_negative_answers(answers, codes):
+    survey = pd.DataFrame({"item": np.resize(answers, 400), "swung": np.arange(400) // 200})
+    _, inputs = loaded({"survey": survey, "outcome": "swung", "predictors": ["item"]})
+    found = [warning.partition("also has ")[2].partition(". If")[0] for warning in inputs.warnings]
+    assert [listed for listed in found if listed] == ([codes] if codes else [])
