@@ -16,7 +16,7 @@ _COLUMNS = (
     *(Column(name, required=False, blanks=True) for name in ("stage", *_FLAGS)),
 )
 _STATE_PARTIES = {
-    "DEMOCRATIC FARM LABOR": DEMOCRATIC,
+    "DEMOCRATIC FARM": DEMOCRATIC,
     "DEMOCRATIC NONPARTISAN LEAGUE": DEMOCRATIC,
     "INDEPENDENT REPUBLICAN": REPUBLICAN,
 }
@@ -49,9 +49,13 @@ def read_lines(inputs: Inputs, source: Source, *keys: Column) -> pd.DataFrame:
         reject(lines[orphaned], "this fusion line has no candidate. Name the nominee whose votes these are.")
     return lines.assign(
         primary=lines["stage"].str.startswith("PRI"),
-        major_party=_plain(lines["party"]).map(lambda party: _STATE_PARTIES.get(party) or party_of(party)),
+        major_party=_plain(lines["party"]).map(_major_party),
         person=_plain(lines["candidate"].mask(unnamed, lines["party"])),
     )
+
+
+def _major_party(name: str) -> str:
+    return next((party for start, party in _STATE_PARTIES.items() if name.startswith(start)), party_of(name))
 
 
 def _plain(texts: pd.Series) -> pd.Series:
