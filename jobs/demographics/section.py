@@ -9,12 +9,9 @@ from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, new_figure, pe
 from electorate.jobs.result import Result
 
 
-def _percent(shares: pd.Series) -> pd.Series:
-    return shares.map("{:.1%}".format)
-
-
-def _points(changes: pd.Series) -> pd.Series:
-    return (100 * changes).map("{:+z.1f}".format)
+def _span(low: pd.Series, high: pd.Series, spec: str) -> list[str]:
+    """With no-break spaces, or a phone would show each on three lines."""
+    return [f"{one:{spec}}\u00a0to\u00a0{other:{spec}}" for one, other in zip(low, high, strict=True)]
 
 
 def _support_chart(groups: pd.DataFrame) -> Chart:
@@ -40,8 +37,8 @@ def _groups_table(groups: pd.DataFrame) -> Table:
     rows = {
         "Group": groups["group"],
         "Support": groups["support"],
-        "90% interval": _percent(groups["low"]) + " to " + _percent(groups["high"]),
-        "Bounds": _percent(groups["bound_low"]) + " to " + _percent(groups["bound_high"]),
+        "90% interval": _span(groups["low"], groups["high"], ".1%"),
+        "Bounds": _span(groups["bound_low"], groups["bound_high"], ".1%"),
         "Voters": groups["voters"],
         "Turnout": groups["turnout"],
     }
@@ -71,9 +68,9 @@ def _fitted_chart(units: pd.DataFrame) -> Chart:
 
 
 def _change_chart(change: pd.DataFrame) -> Chart:
-    names = change["cause"].str.capitalize() + "  " + _points(change["change"])
-    figure, axes, rows = named_rows(names, row_height=0.27)
     points = 100 * change[["change", "low", "high"]]
+    names = change["cause"].str.capitalize() + points["change"].map("  {:+z.1f}".format)
+    figure, axes, rows = named_rows(names, row_height=0.27)
     axes.barh(rows, points["change"], 0.6, color=np.where(points["change"] < 0, RIGHT, LEFT))
     axes.hlines(rows, points["low"], points["high"], INK)
     axes.axvline(0, color=MUTED, lw=0.6)
@@ -92,7 +89,7 @@ def _group_change_table(groups: pd.DataFrame) -> Table:
         "Before": groups["previous_support"],
         "Now": groups["support"],
         "Change, points": 100 * groups["change"],
-        "90% interval": _points(groups["low"]) + " to " + _points(groups["high"]),
+        "90% interval": _span(100 * groups["low"], 100 * groups["high"], "+z.1f"),
     }
     formats = {"Before": ".1%", "Now": ".1%", "Change, points": "+z.1f"}
     return Table("Change in each group's support", pd.DataFrame(rows), formats=formats)
