@@ -1,5 +1,8 @@
 """The spatial model against NumPy, SciPy and PyMC with nutpie, on Texas 2008 at K = 4."""
 
+from functools import partial
+from timeit import timeit
+
 import numpy as np
 from scipy.optimize import minimize
 
@@ -30,9 +33,10 @@ def house_election(state, year):
     return settings, Packed(Election.of(load(settings, Inputs()).precincts))
 
 
-def per_call(function, calls):
-    seconds, values = cpu_seconds(lambda: [function() for _ in range(calls)], repeats=5)
-    return seconds / calls, values[0]
+def per_call(*timed):
+    """The least µs for each (function, calls). They take turns, so a busy spell slows them alike."""
+    turns = [[1e6 * timeit(function, number=calls) / calls for function, calls in timed] for _ in range(50)]
+    return np.min(turns, axis=0)
 
 
 def main():
@@ -44,10 +48,11 @@ def main():
     starts = [random_start(random_stream(0, "k4-restart", index), packed, CLUSTERS) for index in range(200)]
 
     parameters = to_parameters(best.mixture)
-    kernel, value = per_call(lambda: log_posterior(packed.votes, best.mixture), 10_000)
-    plain, expected = per_call(lambda: spatial_reference.log_posterior(*columns, *parameters), 100)
-    assert np.isclose(value, expected, rtol=1e-13)
-    print_ratio("Log-posterior", kernel * 1e6, plain * 1e6, 100, "µs")
+    compiled_call = partial(log_posterior, packed.votes, best.mixture)
+    plain_call = partial(spatial_reference.log_posterior, *columns, *parameters)
+    assert np.isclose(compiled_call(), plain_call(), rtol=1e-13)
+    kernel, plain = per_call((compiled_call, 1000), (plain_call, 10))
+    print_ratio("Log-posterior, called from Python", kernel, plain, 100, "µs")
 
     target, mode = SamplerTarget(packed.votes), to_sampler(best.mixture)
     sampling, sample = cpu_seconds(
@@ -100,7 +105,7 @@ def main():
         )
     )
     print_ratio(
-        "The thesis's recipe in NumPy, scaled up from 10 starts", ours, 20 * few + THESIS_STEPS * plain
+        "The thesis's recipe in NumPy, scaled up from 10 starts", ours, 20 * few + THESIS_STEPS * plain / 1e6
     )
 
 

@@ -66,6 +66,13 @@ def nutpie_draws(compiled, draws):
     import nutpie
 
     trace = nutpie.sample(
-        compiled, draws=draws, tune=300, chains=2, cores=1, seed=0, progress_bar=False, adaptation="low_rank"
+        compiled,
+        draws=draws,
+        tune=300,
+        chains=2,
+        cores=1,
+        seed=0,
+        progress_bar=False,
+        low_rank_modified_mass_matrix=True,
     )
     return trace.posterior["point"].to_numpy()

@@ -1,25 +1,21 @@
 """What the service adds to the fits: drawing, a night with no changes, and memory over a long plan."""
 
-import os
 import resource
 import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import dask
-
-from benchmarks.timing import cpu_seconds, print_ratio
+from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.cluster.connect import connected
 from electorate.cluster.store.reading import Store
 from electorate.jobs.inputs.precincts import read_precincts
 from electorate.jobs.plan import PlannedFit, read_plan
 from electorate.jobs.registry import Model
 from electorate.jobs.result import Result
-from electorate.jobs.running.job import NO_MESSAGE_LOGS, run_plan
+from electorate.jobs.running.job import run_plan
 
 ROOT = Path(__file__).parent.parent
-DATA = Path(os.environ.get("ELECTORATE_DATA", ROOT.parent / "shared" / "data"))
 
 
 def night(plan, folder):
@@ -66,7 +62,7 @@ def long_plan(plan, folder, counts=(30, 300)):
 
 def main():
     plan = read_plan(str(ROOT / "jobs" / "thesis.toml"), str(DATA / "nahm"))
-    with tempfile.TemporaryDirectory() as folder, dask.config.set(NO_MESSAGE_LOGS), connected():
+    with tempfile.TemporaryDirectory() as folder, connected():
         # First, while the peak memory is still its own.
         long_plan(plan, folder)
         night(plan, folder)

@@ -15,6 +15,9 @@ from electorate.cluster.limits import embedded_threads, scheduler_timeout, worke
 if TYPE_CHECKING:
     from distributed import Client
 
+# Dask keeps each connection's last 1,000 messages, and with them the data of fits that ended long ago.
+_NO_MESSAGE_LOGS = {"distributed.admin.low-level-log-length": 0}
+
 
 def _check_settings(address: str) -> None:
     """Dask would report these faults obscurely, and leave its broken Client as the default."""
@@ -115,6 +118,7 @@ def connected(address: str | None = None, threads: int | None = None) -> Iterato
         UnreachableError: No scheduler answered in time, or it got no worker in time.
         UsageError: The address or a setting is malformed.
     """
+    import dask
     from distributed import Client, default_client
 
     from electorate.cluster.embedded import embedded_cluster
@@ -126,6 +130,7 @@ def connected(address: str | None = None, threads: int | None = None) -> Iterato
     with ExitStack() as stack:
         if client is None:
             limit_process()
+            stack.enter_context(dask.config.set(_NO_MESSAGE_LOGS))
             if address := address or os.environ.get("DASK_SCHEDULER_ADDRESS"):
                 client = stack.enter_context(_remote_client(address))
             else:

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
-import cloudpickle  # type: ignore[import-untyped]
+import cloudpickle
 from distributed import Scheduler, SchedulerPlugin
 from distributed.protocol.serialize import deserialize
 from distributed.scheduler import TaskState

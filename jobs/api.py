@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from electorate.cluster.errors import UsageError
 from electorate.cluster.tasks import Tasks
+from electorate.cluster.threads import one_native_thread
 from electorate.jobs.context import Context
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.plan import checked_settings, model_named
@@ -45,4 +46,5 @@ def fit(
     for needed in settings.upstream().keys() - upstream.keys():
         raise UsageError(f'{model} builds on the fit "{needed}". Pass upstream={{"{needed}": result}}.')
     context = Context(seed, Tasks(client), upstream)
-    return chosen.fit(name or model, settings, Inputs(), context)
+    with one_native_thread():
+        return chosen.fit(name or model, settings, Inputs(), context)

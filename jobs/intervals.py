@@ -4,16 +4,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from electorate.jobs.context import Context
+from electorate.kernels.arrays import Floats
 
 Outcome = TypeVar("Outcome")
 
 TAILS = (0.05, 0.95)
 
 
-def interval(draws: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def interval(draws: ArrayLike) -> tuple[Floats, Floats]:
     """`low` and `high` over the first axis."""
     low, high = np.quantile(np.asarray(draws, dtype=float), TAILS, axis=0)
     return low, high

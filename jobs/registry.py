@@ -11,10 +11,10 @@ A model is a folder with five modules, each imported only when it is needed:
 
 from __future__ import annotations
 
-import threading
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
+
+from electorate.cluster.imports import import_in_turn
 
 if TYPE_CHECKING:
     from electorate.jobs.context import Context
@@ -23,9 +23,6 @@ if TYPE_CHECKING:
     from electorate.jobs.result import Result
     from electorate.jobs.settings import FitSettings
 
-# Threads that import different parts of SciPy or scikit-learn at once can meet half-imported modules.
-_IMPORTING = threading.RLock()
-
 
 @dataclass(frozen=True)
 class Model:
@@ -33,8 +30,7 @@ class Model:
     title: str
 
     def _part(self, module: str, member: str) -> Any:
-        with _IMPORTING:
-            return getattr(import_module(f"electorate.jobs.{self.name}.{module}"), member)
+        return getattr(import_in_turn(f"electorate.jobs.{self.name}.{module}"), member)
 
     @property
     def settings(self) -> type[FitSettings]:

@@ -9,7 +9,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from electorate.jobs.context import Context
-from electorate.kernels.compiler import Floats
+from electorate.kernels.arrays import Floats
 from electorate.kernels.metropolis import Chain, Proposal, run_chain
 from electorate.kernels.target import log_densities
 

@@ -9,7 +9,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from electorate.kernels.compiler import Floats, Integers, helper, kernel
+from electorate.kernels.arrays import Floats, Integers
+from electorate.kernels.compiler import helper, kernel
 from electorate.kernels.lanes import WIDTH, Lanes, broadcast, if_less, load, store, total
 from electorate.kernels.special import exp
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from electorate.kernels.compiler import Floats, helper, kernel, summing_kernel
+from electorate.kernels.arrays import Floats
+from electorate.kernels.compiler import helper, kernel, summing_kernel
 from electorate.kernels.special import log
 from electorate.kernels.target import density_of
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from electorate.kernels.compiler import Floats, helper, kernel
+from electorate.kernels.arrays import Floats
+from electorate.kernels.compiler import helper, kernel
 from electorate.kernels.target import log_density
 
 # Tails heavier than the posterior's keep an independence sampler from sticking.

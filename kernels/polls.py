@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from electorate.kernels.compiler import Floats, Integers, kernel
+from electorate.kernels.arrays import Floats, Integers
+from electorate.kernels.compiler import kernel
 
 
 @kernel

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from electorate.kernels.compiler import Floats, helper, kernel
+from electorate.kernels.arrays import Floats
+from electorate.kernels.compiler import helper, kernel
 from electorate.kernels.target import log_density
 
 VALUE_TOLERANCE = 1e-4

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from electorate.kernels.compiler import Floats, helper, kernel
+from electorate.kernels.arrays import Floats
+from electorate.kernels.compiler import helper, kernel
 from electorate.kernels.lanes import WIDTH, Lanes, broadcast, if_less, load, store, total
 from electorate.kernels.spatial_layout import Votes
 from electorate.kernels.special import LN2, LOG2_E, ROOT_TWO_PI, exp2, log, minus_magnitude, normal_tails

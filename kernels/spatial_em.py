@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from electorate.kernels.compiler import Floats, helper, kernel
+from electorate.kernels.arrays import Floats
+from electorate.kernels.compiler import helper, kernel
 from electorate.kernels.lanes import WIDTH, Lanes, broadcast, if_less, load, store, total
 from electorate.kernels.spatial_density import (
     INTERCEPT,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from electorate.kernels.compiler import Floats, Integers
+from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.lanes import WIDTH
 
 # A column's likelihood ratios are multiplied together. Each is at most K, so the depth limits K to 40.

@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import erfcx
 
-from electorate.kernels.compiler import Floats, helper
+from electorate.kernels.arrays import Floats
+from electorate.kernels.compiler import helper
 from electorate.kernels.lanes import (
     Lanes,
     add_to_bits,

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from electorate.kernels.compiler import Floats, kernel
+from electorate.kernels.arrays import Floats
+from electorate.kernels.compiler import kernel
 
 _BLOCK = 512
 

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
-from electorate.kernels.compiler import OPTIONS, Floats, Function, kernel
+from electorate.kernels.arrays import Floats
+from electorate.kernels.compiler import OPTIONS, Function, kernel
 
 
 def log_density(target: Any, point: Floats) -> float:

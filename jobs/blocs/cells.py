@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from electorate.jobs.arrays import Floats, Integers
+from electorate.kernels.arrays import Floats, Integers
 
 if TYPE_CHECKING:
     from electorate.kernels.blocs import Regressions

@@ -7,7 +7,7 @@ from scipy.cluster.vq import kmeans, kmeans2, vq
 from scipy.optimize import linear_sum_assignment
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.arrays import Floats, Integers
+from electorate.kernels.arrays import Floats, Integers
 
 STARTS = 30
 # The starts compete on at most this many points; the winner is then refined on all of them.

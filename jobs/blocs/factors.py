@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse.linalg import svds
 from scipy.special import kl_div
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.blocs.cells import Cells
+from electorate.kernels.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.races import (
     CANDIDATE,
@@ -27,6 +26,7 @@ from electorate.jobs.inputs.problems import quoted
 from electorate.jobs.inputs.reader import Inputs, reject, stacked
 from electorate.jobs.inputs.selection import hoped_for
 from electorate.jobs.wording import counted
+from electorate.kernels.arrays import Floats, Integers
 
 COLUMNS = [
     Column("precinct"),

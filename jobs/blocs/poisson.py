@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.factors import Factors
+from electorate.kernels.arrays import Floats
 
 # The ridge is on what the scores do to log shares, so no rotation or rescaling changes it. It amounts to
 # a prior sd of 1 on a precinct's effect along each dimension, and of 0.32 on its drift per decade.

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.arrays import Integers
 from electorate.jobs.house import is_true
 from electorate.jobs.inputs.returns.ledger import combinations
 from electorate.jobs.inputs.returns.names import parse_name
@@ -18,6 +17,7 @@ from electorate.jobs.inputs.returns.vocabulary import (
     office_of,
     party_of,
 )
+from electorate.kernels.arrays import Integers
 
 PRIMARY = r"prim|caucus|^pri?$"
 CANDIDATE = ["year", "election", "office", "district", "party", "candidate"]

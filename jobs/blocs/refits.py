@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.clusters import nearest, refined
 from electorate.jobs.blocs.factors import Factors, static_svd
@@ -14,6 +13,7 @@ from electorate.jobs.blocs.poisson import Sweep, fit_poisson, random_start
 from electorate.jobs.blocs.scores import overlay
 from electorate.jobs.blocs.settings import Method
 from electorate.jobs.context import random_stream
+from electorate.kernels.arrays import Floats, Integers
 
 # What the last sweeps gain is far below the sampling noise that these refits measure.
 HOLDOUT_TOLERANCE, REPLICATE_TOLERANCE = 1e-7, 1e-4

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.factors import Factors
+from electorate.kernels.arrays import Floats
 
 REWEIGHTINGS = 4
 # Directions with less than this share of the largest variance are rounding error.

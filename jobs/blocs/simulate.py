@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from electorate.jobs.arrays import Floats, Integers
+from electorate.kernels.arrays import Floats, Integers
 
 # Each bloc's scores. They sit on the map in this order, from west to east.
 CENTRES = np.array([[-0.7, -0.15], [-0.1, 0.45], [0.6, -0.2]])

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.blocs.clusters import margin
 from electorate.jobs.blocs.load import Returns
 from electorate.jobs.blocs.scores import Scores
 from electorate.jobs.intervals import interval
+from electorate.kernels.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.blocs.races import folded
+from electorate.kernels.arrays import Floats, Integers
 
 
 def voters(

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.arrays import Floats
 from electorate.jobs.context import Context
 from electorate.jobs.demographics.estimate import as_votes, resampled_support
 from electorate.jobs.demographics.units import respelt
 from electorate.jobs.intervals import interval
+from electorate.kernels.arrays import Floats
 from electorate.kernels.demographics import Votes
 
 Tables = Mapping[str, pd.DataFrame]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.context import Context
 from electorate.jobs.intervals import bootstrap
+from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.demographics import Votes, log_likelihood, maximise
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.context import Context
 from electorate.jobs.demographics import identification
 from electorate.jobs.demographics.change import change_tables
@@ -21,6 +20,7 @@ from electorate.jobs.demographics.tables import (
 )
 from electorate.jobs.intervals import interval
 from electorate.jobs.result import Result
+from electorate.kernels.arrays import Floats
 from electorate.kernels.demographics import Votes, adjusted_voters
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.demographics.regression import Regression
+from electorate.kernels.arrays import Floats
 from electorate.kernels.demographics import Votes
 
 # Above this, under a tenth of a group's share is its own, and not a mix of the other groups' shares.

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.context import Context
 from electorate.jobs.demographics.settings import Settings
 from electorate.jobs.sampling import Sample, sample_posterior
+from electorate.kernels.arrays import Floats
 from electorate.kernels.demographics import Votes, maximise
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.intervals import TAILS
+from electorate.kernels.arrays import Floats
 from electorate.kernels.demographics import Votes
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.demographics import identification
 from electorate.jobs.demographics.load import Election
 from electorate.jobs.demographics.regression import regress
 from electorate.jobs.intervals import interval
+from electorate.kernels.arrays import Floats
 from electorate.kernels.demographics import MARGIN, Votes, gradient_and_information
 
 

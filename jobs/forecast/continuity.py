@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.data import History
+from electorate.kernels.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)

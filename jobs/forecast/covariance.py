@@ -11,7 +11,7 @@ from scipy.linalg import cho_solve_banded, cholesky_banded
 from scipy.sparse import csr_array, tril
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from electorate.jobs.arrays import Floats, Integers
+from electorate.kernels.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)

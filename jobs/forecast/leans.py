@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.data import History
+from electorate.kernels.arrays import Floats, Integers
 
 TOLERANCE = 1e-4
 MAX_SWEEPS = 1000

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.forecast.continuity import latest_races
 from electorate.jobs.forecast.data import History
 from electorate.jobs.forecast.leans import Leans
 from electorate.jobs.forecast.races import Effects, RaceModel
 from electorate.jobs.intervals import TAILS
+from electorate.kernels.arrays import Floats
 
 PRECINCT_DRAWS = 1000
 _BLOCK = 512

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import softmax
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.context import Context
 from electorate.jobs.forecast.races import SCALES, Effects, RaceModel
+from electorate.kernels.arrays import Floats
 
 PROPOSALS = 1000
 KEPT = 200

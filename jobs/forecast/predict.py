@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.continuity import inherit
 from electorate.jobs.forecast.data import Ballot, Elections
@@ -14,6 +13,7 @@ from electorate.jobs.forecast.leans import Leans
 from electorate.jobs.forecast.national import Swing
 from electorate.jobs.forecast.races import Effects, RaceModel
 from electorate.jobs.forecast.shares import Electorates
+from electorate.kernels.arrays import Floats
 
 
 @dataclass(frozen=True)

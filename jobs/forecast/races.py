@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.continuity import past_inheritances
 from electorate.jobs.forecast.covariance import Covariance
 from electorate.jobs.forecast.data import History
 from electorate.jobs.forecast.leans import Leans, observed_probits
 from electorate.jobs.forecast.shares import Electorates
+from electorate.kernels.arrays import Floats
 
 SCALES = ("response", "place_sd", "personal_sd", "passing_sd")
 LOG_SCALE_SD = np.array([priors.LOG_RESPONSE_SD, *[priors.LOG_SPREAD_SD] * 3])

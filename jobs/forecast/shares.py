@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from electorate.jobs.arrays import Floats, Integers
+from electorate.kernels.arrays import Floats, Integers
 
 KNOTS = 17
 _EDGE = 1e-12

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.forecast.data import Ballot, Elections, History
 from electorate.jobs.forecast.leans import Leans
 from electorate.jobs.forecast.national import Swing
@@ -11,6 +10,7 @@ from electorate.jobs.forecast.positions import Scale, electorate_variance, posit
 from electorate.jobs.forecast.predict import Prediction, predict
 from electorate.jobs.forecast.races import SCALES, Effects, RaceModel
 from electorate.jobs.intervals import TAILS, interval
+from electorate.kernels.arrays import Floats
 
 
 def result_tables(

@@ -111,9 +111,9 @@ def prepare(returns: tuple[str, ...], to: str, where: list[list[str]], **options
 
 
 def _print_account(prepared: Prepared) -> None:
-    from electorate.jobs.inputs.problems import counted
     from electorate.jobs.terminal.rows import print_rows
     from electorate.jobs.terminal.summary import print_notes
+    from electorate.jobs.wording import counted
 
     table = prepared.precincts
     races = table.groupby(["district", "left_candidate", "right_candidate"], as_index=False).agg(

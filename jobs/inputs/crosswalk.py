@@ -4,9 +4,10 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE, Column
-from electorate.jobs.inputs.problems import counted, examples
+from electorate.jobs.inputs.problems import examples
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
+from electorate.jobs.wording import counted
 
 PRECINCT = Column("precinct", aliases=("geoid",))
 DISTRICT = Column("district", aliases=("congdist", "cd"), blanks=True)

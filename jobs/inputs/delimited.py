@@ -16,8 +16,9 @@ from pyarrow import csv as arrow_csv
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import Cells, Positions
 from electorate.jobs.inputs.limits import check_shape
-from electorate.jobs.inputs.problems import at_row, counted
+from electorate.jobs.inputs.problems import at_row
 from electorate.jobs.inputs.sheet import Sheet, find_header, usual_width
+from electorate.jobs.wording import counted
 
 _SEPARATORS = ",\t;| "
 _SAMPLE_BYTES = 2**18

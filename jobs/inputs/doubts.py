@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.inputs.problems import about, counted, quoted
+from electorate.jobs.inputs.problems import about, quoted
+from electorate.jobs.wording import counted
 
 # A sum is reported when fewer than this many such coincidences are expected in the table.
 _COINCIDENCES = 0.02

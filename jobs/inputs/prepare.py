@@ -8,7 +8,7 @@ import pandas as pd
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.doubts import doubts
 from electorate.jobs.inputs.frames import with_plain_text
-from electorate.jobs.inputs.problems import counted, examples, gathered, reject_all
+from electorate.jobs.inputs.problems import examples, gathered, reject_all
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.contests import Contests
 from electorate.jobs.inputs.returns.counts import Counts
@@ -23,6 +23,7 @@ from electorate.jobs.inputs.returns.roster import ROSTER_COLUMNS, roster_of
 from electorate.jobs.inputs.returns.tally import tally
 from electorate.jobs.inputs.returns.vocabulary import NOT_A_PLACE, TOTAL, is_pseudo_candidate
 from electorate.jobs.keys import checked_keys
+from electorate.jobs.wording import counted
 
 
 @dataclass

@@ -9,6 +9,7 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.wording import counted
 
 
 def quoted(value: object) -> str:
@@ -23,10 +24,6 @@ def examples(values: Iterable[object], most: int = 3) -> str:
     distinct = list(dict.fromkeys(values))
     more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
     return ", ".join(map(quoted, distinct[:most])) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 from scipy.optimize import minimize
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.polls.constants import (
     FEWEST_CYCLES,
     Constants,
@@ -19,6 +18,7 @@ from electorate.jobs.polls.constants import (
 from electorate.jobs.polls.history import History
 from electorate.jobs.polls.pooled import PollFilter
 from electorate.jobs.polls.seats_curve import fit_seats_curve
+from electorate.kernels.arrays import Floats
 
 # For each constant: the unit that the search moves in, then its start and bounds in that unit.
 # The likelihood is flat at a standard deviation of zero, where a search would stick.

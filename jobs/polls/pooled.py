@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.intervals import TAILS
 from electorate.jobs.polls.constants import Constants, PollErrors, constants_table
 from electorate.jobs.polls.outlook import Outlook, calendar, days_left
 from electorate.jobs.polls.reading import POPULATIONS
 from electorate.jobs.polls.seats_curve import seats_line
 from electorate.jobs.polls.settings import Settings
+from electorate.kernels.arrays import Floats
 from electorate.kernels.polls import filter_polls
 
 # The states are the national share, then the populations' effects, then the pollsters' leans.

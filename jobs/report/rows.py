@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from electorate.jobs.arrays import Integers
 from electorate.jobs.report.style import new_figure, shortened
+from electorate.kernels.arrays import Integers
 
 
 def named_rows(names: Iterable[str], row_height: float = 0.22) -> tuple[Figure, Axes, Integers]:

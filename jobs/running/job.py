@@ -9,8 +9,6 @@ from functools import partial
 from tempfile import TemporaryDirectory
 from types import FrameType
 
-import dask
-
 from electorate.cluster.connect import connected
 from electorate.cluster.logs import event
 from electorate.cluster.redact import redacted
@@ -29,9 +27,6 @@ from electorate.jobs.terminal.progress import Progress
 from electorate.jobs.wording import described
 
 log = logging.getLogger(__name__)
-
-# Dask keeps each connection's last 1,000 messages, and with them the data of fits that ended long ago.
-NO_MESSAGE_LOGS = {"distributed.admin.low-level-log-length": 0}
 
 
 @contextmanager
@@ -69,11 +64,7 @@ def run_plan(
     forced = (only or plan.fits) if force else ()
     refitter = Refitter(run, plan.base, seed, code_version(), forced, draw=report)
     try:
-        with (
-            dask.config.set(NO_MESSAGE_LOGS),
-            connected() as client,
-            Progress(len(chosen.fits), live) as progress,
-        ):
+        with connected() as client, Progress(len(chosen.fits), live) as progress:
             outcomes = run_fits(chosen, refitter, client, progress)
         _add_disagreements(run, plan, outcomes)
         return run.publish(outcomes, partial(open_page, store) if report else None)

@@ -9,7 +9,7 @@ from electorate.jobs.intervals import interval
 from electorate.jobs.spatial.election import Election, Packed
 from electorate.jobs.spatial.mixture import left_shares
 from electorate.jobs.spatial.simulate import simulated_left_votes
-from electorate.kernels.compiler import Floats
+from electorate.kernels.arrays import Floats
 
 SIMULATIONS = 100
 OVERDISPERSION = "overdispersion"

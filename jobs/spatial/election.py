@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.spatial.load import RACE
-from electorate.kernels.compiler import Floats, Integers
+from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.spatial_em import memberships
 from electorate.kernels.spatial_layout import Votes, pack
 

@@ -7,7 +7,7 @@ import numpy as np
 from electorate.jobs.spatial import polarization
 from electorate.jobs.spatial.election import Packed
 from electorate.jobs.spatial.mixture import to_parameters
-from electorate.kernels.compiler import Floats
+from electorate.kernels.arrays import Floats
 
 CLUSTER_FIGURES = ("weight", "mean", "sd", "voter_share")
 

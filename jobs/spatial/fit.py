@@ -21,7 +21,7 @@ from electorate.jobs.spatial.settings import Settings, headline
 from electorate.jobs.spatial.solve import Solution, solve
 from electorate.jobs.spatial.tables import draws_of, estimate_tables, method_table, search_tables
 from electorate.jobs.validation import validated
-from electorate.kernels.compiler import Floats
+from electorate.kernels.arrays import Floats
 
 
 def fit(data: Data, settings: Settings, context: Context) -> Result:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import log_softmax, ndtr, softmax
 
 from electorate.jobs.spatial.election import Election
-from electorate.kernels.compiler import Floats, Integers
+from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.spatial_density import INTERCEPT, SLOPE
 
 PARAMETERS = ("weight", "mean", "sd")

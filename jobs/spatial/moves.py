@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from electorate.jobs.spatial.election import Packed
-from electorate.kernels.compiler import Floats
+from electorate.kernels.arrays import Floats
 from electorate.kernels.spatial_density import INTERCEPT, LOG_WEIGHT, SLOPE
 from electorate.kernels.spatial_em import polish
 

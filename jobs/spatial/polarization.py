@@ -3,7 +3,7 @@
 import numpy as np
 
 from electorate.jobs.spatial.election import Election
-from electorate.kernels.compiler import Floats
+from electorate.kernels.arrays import Floats
 
 # A peak lower than this share of the highest is no mode: one outlying candidate would make one.
 _LOWEST_PEAK = 0.1

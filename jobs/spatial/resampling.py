@@ -8,7 +8,7 @@ from electorate.jobs.spatial.election import Election, Packed
 from electorate.jobs.spatial.estimates import Estimates, estimates_of
 from electorate.jobs.spatial.mixture import ordered
 from electorate.jobs.spatial.moves import Mode, climbed, highest, polished
-from electorate.kernels.compiler import Floats, Integers
+from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.spatial_density import INTERCEPT, SLOPE, log_posterior, log_prior
 
 # With fewer, the bootstrap has too few distinct resamples for its tails to mean anything.

@@ -8,7 +8,7 @@ from electorate.jobs.context import Context
 from electorate.jobs.spatial.election import Packed
 from electorate.jobs.spatial.mixture import from_powell, ordered, to_powell
 from electorate.jobs.spatial.moves import FINE, Mode, climbed, highest, polished, random_start
-from electorate.kernels.compiler import Floats
+from electorate.kernels.arrays import Floats
 from electorate.kernels.powell import maximise
 from electorate.kernels.spatial_density import PowellTarget
 

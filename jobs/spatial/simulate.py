@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import ndtr
 
-Floats = NDArray[np.float64]
+from electorate.kernels.arrays import Floats
 
 EXAMPLE_TRUTH = np.array([[0.25, 0.3, 0.3, 0.15], [0.9, 0.3, -0.2, -0.9], [1.0, 0.9, 0.8, 0.7]])
 

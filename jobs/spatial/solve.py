@@ -11,7 +11,7 @@ from electorate.jobs.spatial.mixture import cluster_order, from_sampler, to_para
 from electorate.jobs.spatial.moves import Mode, highest, polished, random_start
 from electorate.jobs.spatial.search import Restart, distinct, explored, finished, run_restarts
 from electorate.jobs.spatial.settings import Settings
-from electorate.kernels.compiler import Floats
+from electorate.kernels.arrays import Floats
 from electorate.kernels.metropolis import Chain, Proposal, run_chain
 from electorate.kernels.spatial_density import LOG_WEIGHT, SamplerTarget, log_posterior
 from electorate.kernels.target import log_densities

@@ -18,7 +18,7 @@ from electorate.jobs.spatial.moves import Mode, highest
 from electorate.jobs.spatial.resampling import log_likelihood
 from electorate.jobs.spatial.search import SAME_MODE
 from electorate.jobs.spatial.solve import Solution, parameters_of
-from electorate.kernels.compiler import Floats
+from electorate.kernels.arrays import Floats
 
 _MODES_LISTED = 50
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.reader import Inputs, reject
 from electorate.jobs.swing.encoding import FEWEST_PER_LEVEL, MOST_LEVELS
 from electorate.jobs.swing.settings import Codes, Settings
+from electorate.kernels.arrays import Floats
 
 Answer = str | float
 

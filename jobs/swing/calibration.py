@@ -8,8 +8,8 @@ import numpy as np
 from scipy.optimize import LinearConstraint, minimize
 from scipy.special import expit, logit
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.swing.metrics import matthews
+from electorate.kernels.arrays import Floats
 
 # A forest or a neighbourhood can predict exactly 0 or 1.
 _EDGE = 1e-4

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.swing.sample import Sample
+from electorate.kernels.arrays import Floats, Integers
 
 MOST_LEVELS = 60
 # A rarer level, or a rarer lack of an answer, gets no column of its own.

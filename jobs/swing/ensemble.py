@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.context import Context, random_stream
 from electorate.jobs.swing.calibration import Calibration, simplex_weights
 from electorate.jobs.swing.encoding import Encoder, encode
@@ -17,6 +16,7 @@ from electorate.jobs.swing.learners import Predict, learner_named
 from electorate.jobs.swing.metrics import auc
 from electorate.jobs.swing.sample import Sample
 from electorate.jobs.swing.settings import Settings
+from electorate.kernels.arrays import Floats, Integers
 
 # Rows predicted at a time, which bounds the memory of kernel features and neighbour lists.
 BLOCK = 8192

@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.context import Context, random_stream
 from electorate.jobs.intervals import interval
 from electorate.jobs.swing.calibration import log_odds
 from electorate.jobs.swing.ensemble import BLOCK, Ensemble
 from electorate.jobs.swing.validation import Judged, Validation
+from electorate.kernels.arrays import Floats, Integers
 
 # Permuted rows in memory at a time.
 _ROUND = 2_500_000

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.context import Context
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.result import Result
@@ -16,6 +15,7 @@ from electorate.jobs.swing.outcome import FULL, TEMPORARY
 from electorate.jobs.swing.sample import Sample, draw_training
 from electorate.jobs.swing.settings import Settings
 from electorate.jobs.swing.validation import Judged, Validation, judge, rates_by_decile, roc_table
+from electorate.kernels.arrays import Floats
 
 VOTER_CHUNK = 20_000
 # The scheduler holds every chunk that has been sent, so they go in waves.

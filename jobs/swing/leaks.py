@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.swing.metrics import ranked_auc
 from electorate.jobs.swing.sample import Sample
 from electorate.jobs.swing.settings import Settings
+from electorate.kernels.arrays import Floats, Integers
 
 _SUSPECT_AUC = 0.95
 _BINS = 12

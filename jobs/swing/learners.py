@@ -25,11 +25,11 @@ from sklearn.tree import DecisionTreeRegressor
 from statsmodels.genmod.families import Binomial, links
 from statsmodels.genmod.generalized_linear_model import GLM
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.swing.encoding import Design
 from electorate.jobs.swing.network import GroupLasso
 from electorate.jobs.swing.settings import Settings
 from electorate.jobs.swing.trees import PackedTrees
+from electorate.kernels.arrays import Floats
 
 # From (rows, columns) to the probabilities at each stop.
 Predict = Callable[[Floats], list[Floats]]

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.arrays import Floats
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.reader import Inputs, require_unique
 from electorate.jobs.inputs.source import Source
@@ -16,6 +15,7 @@ from electorate.jobs.swing.leaks import leak_warnings
 from electorate.jobs.swing.outcome import STEADY, behaviour
 from electorate.jobs.swing.sample import Sample, training_size
 from electorate.jobs.swing.settings import Settings
+from electorate.kernels.arrays import Floats
 
 MOST_RESPONDENTS = 500_000
 MOST_COLUMNS = 2_000

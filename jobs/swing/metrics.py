@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from electorate.jobs.arrays import Floats
+from electorate.kernels.arrays import Floats
 
 METRICS = ("auc", "brier_skill", "mcc", "cross_entropy", "sensitivity", "specificity")
 

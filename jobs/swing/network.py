@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from electorate.jobs.arrays import Floats
 from electorate.jobs.swing.encoding import Design
+from electorate.kernels.arrays import Floats
 
 _MOST_STEPS = 2000
 

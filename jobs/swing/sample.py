@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from electorate.jobs.arrays import Floats
+from electorate.kernels.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from electorate.jobs.arrays import Floats
+from electorate.kernels.arrays import Floats
 from electorate.kernels.swing_trees import add_leaf_values
 
 

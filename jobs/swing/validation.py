@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 from statsmodels.stats.proportion import proportion_confint
 
-from electorate.jobs.arrays import Floats, Integers
 from electorate.jobs.context import Context
 from electorate.jobs.intervals import TAILS, bootstrap, interval
 from electorate.jobs.swing.ensemble import Ensemble, Member
 from electorate.jobs.swing.metrics import METRICS, Scorecard
 from electorate.jobs.swing.sample import Sample
+from electorate.kernels.arrays import Floats, Integers
 
 _ROC_POINTS = 500
 

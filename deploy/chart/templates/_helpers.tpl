@@ -102,6 +102,8 @@ volumeMounts:
 - {name: DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL, value: 10s}
 - {name: DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL, value: 1s}
 - {name: DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED, value: "False"}
+# Dask's logs of recent messages would keep the data of finished fits in memory.
+- {name: DASK_DISTRIBUTED__ADMIN__LOW_LEVEL_LOG_LENGTH, value: "0"}
 - name: POD_IP
   valueFrom: {fieldRef: {fieldPath: status.podIP}}
 {{- end }}

@@ -6,7 +6,7 @@ import pandas as pd
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.columns import FILE
-from electorate.jobs.inputs.problems import counted, examples
+from electorate.jobs.inputs.problems import examples
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.geography import locate
 from electorate.jobs.inputs.returns.layouts import Returns
@@ -15,6 +15,7 @@ from electorate.jobs.inputs.returns.names import parse_name
 from electorate.jobs.inputs.returns.places import Places
 from electorate.jobs.inputs.returns.roster import Roster
 from electorate.jobs.inputs.returns.vocabulary import STATEWIDE_OFFICES, district_of, office_of, state_of
+from electorate.jobs.wording import counted
 
 
 def keep_one_election(ledger: Ledger) -> int | None:

@@ -1,4 +1,4 @@
-"""The kernels' array types, for modules that must not import Numba."""
+"""The array types of kernels and models. Importing them does not load Numba."""
 
 import numpy as np
 from numpy.typing import NDArray
