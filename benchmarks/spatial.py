@@ -62,7 +62,7 @@ def main():
         3,
     )
     compiling, compiled = cpu_seconds(lambda: spatial_peers.compiled_nutpie(election, mode))
-    nuts, points = cpu_seconds(lambda: spatial_peers.nutpie_draws(compiled, draws=1500))
+    nuts, points = cpu_seconds(lambda: spatial_peers.nutpie_draws(compiled, draws=4000))
     peer = diagnosed([None] * len(points), parameters_of(points))
     gap = np.abs(peer.parameters.mean(axis=(0, 1)) - sample.parameters.mean(axis=(0, 1)))
     assert (gap < 0.2 * sample.parameters.std(axis=(0, 1))).all(), "the samplers disagree"

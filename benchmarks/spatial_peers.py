@@ -62,14 +62,14 @@ def compiled_nutpie(election, mode):
 
 
 def nutpie_draws(compiled, draws):
-    """(chains, draws, dimensions), with low-rank adaptation."""
+    """(chains, draws, dimensions), with low-rank adaptation. One long chain pays for warm-up only once."""
     import nutpie
 
     trace = nutpie.sample(
         compiled,
         draws=draws,
         tune=300,
-        chains=2,
+        chains=1,
         cores=1,
         seed=0,
         progress_bar=False,

@@ -55,7 +55,7 @@ class Watch:
         self.name = f"electorate-{uuid.uuid4().hex}"
         self.address = str(getattr(client.scheduler, "address", "an address that is now closed"))
         self._lock = threading.Lock()
-        self._gated = False
+        self._gated = self._lacks_workers = False
         self._named: set[str] = set()
         self._checked = self._last_ready = -float("inf")
         self._trouble: UnreachableError | None = None
@@ -73,11 +73,13 @@ class Watch:
             unwatched = time.monotonic() - self._checked
             if unwatched > _FORGET_SECONDS:
                 self._last_ready = time.monotonic()
-            if unwatched > _CHECK_SECONDS:
+            # A worker may have joined a moment ago, so the lack of one is never taken from memory.
+            if unwatched > _CHECK_SECONDS or self._lacks_workers:
                 try:
                     self._trouble = self._judge(self._census(client))
+                    self._lacks_workers = self._trouble is not None
                 except UnreachableError as error:
-                    self._trouble = error
+                    self._trouble, self._lacks_workers = error, False
                 self._checked = time.monotonic()
             if self._trouble:
                 raise UnreachableError(*self._trouble.args)

@@ -13,7 +13,7 @@ from electorate.kernels.arrays import Floats
 from electorate.kernels.compiler import helper, kernel
 from electorate.kernels.lanes import WIDTH, Lanes, broadcast, if_less, load, store, total
 from electorate.kernels.spatial_layout import Votes
-from electorate.kernels.special import LN2, LOG2_E, ROOT_TWO_PI, exp2, log, minus_magnitude, normal_tails
+from electorate.kernels.special import LN2, LOG2_E, ROOT_TWO_PI, exp2, log, normal_tails
 from electorate.kernels.target import density_of
 
 LOG_WEIGHT, INTERCEPT, SLOPE = range(3)
@@ -55,6 +55,17 @@ def scratch(rows: int) -> Floats:
     return memory[skip:]
 
 
+@helper
+def _peak_score(losers: Floats, terms: Floats, clusters: int, left_votes: Lanes, right_votes: Lanes) -> Lanes:
+    """The highest of the clusters' scores. The others go into `losers`."""
+    peak = score(terms, 0, left_votes, right_votes)
+    for cluster in range(1, clusters):
+        rival = score(terms, cluster, left_votes, right_votes)
+        store(losers, cluster - 1, if_less(rival, peak, rival, peak))
+        peak = if_less(peak, rival, rival, peak)
+    return peak
+
+
 @kernel
 def log_posterior(votes: Votes, mixture: Floats) -> float:
     """The log-posterior as it is reported: no binomial coefficient, Dirichlet constant or Jacobian."""
@@ -63,22 +74,21 @@ def log_posterior(votes: Votes, mixture: Floats) -> float:
     prior = 0.0
     for cluster in range(clusters):
         prior += log_prior(mixture[INTERCEPT, cluster], mixture[SLOPE, cluster])
-    terms = scratch(3 * clusters)
+    terms, upper_losers, lower_losers = scratch(3 * clusters), scratch(clusters), scratch(clusters)
     likelihood = broadcast(0.0)
     for panel in range(len(starts) - 1):
         fill_terms(terms, mixture, load(midpoint, panel))
         peaks, product = broadcast(0.0), broadcast(1.0)
-        for row in range(starts[panel], starts[panel + 1]):
-            left_votes, right_votes = load(left, row), load(right, row)
-            # A running log-sum-exp: the sum so far is 2^peak × ratio. It takes one exp fewer than two passes.
-            peak, ratio = score(terms, 0, left_votes, right_votes), broadcast(1.0)
-            for cluster in range(1, clusters):
-                rival = score(terms, cluster, left_votes, right_votes)
-                lesser = exp2(minus_magnitude(rival - peak))
-                ratio = if_less(peak, rival, ratio * lesser + 1.0, ratio + lesser)
-                peak = if_less(peak, rival, rival, peak)
-            peaks += peak
-            product *= ratio
+        # Two rows at a time give the CPU enough independent work. A peak's own term is 2⁰, and needs no exp.
+        for row in range(starts[panel], starts[panel + 1], 2):
+            upper_peak = _peak_score(upper_losers, terms, clusters, load(left, row), load(right, row))
+            lower_peak = _peak_score(lower_losers, terms, clusters, load(left, row + 1), load(right, row + 1))
+            upper_sum = lower_sum = broadcast(1.0)
+            for loser in range(clusters - 1):
+                upper_sum += exp2(load(upper_losers, loser) - upper_peak)
+                lower_sum += exp2(load(lower_losers, loser) - lower_peak)
+            peaks += upper_peak + lower_peak
+            product *= upper_sum * lower_sum
         likelihood += load(copies, panel) * (peaks * LN2 + log(product))
     value: float = prior + total(likelihood)
     return value if value < math.inf else -math.inf

@@ -19,7 +19,7 @@ _ROWS_COSTING_AS_MUCH_AS_A_PANEL = 8
 class Votes(NamedTuple):
     """`left` and `right` are (rows, WIDTH), and panel p has the rows from `starts[p]` to `starts[p + 1]`.
 
-    The others are (panels, WIDTH): each column's midpoint, how often it counts, and its number of precincts.
+    A panel has an even number of rows. The others are (panels, WIDTH): each column's midpoint, how often it counts, and its number of precincts.
     """
 
     left: Floats
@@ -54,7 +54,8 @@ def pack(
     race, lengths = _columns(sizes, min(depths, key=lambda depth: _cost(sizes, depth)))
     longest_first = np.argsort(-lengths, kind="stable")
     slot = np.argsort(longest_first)
-    starts = np.concatenate([[0], np.cumsum(lengths[longest_first][::WIDTH])])
+    heights = lengths[longest_first][::WIDTH]
+    starts = np.concatenate([[0], np.cumsum(heights + heights % 2)])
     top_cell = starts[slot // WIDTH] * WIDTH + slot % WIDTH
     first_precinct = np.cumsum(lengths) - lengths
     cells = np.repeat(top_cell - first_precinct * WIDTH, lengths) + np.arange(len(left_votes)) * WIDTH

@@ -44,7 +44,7 @@ class Process(subprocess.Popen):
 
     def expect(self, status):
         """The output, once the process has ended with this status."""
-        assert self.wait(timeout=600) == status, self.output
+        assert self.wait(timeout=240) == status, self.output
         return self.output
 
     def says(self, text):

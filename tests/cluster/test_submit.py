@@ -89,7 +89,10 @@ def test_any_script_exits_with_3_when_its_scheduler_dies(processes, script):
 
 
 def test_ctrl_c_does_not_wait_for_running_tasks(processes, script):
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     job = processes.start(PROGRAMS / "dask-submit", script.with_name("sleep.py"))
+    signal.signal(signal.SIGINT, inherited)
     wait_until((processes.folder / "sleeping").exists, "the task")
     job.send_signal(signal.SIGINT)
     assert "Traceback" not in job.expect(130)
