@@ -19,7 +19,8 @@ _ROWS_COSTING_AS_MUCH_AS_A_PANEL = 8
 class Votes(NamedTuple):
     """`left` and `right` are (rows, WIDTH), and panel p has the rows from `starts[p]` to `starts[p + 1]`.
 
-    A panel has an even number of rows. The others are (panels, WIDTH): each column's midpoint, how often it counts, and its number of precincts.
+    A panel has an even number of rows. The others are (panels, WIDTH): each column's midpoint, how often it
+    counts, and its number of precincts.
     """
 
     left: Floats

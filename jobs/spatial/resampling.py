@@ -15,7 +15,7 @@ from electorate.kernels.spatial_density import INTERCEPT, SLOPE, log_posterior, 
 FEWEST_DISTRICTS = 8
 RIVAL_MODES = 3
 _FOLDS = 10
-_REPLICATES_PER_TASK = 10
+_REPLICATES_PER_TASK = 25
 
 
 def independent_units(election: Election) -> int:

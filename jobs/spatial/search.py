@@ -15,7 +15,7 @@ from electorate.kernels.spatial_density import PowellTarget
 # Log-posteriors closer than this count as one mode.
 SAME_MODE = 0.05
 _CLIMBERS, _IDLE_ROUNDS, _MAX_ROUNDS = 4, 2, 12
-_RESTARTS_PER_TASK = 20
+_RESTARTS_PER_TASK = 25
 
 
 @dataclass(frozen=True)
