@@ -21,7 +21,7 @@ from electorate.jobs.inputs.problems import (
     require_unique,
 )
 from electorate.jobs.inputs.selection import Selection, hoped_for, select
-from electorate.jobs.inputs.shapes import as_wkb, read_shapes
+from electorate.jobs.inputs.shapes import any_areas, as_wkb, read_shapes
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.inputs.where import Condition
@@ -116,7 +116,10 @@ class Inputs:
 
     def shapes(self, source: Source, key: str) -> pd.DataFrame:
         """Boundaries as `key` (text) and `geometry` (WKB, in longitude and latitude). Needs the geo extra."""
-        return self.features(source, [Column(key)])[[key, "geometry"]]
+        found = self.features(source, [Column(key)])
+        if not any_areas(found["geometry"]):
+            reject(found, "the shapes are points or lines, which a map cannot fill. Give polygons.")
+        return found[[key, "geometry"]]
 
     def features(self, source: Source, columns: Sequence[Column]) -> pd.DataFrame:
         """Like `table` for a file of shapes, with `geometry` added. Features are numbered from 1."""

@@ -85,6 +85,10 @@ def as_wkb(label: str, shapes: Any) -> "pd.Series[Any]":
     return pd.Series(geometry.to_wkb().where(~geometry.is_empty), dtype=object, name=geometry.name)
 
 
+def any_areas(wkb: "pd.Series[Any]") -> bool:
+    return bool(require_geopandas().GeoSeries.from_wkb(wkb).area.any())
+
+
 def _geometry(label: str, shapes: Any) -> Any:
     geopandas = require_geopandas()
     if isinstance(shapes, geopandas.GeoDataFrame) and shapes.active_geometry_name:

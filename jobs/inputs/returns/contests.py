@@ -134,7 +134,7 @@ class Contests:
             known, leads = spelling.match.sure, spelling.entries[0] in leading
             if known is None and len(runners) > 1:
                 self._check_doubt(spelling, leads, placed)
-            elif known and leads and known.name != spelling.name:
+            elif known and leads and known.name.casefold() != spelling.name.casefold():
                 same_words = spelling.match.likeness is Likeness.SAME_WORDS
                 self._matches.append(
                     (_label(state, district, self._places), spelling.name, known.name, same_words)

@@ -189,6 +189,11 @@ def test_two_files_of_one_county_are_not_added(write, tmp_path):
         prepared(tmp_path / "*.csv")
 
 
+def test_letter_case_alone_is_no_inexact_match():
+    matches = prepared(long("a,1,ANN LEE,DEM,10", "a,1,Bob K Ray,REP,20")).matches
+    assert matches["name"].tolist() == ["Bob K Ray"]
+
+
 def test_a_doubtful_name_is_refused_until_it_is_settled():
     returns = long("a,1,Ann Lee,DEM,10", "a,1,Henry Ray,REP,20")
     with pytest.raises(InputError, match=r'row 3: "Henry Ray" may be "Bob Ray" \(DataFrame, row 3\)'):

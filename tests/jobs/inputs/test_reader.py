@@ -370,7 +370,7 @@ def test_shapes_come_in_longitude_and_latitude(inputs, tmp_path, name):
 def test_a_feature_without_a_shape_is_reported(inputs):
     import shapely
 
-    frame = pd.DataFrame({"id": ["a", "b"], "geometry": [shapely.Point(1, 2).wkb, None]})
+    frame = pd.DataFrame({"id": ["a", "b"], "geometry": [shapely.box(1, 2, 3, 4).wkb, None]})
     assert inputs.shapes(Source(path=frame), "id")["id"].tolist() == ["a"]
     assert "row 2: there is no readable shape" in inputs.warnings[0]
     with pytest.raises(InputError, match="no readable shape"):
