@@ -63,6 +63,17 @@ class Election:
     def counted_voters(self) -> Floats:
         return self.voters * np.repeat(self.copies, self.sizes)
 
+    def candidates(self) -> list[tuple[Floats, Floats]]:
+        """The left side's positions with how often each counts, then the right's.
+
+        A candidate who is in several of a district's races is listed once.
+        """
+        sides = []
+        for positions in (self.left_position, self.right_position):
+            _, first = np.unique(self.district + 1j * positions, return_index=True)
+            sides.append((positions[first], self.copies[first]))
+        return sides
+
     def by_race(self, values: Floats) -> Floats:
         """Sum the last axis, which runs over precincts, within each race."""
         return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes, axis=-1)

@@ -28,7 +28,7 @@ def estimates_of(mixture: Floats, fitted: Packed, whole: Packed) -> Estimates:
     voters = election.counted_voters
     voter_share = chances @ voters / voters.sum()
     metrics = {
-        "voters": polarization.of_voters(election, voter_share, mean, sd, mean @ chances),
+        "voters": polarization.of_voters(election, voter_share, mean, sd, chances),
         "candidates": polarization.of_candidates(election),
     }
     everyone = whole.election.voters

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 
 from electorate.jobs.report.blocks import Chart
@@ -15,17 +16,29 @@ Tables = Mapping[str, pd.DataFrame]
 _TRACED_DRAWS = 200
 
 
+def scale_for_variances(axes: Axes) -> None:
+    """A log scale, unless the range is so narrow that it would have one tick or none."""
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:,g}")
+    if np.divide(*axes.get_ylim()[::-1]) < 10:
+        axes.set_yscale("linear")
+    axes.minorticks_off()
+
+
 def electorate(tables: Tables) -> Chart:
     clusters = tables["clusters"]
-    races = tables["precincts"][["district", "left_position", "right_position"]].drop_duplicates()
-    positions = races[["left_position", "right_position"]].to_numpy()
+    sides = [
+        tables["precincts"].drop_duplicates(["district", side])[side]
+        for side in ("left_position", "right_position")
+    ]
+    positions = np.concatenate(sides)
     low, high = positions.min() - np.ptp(positions) / 2, positions.max() + np.ptp(positions) / 2
     at = np.linspace(low, high, 300)
     parts = density(at, *(clusters[column].to_numpy() for column in ("voter_share", "mean", "sd")))
     figure, [axes] = new_figure(height=3.6)
     bins = np.linspace(low, high, 33)
     for side, (name, colour) in enumerate((("Left candidates", LEFT), ("Right candidates", RIGHT))):
-        heights = np.histogram(positions[:, side], bins)[0] / positions.size / (bins[1] - bins[0])
+        heights = np.histogram(sides[side], bins)[0] / positions.size / (bins[1] - bins[0])
         axes.stairs(heights, bins, fill=True, color=colour, alpha=0.3, label=name)
     for number, part in enumerate(parts):
         axes.plot(at, part, color=MUTED, linewidth=1, label=None if number else "Clusters")
@@ -56,9 +69,8 @@ def over_k(summary: pd.DataFrame, polarization: pd.DataFrame) -> Chart:
     variance = polarization.query("population == 'voters' and metric == 'variance'")
     spread.vlines(variance["k"], variance["low"], variance["high"], color=MUTED)
     spread.plot(variance["k"], variance["value"], "o", color=INK)
-    spread.set(xlabel="Clusters, K", ylabel="Voters' variance", yscale="log", xticks=summary["k"])
-    spread.yaxis.set_major_formatter("{x:,g}")
-    spread.minorticks_off()
+    spread.set(xlabel="Clusters, K", ylabel="Voters' variance", xticks=summary["k"])
+    scale_for_variances(spread)
     return Chart(
         "Fit against K",
         figure,
@@ -116,18 +128,25 @@ def predictive(tables: Tables) -> Chart:
     )
 
 
-def maps(shapes: pd.DataFrame, estimates: pd.DataFrame, unit: str) -> Chart:
+def maps(shapes: pd.DataFrame, tables: Tables, unit: str) -> Chart:
     columns = {"mean": "Mean voter", "candidate_position": "Vote-weighted candidate"}
-    values = estimates.groupby(unit)[list(columns)].mean().reindex(shapes[unit])
+    precincts = tables["precincts"]
+    voters = precincts["left_votes"] + precincts["right_votes"]
+    sums = precincts[list(columns)].mul(voters, axis=0).groupby(precincts[unit]).sum()
+    values = sums.div(voters.groupby(precincts[unit]).sum(), axis=0).reindex(shapes[unit])
+    # Zero is not the centre of every scale.
+    centre = float(precincts.drop_duplicates(["district", "midpoint"])["midpoint"].median())
     paths = outlines(shapes["geometry"])
     figure, panels = new_figure(2, height=3.3)
     for axes, (column, label) in zip(panels, columns.items(), strict=True):
         # A few far-off clusters would wash out every other colour.
-        norm = CenteredNorm(0, float(values[column].abs().quantile(0.75)) * 1.5)
+        norm = CenteredNorm(centre, float((values[column] - centre).abs().quantile(0.75)) * 1.5)
         colours = LEFT_TO_RIGHT.with_extremes(bad="white")
         edges = {"edgecolors": MUTED, "linewidths": 0.2 if len(paths) < 500 else 0}
         areas = draw_map(axes, paths, array=values[column].to_numpy(), cmap=colours, norm=norm, **edges)
         figure.colorbar(areas, ax=axes, location="bottom", label=label, extend="both", shrink=0.85)
     return Chart(
-        f"Positions by {unit}", figure, f"Blue is left and red is right. A white {unit} had no usable race."
+        f"Positions by {unit}",
+        figure,
+        f"Blue is left of the median race's midpoint, and red is right. A white {unit} had no usable race.",
     )

@@ -17,6 +17,9 @@ from electorate.jobs.wording import cell_text, counted
 BARELY_IDENTIFIED = "scale barely identified"
 # A variance that is unsure by more than this factor leaves the sd unsure by more than 3.
 _VAGUE_FACTOR = 10.0
+# Voters with this many times the candidates' variance barely respond to the midpoint. Only the prior then
+# limits the scale, and it does so alike in every resample.
+_UNRESPONSIVE_FACTOR = 100.0
 _REAL_MASS = 0.01
 
 
@@ -30,11 +33,15 @@ def with_notes(polarization: pd.DataFrame, units: int) -> pd.DataFrame:
     vague = (variance["high"] > _VAGUE_FACTOR * variance["low"]) | (
         variance["highest_over_k"] > _VAGUE_FACTOR * variance["lowest_over_k"]
     )
+    candidates = table["value"][~voters & (table["metric"] == "variance")].iloc[0]
+    vague |= variance["value"] > _UNRESPONSIVE_FACTOR * candidates
     table["note"] = ""
     if units < FEWEST_DISTRICTS:
         table["note"] = f"no interval: only {counted(units, 'district')} with distinct midpoints"
     elif table["low"].isna().all():
         table["note"] = "no interval: bootstrap = 0"
+    else:
+        table.loc[table["low"].isna(), "note"] = "no interval: too few districts have a group"
     doubtful = voters & (table["k"].isin(variance["k"][vague]) | (units < FEWEST_DISTRICTS))
     table.loc[doubtful, "note"] = (f"{BARELY_IDENTIFIED}; " + table["note"]).str.removesuffix("; ")
     return table
@@ -70,7 +77,8 @@ def main_findings(tables: Mapping[str, pd.DataFrame], k: int) -> list[str]:
 
 
 def scale_warnings(polarization: pd.DataFrame, k: int) -> list[str]:
-    variance = _rows(polarization, k)["voters", "variance"]
+    rows = _rows(polarization, k)
+    variance = rows["voters", "variance"]
     if BARELY_IDENTIFIED not in variance.note:
         return []
     reasons = []
@@ -82,12 +90,14 @@ def scale_warnings(polarization: pd.DataFrame, k: int) -> list[str]:
         reasons.append(
             f"from {cell_text(variance.lowest_over_k)} to {cell_text(variance.highest_over_k)} with K"
         )
-    evidence = f"the voters' variance runs {', and '.join(reasons)}"
+    evidence = [f"the voters' variance runs {', and '.join(reasons)}"] if reasons else []
     if "distinct midpoints" in variance.note:
-        evidence = f"it takes {FEWEST_DISTRICTS} districts with distinct midpoints to give intervals"
+        evidence = [f"it takes {FEWEST_DISTRICTS} districts with distinct midpoints to give intervals"]
+    if variance.value > _UNRESPONSIVE_FACTOR * rows["candidates", "variance"].value:
+        evidence.append("in some cluster the left's share barely rises with the candidates' midpoint")
     return [
-        f"The scale is barely identified: {evidence}. Rely on the order of precincts and districts, "
-        "not on the distances between them."
+        f"The scale is barely identified: {'; '.join(evidence)}. Rely on the order of precincts and "
+        "districts, not on the distances between them."
     ]
 
 
@@ -99,13 +109,14 @@ def solution_warnings(solution: Solution, precincts: int, recipe: str) -> list[s
         if recipe == "thesis":
             remedy = "Chains from random starts seldom agree; use the default recipe for posterior draws."
         sentences.append(f"the chains failed their diagnostics: {solution.sample.verdict}. {remedy}")
-    if (elsewhere := 1 - solution.masses[0]) > _REAL_MASS:
+    # An empty cluster's weight peaks on the boundary, where Laplace's approximation cannot weigh modes.
+    if empty := int((weight * precincts < 0.5).sum()):
+        sentences.append(f"no precinct belongs to {counted(empty, 'cluster')}. Ask for fewer.")
+    elif (elsewhere := 1 - solution.masses[0]) > _REAL_MASS:
         sentences.append(
             f"other modes hold about {elsewhere:.0%} of the posterior. The chains start at the best, and may "
             "not reach them. The modes table lists them."
         )
-    if empty := int((weight * precincts < 0.5).sum()):
-        sentences.append(f"no precinct belongs to {counted(empty, 'cluster')}. Ask for fewer.")
     return [f"At K = {len(weight)}, {sentence}" for sentence in sentences]
 
 

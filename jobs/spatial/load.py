@@ -9,7 +9,7 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.crosswalk import report_unmatched
 from electorate.jobs.inputs.precincts import read_precincts
-from electorate.jobs.inputs.problems import reject
+from electorate.jobs.inputs.problems import about, quoted, reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.spatial.settings import Settings
@@ -20,6 +20,10 @@ RACE = ["district", "left_position", "right_position"]
 MAX_VOTES, MAX_POSITION = 1e9, 1e4
 # Beyond this, the prior Normal(0, 10) on a cluster's mean is no longer weak.
 _USUAL_POSITION = 10
+# Within a smaller range of positions, the prior InvGamma(1, 1) on a cluster's variance is no longer weak.
+_USUAL_RANGE = 0.5
+# No candidate on the ballot gets none of this many votes.
+_UNOPPOSED_VOTES = 1000
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,10 @@ class Data:
 
 def load(settings: Settings, inputs: Inputs) -> Data:
     precincts = read_precincts(inputs, settings.precincts, settings.districts)
-    _check_sizes(inputs, precincts)
+    precincts = _spelt_alike(precincts)
+    _check_votes(precincts)
+    precincts = _contested(inputs, precincts)
+    _check_positions(inputs, precincts)
     _check_identified(precincts, max(settings.clusters))
     shapes = {
         unit: _shapes(inputs, source, precincts[unit])
@@ -44,22 +51,57 @@ def load(settings: Settings, inputs: Inputs) -> Data:
     return Data(precincts, read_measures(inputs, settings.validation), shapes)
 
 
-def _check_sizes(inputs: Inputs, precincts: pd.DataFrame) -> None:
+def _spelt_alike(precincts: pd.DataFrame) -> pd.DataFrame:
+    """One spelling for labels such as "07" and "7", or "Rural" and "rural", as counties' files differ."""
+    for column in {"district", "group"} & set(precincts.columns):
+        labels = precincts[column].dropna().drop_duplicates().sort_values()
+        first = labels.groupby(district_key(labels)).transform("first")
+        precincts[column] = precincts[column].map(first.set_axis(labels)).astype("str")
+    return precincts
+
+
+def _check_votes(precincts: pd.DataFrame) -> None:
     voters = precincts["left_votes"] + precincts["right_votes"]
     if (voters > MAX_VOTES).any():
         reject(
             precincts[voters > MAX_VOTES], f"there are over {MAX_VOTES:,.0f} votes. Check the vote columns."
         )
-    label = precincts[FILE].iloc[0]
-    if voters.max() <= 1.0001 and (precincts["left_votes"] % 1 > 0).any():
-        raise InputError(f"{label}: no precinct has over one vote. Give counts of votes, not shares.")
-    reach = precincts[["left_position", "right_position"]].abs().max(axis=1)
+    # Rounded shares may add up to a little over the whole, and to less where there are other candidates.
+    shares = voters.max() <= 1.02
+    percentages = voters.max() <= 102 and voters.median() >= 80
+    if (shares or percentages) and (precincts["left_votes"] % 1 > 0).any():
+        raise InputError(
+            f"{precincts[FILE].iloc[0]}: each precinct's votes add up to about {1 if shares else 100} at "
+            "most. Give counts of votes, not shares."
+        )
+
+
+def _contested(inputs: Inputs, precincts: pd.DataFrame) -> pd.DataFrame:
+    """Without the races in which a candidate has no votes. The fit would take their voters for extremists."""
+    races = precincts.groupby(RACE)
+    totals = races[["left_votes", "right_votes"]].transform("sum")
+    unopposed = (totals.min(axis=1) == 0) & (totals.max(axis=1) >= _UNOPPOSED_VOTES)
+    unopposed &= races["precinct"].transform("size") > 1
+    if unopposed.all():
+        reject(precincts, "in every race, one candidate has no votes at all. Check the vote columns.")
+    for district, rows in precincts[unopposed].groupby("district"):
+        problem = (
+            f"in district {quoted(district)} one candidate has no votes at all, so the race is left out."
+        )
+        inputs.warn(about(rows, problem))
+    return inputs.exclude(precincts, unopposed, "uncontested race")
+
+
+def _check_positions(inputs: Inputs, precincts: pd.DataFrame) -> None:
+    positions = precincts[["left_position", "right_position"]]
+    reach = positions.abs().max(axis=1)
     if (reach > MAX_POSITION).any():
         reject(precincts[reach > MAX_POSITION], f"a position is beyond ±{MAX_POSITION:,.0f}. Rescale them.")
-    if reach.max() > _USUAL_POSITION:
+    lowest, highest = positions["left_position"].min(), positions["right_position"].max()
+    if reach.max() > _USUAL_POSITION or highest - lowest < _USUAL_RANGE:
         inputs.warn(
-            f"{label}: positions reach {reach.max():g}, but the priors suit scores of about -2 to 2, and "
-            "will pull the estimates. Centre and rescale the positions."
+            f"{precincts[FILE].iloc[0]}: positions run from {lowest:g} to {highest:g}, but the priors suit "
+            "scores of about -2 to 2, and will pull the estimates. Centre and rescale the positions."
         )
 
 

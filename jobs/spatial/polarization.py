@@ -39,9 +39,9 @@ def moments(weight: Floats, mean: Floats, sd: Floats) -> dict[str, float]:
 
 
 def of_voters(
-    election: Election, voter_share: Floats, mean: Floats, sd: Floats, positions: Floats
+    election: Election, voter_share: Floats, mean: Floats, sd: Floats, chances: Floats
 ) -> dict[str, float]:
-    """`positions` is each precinct's expected mean, which only consolidation needs."""
+    """`chances` is (clusters, precincts), and only consolidation needs it."""
     metrics = moments(voter_share, mean, sd) | {
         "modes": count_modes(voter_share, mean, sd),
         "within_variance": float(voter_share @ sd**2),
@@ -49,25 +49,27 @@ def of_voters(
     grouped = election.group >= 0
     if grouped.any():
         group, voters = election.group[grouped], election.counted_voters[grouped]
-        sizes, sums = np.bincount(group, voters), np.bincount(group, voters * positions[grouped])
-        offsets = sums[sizes > 0] / sizes[sizes > 0] - sums.sum() / sizes.sum()
-        metrics["consolidation"] = float(
-            np.average(offsets**2, weights=sizes[sizes > 0]) / metrics["variance"]
-        )
+        # Voters without a group are in neither the variance between groups nor the whole.
+        members = chances[:, grouped] * voters
+        whole = moments(members.sum(axis=1) / voters.sum(), mean, sd)
+        sizes, sums = np.bincount(group, voters), np.bincount(group, mean @ members)
+        offsets = sums[sizes > 0] / sizes[sizes > 0] - whole["mean"]
+        metrics["consolidation"] = float(np.average(offsets**2, weights=sizes[sizes > 0]) / whole["variance"])
     return metrics
 
 
 def of_candidates(election: Election) -> dict[str, float]:
     """Every candidate counts once. The two sides of the races stand in for clusters."""
-    sides = np.array([election.left_position, election.right_position])
-    race_weight = election.copies / election.copies.sum()
-    positions, weight = sides.ravel(), np.tile(race_weight, 2) / 2
+    sides = election.candidates()
+    positions, copies = np.concatenate(sides, axis=1)
+    weight = copies / copies.sum()
+    within = np.concatenate([side - np.average(side, weights=counts) for side, counts in sides])
     metrics = moments(weight, positions, np.zeros(len(positions)))
     # Modes of a kernel density estimate, with Silverman's bandwidth.
-    bandwidth = 0.9 * np.sqrt(metrics["variance"]) * (2 * election.copies.sum()) ** -0.2
+    bandwidth = 0.9 * np.sqrt(metrics["variance"]) * copies.sum() ** -0.2
     binned, edges = np.histogram(positions, bins=48, weights=weight)
     centres = ((edges[1:] + edges[:-1]) / 2)[binned > 0]
     return metrics | {
         "modes": count_modes(binned[binned > 0], centres, np.full(len(centres), bandwidth)),
-        "within_variance": float(np.mean((sides - (sides @ race_weight)[:, None]) ** 2 @ race_weight)),
+        "within_variance": float(weight @ within**2),
     }

@@ -20,7 +20,8 @@ _REPLICATES_PER_TASK = 25
 
 def independent_units(election: Election) -> int:
     """Districts that share a midpoint say no more about the scale than one of them does."""
-    return min(election.districts, len(np.unique(election.midpoint)))
+    # (−0.9 + 1.1) / 2 and (−1 + 1.2) / 2 differ in their last digits.
+    return min(election.districts, len(np.unique(election.midpoint.round(9))))
 
 
 def log_likelihood(packed: Packed, mixture: Floats) -> float:

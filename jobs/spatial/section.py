@@ -27,7 +27,7 @@ def section(result: Result) -> Iterator[Block]:
     yield _clusters(tables["clusters"])
     for unit in ("district", "precinct"):
         if f"{unit}_shapes" in result.tables:
-            yield figures.maps(result[f"{unit}_shapes"], tables[f"{unit}s"], unit)
+            yield figures.maps(result[f"{unit}_shapes"], tables, unit)
     if len(summary) > 1:
         yield from _over_k(summary, result["polarization"])
     yield from validation_blocks(result, main["k"])

@@ -36,6 +36,12 @@ def _bounds(replicates: list[Floats], like: Floats) -> tuple[Floats, Floats]:
     return interval(replicates) if replicates else (np.full(like.shape, np.nan),) * 2
 
 
+def _metric_bounds(replicates: list[Estimates], key: tuple[str, str]) -> Floats:
+    """No interval unless every resample has the figure: with groups in few districts, some have no group."""
+    values = [replicate.polarization.get(key, np.nan) for replicate in replicates]
+    return np.array(interval(values or [np.nan]))
+
+
 def method_table(solution: Solution, packed: Packed) -> pd.DataFrame:
     """Each parameter by each method, with the posterior's interval, which is conditional on the model."""
     clusters = solution.best.mixture.shape[1]
@@ -125,13 +131,9 @@ def estimate_tables(
         clusters[f"{name}_low"], clusters[f"{name}_high"] = low, high
 
     polarization = pd.DataFrame(list(estimates.polarization), columns=["population", "metric"])
-    values = np.array(list(estimates.polarization.values()))
-    # A resample without any grouped precinct has no consolidation.
-    resampled = [
-        np.array([each.polarization.get(key, 0) for key in estimates.polarization]) for each in replicates
-    ]
-    polarization["value"] = values
-    polarization["low"], polarization["high"] = _bounds(resampled, values)
+    polarization["value"] = list(estimates.polarization.values())
+    limits = [_metric_bounds(replicates, key) for key in estimates.polarization]
+    polarization["low"], polarization["high"] = np.transpose(limits)
 
     election, chances = packed.election, packed.memberships(mixture)
     _, mean, sd = to_parameters(mixture)

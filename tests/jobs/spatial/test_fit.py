@@ -6,6 +6,7 @@ from scipy import special
 from benchmarks import spatial_reference as reference
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs import api
+from electorate.jobs.spatial.figures import maps
 from electorate.jobs.spatial.simulate import EXAMPLE_TRUTH, simulated_precincts
 
 QUICK = {"restarts": 20, "chains": 4, "draws": 300, "bootstrap": 20}
@@ -72,6 +73,15 @@ def test_candidates_in_the_other_order_give_the_same_fit(result):
     other_side = dict(zip(sides, sides[2:] + sides[:2], strict=True))
     swapped = pd.concat([PRECINCTS[::2].rename(columns=other_side), PRECINCTS[1::2]])
     assert_same_tables(result, fit(swapped))
+
+
+def test_other_spellings_of_a_district_or_group_give_the_same_figures(result):
+    respelt = PRECINCTS[::2].assign(
+        district="0" + PRECINCTS["district"], group=PRECINCTS["group"].str.upper()
+    )
+    mixed = fit(pd.concat([respelt, PRECINCTS[1::2]]), bootstrap=0)
+    assert mixed["summary"]["districts"].item() == 24
+    np.testing.assert_allclose(mixed["polarization"]["value"], result["polarization"]["value"], atol=1e-4)
 
 
 def test_unusable_precincts_are_excluded_and_change_nothing(result):
@@ -145,6 +155,68 @@ def test_the_study_recovers_its_truth():
     assert not np.allclose(study["mode"], study["truth"], atol=1e-4)
 
 
+def test_an_unopposed_race_is_excluded():
+    third = PRECINCTS["district"] == "3"
+    unopposed = fit(PRECINCTS.assign(left_votes=PRECINCTS["left_votes"].mask(third, 0)), bootstrap=0)
+    assert list(unopposed["excluded"]["reason"]) == ["uncontested race"] * third.sum()
+    assert any('district "3" one candidate has no votes' in warning for warning in unopposed.warnings)
+    pd.testing.assert_frame_equal(unopposed["clusters"], fit(PRECINCTS[~third], bootstrap=0)["clusters"])
+
+
+@pytest.mark.parametrize("bootstrap", [0, 20])
+def test_votes_that_ignore_the_midpoint_leave_the_scale_unidentified(bootstrap):
+    level = fit(PRECINCTS.assign(left_votes=51, right_votes=50), clusters=1, bootstrap=bootstrap)
+    assert "barely identified" in level.findings[1]
+    assert any("barely rises with the candidates' midpoint" in warning for warning in level.warnings)
+
+
+def test_midpoints_that_differ_only_by_rounding_count_once():
+    district = PRECINCTS["district"].astype(int)
+    half_gap, midpoint = district / 7, district % 2 / 10
+    two = fit(
+        PRECINCTS.assign(left_position=midpoint - half_gap, right_position=midpoint + half_gap), clusters=1
+    )
+    assert two["polarization"]["note"].str.contains("only 2 districts").all()
+
+
+def test_groups_in_one_district_give_consolidation_no_interval():
+    table = fit(PRECINCTS.assign(group=PRECINCTS["group"].where(PRECINCTS["district"] == "5")))[
+        "polarization"
+    ]
+    [row] = table[table["low"].isna()].itertuples()
+    assert (row.metric, row.note) == ("consolidation", "no interval: too few districts have a group")
+
+
+def rescaled(centre, unit):
+    sides = ("left_position", "right_position")
+    return PRECINCTS.assign(**{side: centre + unit * PRECINCTS[side] for side in sides})
+
+
+@pytest.mark.parametrize(("centre", "unit"), [(50, 20), (0, 0.01)])
+def test_positions_that_the_priors_do_not_suit_draw_a_warning(centre, unit):
+    warnings = fit(rescaled(centre, unit), clusters=1, bootstrap=0).warnings
+    assert any("rescale the positions" in warning for warning in warnings)
+
+
+def test_maps_are_centred_between_the_candidates_on_any_scale():
+    shapely = pytest.importorskip("shapely")
+    boxes = shapely.to_wkb([shapely.box(east, 40, east + 1, 41) for east in range(24)])
+    shapes = pd.DataFrame({"district": PRECINCTS["district"].unique(), "geometry": boxes})
+    seven_points = fit(rescaled(4, 1), shapes=shapes, bootstrap=0)
+    [areas] = (
+        maps(seven_points["district_shapes"], seven_points.tables, "district").figure.axes[0].collections
+    )
+    np.testing.assert_allclose(areas.get_array(), seven_points["districts"]["mean"])
+    assert areas.norm.vcenter == pytest.approx(4, abs=0.15)
+
+
+def test_points_are_refused_as_shapes():
+    shapely = pytest.importorskip("shapely")
+    points = pd.DataFrame({"district": ["1"], "geometry": [shapely.Point(-75, 40).wkb]})
+    with pytest.raises(InputError, match="Give polygons"):
+        fit(shapes=points)
+
+
 def changed(row, **cells):
     table = PRECINCTS.copy()
     table.loc[row, list(cells)] = list(cells.values())
@@ -161,6 +233,9 @@ def changed(row, **cells):
         (PRECINCTS.assign(left_position=-1, right_position=0.8), "same midpoint"),
         (changed(5, left_votes=10**12), "row 7: there are over"),
         (PRECINCTS.assign(left_votes=0.4, right_votes=0.6), "not shares"),
+        (PRECINCTS.assign(left_votes=0.46, right_votes=0.55), "not shares"),
+        (PRECINCTS.assign(left_votes=45.5, right_votes=52.1), "about 100 at most"),
+        (PRECINCTS.assign(left_votes=0), "one candidate has no votes at all"),
         (PRECINCTS[::500], "3 precincts cannot fill 4 clusters"),
     ],
 )
