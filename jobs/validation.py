@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from electorate.jobs.inputs.columns import FILE, Column
-from electorate.jobs.inputs.problems import examples, reject
+from electorate.jobs.inputs.problems import examples, quoted, reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.intervals import TAILS
@@ -17,7 +17,7 @@ FEWEST_DISTRICTS = 4
 _COLUMNS = (
     Column("district", aliases=("congdist", "cd"), blanks=True),
     Column("value", "number", blanks=True),
-    Column("weight", "number", required=False, minimum=0),
+    Column("weight", "number", required=False, minimum=0, blanks=True),
 )
 
 
@@ -36,17 +36,34 @@ def district_key(districts: "pd.Series[str]") -> "pd.Series[str]":
 def read_measure(inputs: Inputs, measure: Measure) -> "pd.Series[float]":
     """The measure by `district_key`."""
     rows = inputs.table(measure, _COLUMNS)
-    if rows["value"].isna().all():
-        reject(rows, "value is empty in every row. Check `columns`.")
+    blank = rows.filter(["district", "value", "weight"]).isna().any(axis=1)
+    if blank.all():
+        reject(rows, "every row has an empty district, value or weight. Check `columns`.")
     label = rows[FILE].iloc[0]
-    rows = inputs.exclude(rows, rows["value"].isna() | rows["district"].isna(), "no district or no value")
-    foreign = ~rows["district"].str.casefold().str.startswith(measure.prefix.casefold())
-    rows = inputs.exclude(rows, foreign, f'district does not begin with "{measure.prefix}"')
-    rows = rows.assign(
-        district=district_key(rows["district"].str[len(measure.prefix) :]), weight=rows.get("weight", 1.0)
-    ).sort_values(["district", "value", "weight"])
+    rows = _with_keys(inputs, inputs.exclude(rows, blank, "no district, value or weight"), measure.prefix)
+    rows = rows.assign(weight=rows.get("weight", 1.0)).sort_values(["district", "value", "weight"])
+    if not rows["weight"].any():
+        reject(rows, "weight is 0 in every row. Check `columns`.")
     sums = rows.assign(value=rows["value"] * rows["weight"]).groupby("district")[["value", "weight"]].sum()
     return (sums["value"] / sums["weight"]).dropna().rename(label)
+
+
+def _with_keys(inputs: Inputs, rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    """The rows whose district begins with `prefix`, with the `district_key` of the rest in its place."""
+    foreign = ~rows["district"].str.casefold().str.startswith(prefix.casefold())
+    if foreign.all():
+        reject(rows, f"none of the districts {examples(rows['district'])} begins with {quoted(prefix)}.")
+    rows = inputs.exclude(rows, foreign, f'district does not begin with "{prefix}"')
+    keys = district_key(rows["district"].str[len(prefix) :])
+    # In codes that have lost their leading zero, Arizona's 401 and Oklahoma's 4001 both begin with 4.
+    if prefix.isdigit() and (merged := rows["district"].groupby(keys).transform("nunique") > 1).any():
+        alike = rows[keys == keys[merged].iloc[0]]
+        reject(
+            alike,
+            f"without the prefix {quoted(prefix)}, {examples(alike['district'])} are the same district. "
+            "Choose one state's rows with `where`.",
+        )
+    return rows.assign(district=keys)
 
 
 def read_measures(inputs: Inputs, measures: Sequence[Measure]) -> dict[str, "pd.Series[float]"]:
@@ -60,11 +77,16 @@ def distinct_names(measures: list[Measure]) -> list[Measure]:
     return measures
 
 
+def _varies(values: "pd.Series[float]") -> bool:
+    """Averages of equal numbers differ in their last digits, and that noise must not be correlated."""
+    return bool(values.max() - values.min() > 1e-9 * values.abs().max())
+
+
 def correlation(first: "pd.Series[float]", second: "pd.Series[float]") -> dict[str, float]:
     """Pearson's r with Fisher's 90% interval and a two-sided p-value, and Spearman's rank correlation."""
     from scipy import stats
 
-    if len(first) < FEWEST_DISTRICTS or first.nunique() < 2 or second.nunique() < 2:
+    if len(first) < FEWEST_DISTRICTS or not (_varies(first) and _varies(second)):
         return dict.fromkeys(("correlation", "low", "high", "p_value", "rank_correlation"), np.nan)
     pearson = stats.pearsonr(first, second)
     low, high = pearson.confidence_interval(TAILS[1] - TAILS[0])
@@ -95,6 +117,7 @@ def validated(
                 f"Its own districts are {examples(values.index)}."
             )
         points.append(joined.dropna(subset="value"))
+        warnings += _obstacles(name, points[-1])
         for k, pairs in joined.groupby("k"):
             both = pairs.dropna(subset="value")
             rows += [
@@ -105,12 +128,26 @@ def validated(
     return {"validation": pd.DataFrame(rows), "validation_districts": pd.concat(points)}, warnings
 
 
+def _obstacles(name: str, points: pd.DataFrame) -> list[str]:
+    """Why a measure lacks a correlation with the model's district means, if it does."""
+    flat = [str(k) for k, pairs in points.groupby("k") if not _varies(pairs["mean"])]
+    if points["district"].nunique() < FEWEST_DISTRICTS:
+        reason = f"it shares fewer than {FEWEST_DISTRICTS} districts with the fit"
+    elif not _varies(points["value"]):
+        reason = "it is the same in every district"
+    elif flat:
+        reason = f"at K = {', '.join(flat)}, the model puts every district in the same place"
+    else:
+        return []
+    return [f'There is no correlation to give for the measure "{name}": {reason}.']
+
+
 def validation_findings(validation: pd.DataFrame) -> list[str]:
     """A sentence for each measure, from the `validation` rows of one K."""
-    pairs = validation.dropna(subset="correlation").pivot(index="measure", columns="estimate")
+    pairs = validation.pivot(index="measure", columns="estimate").dropna()
     return [
         f"District positions correlate at {row['correlation', 'model']:.2f} "
         f"({row['low', 'model']:.2f} to {row['high', 'model']:.2f}) with {name}; "
-        f"raw vote share does at {row.get(('correlation', 'vote share'), np.nan):.2f}."
+        f"raw vote share does at {row['correlation', 'vote share']:.2f}."
         for name, row in pairs.iterrows()
     ]

@@ -1,5 +1,6 @@
 """Compare spatial fits of one electorate across elections."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import pandas as pd
@@ -7,12 +8,16 @@ import pandas as pd
 from electorate.cluster.errors import InputError
 from electorate.jobs.context import Context
 from electorate.jobs.result import Result
-from electorate.jobs.series.prediction import predicted_districts, prediction_errors
+from electorate.jobs.series.prediction import predicted_districts, prediction_errors, total_errors
 from electorate.jobs.series.settings import Settings
 from electorate.jobs.series.trends import UNCLEAR, changes
-from electorate.jobs.spatial.metrics import METRIC_NAMES
+from electorate.jobs.spatial.metrics import METRIC_NAMES, with_interval
 from electorate.jobs.spatial.settings import headline
-from electorate.jobs.validation import validated, validation_findings
+from electorate.jobs.validation import district_key, validated, validation_findings
+from electorate.jobs.wording import cell_text
+
+# More of the precincts than this change district only when the map is redrawn.
+_REDRAWN_SHARE = 0.1
 
 
 def fit(measures: dict[str, "pd.Series[float]"], settings: Settings, context: Context) -> Result:
@@ -29,20 +34,18 @@ def fit(measures: dict[str, "pd.Series[float]"], settings: Settings, context: Co
 
     trend = stacked("polarization")[["election", "k", "population", "metric", "value", "low", "high", "note"]]
     predicted, warnings = _predictions(elections, ks)
-    pooled = (
-        stacked("districts")
-        .groupby(["k", "district"], as_index=False)
-        .agg(elections=("election", "size"), mean=("mean", "mean"), left_share=("left_share", "mean"))
-    )
+    pooled = _pooled(stacked("districts"))
+    if measures:
+        warnings += _redrawn(elections)
     validation, lacking = validated(pooled, measures)
-    errors = prediction_errors(predicted)
-    totals = errors.groupby("k")[["baseline_error", "rule_error"]].sum().reindex(ks)
-    summary = totals.reset_index().assign(elections=len(elections), headline=[k == main for k in ks])
+    summary = pd.DataFrame(
+        {"k": k} | total_errors(context.random("prediction"), predicted[predicted["k"] == k]) for k in ks
+    ).assign(elections=len(elections), headline=[k == main for k in ks])
     tables = {
         "summary": summary,
         "trend": trend,
         "changes": changes(trend, settings.fits),
-        "prediction": errors,
+        "prediction": prediction_errors(predicted),
         "predicted_districts": predicted,
         "districts": pooled,
     } | validation
@@ -50,13 +53,42 @@ def fit(measures: dict[str, "pd.Series[float]"], settings: Settings, context: Co
         tables,
         findings=_findings(tables, main),
         estimates={
-            f"K={k} {name.replace('_', ' ')}": float(error)
-            for name, column in totals.items()
-            if isinstance(name, str)
-            for k, error in column.dropna().items()
+            f"K={k} {method} error": float(error)
+            for method in ("baseline", "rule")
+            for k, error in summary.set_index("k")[f"{method}_error"].dropna().items()
         },
         warnings=[*warnings, *lacking],
     )
+
+
+def _pooled(districts: pd.DataFrame) -> pd.DataFrame:
+    """Each district's average over the elections, under its first spelling."""
+    spelling = (
+        districts["district"].groupby(district_key(districts["district"]).to_numpy()).transform("first")
+    )
+    return (
+        districts.assign(district=spelling.to_numpy())
+        .groupby(["k", "district"], as_index=False)
+        .agg(elections=("election", "size"), mean=("mean", "mean"), left_share=("left_share", "mean"))
+    )
+
+
+def _redrawn(elections: dict[str, Result]) -> Iterator[str]:
+    for earlier, later in pairwise(elections):
+        before, after = (elections[name]["precincts"] for name in (earlier, later))
+        both = (
+            before[["precinct", "district"]]
+            .drop_duplicates()
+            .merge(after[["precinct", "district"]].drop_duplicates(), on="precinct")
+        )
+        stayed = (district_key(both["district_x"]) == district_key(both["district_y"])).groupby(
+            both["precinct"]
+        )
+        if (moved := 1 - stayed.any().mean()) > _REDRAWN_SHARE:
+            yield (
+                f"{moved:.0%} of the precincts changed district from {earlier} to {later}, so the validation "
+                "averages different places under one name. Validate each fit against its own map instead."
+            )
 
 
 def _predictions(elections: dict[str, Result], ks: list[int]) -> tuple[pd.DataFrame, list[str]]:
@@ -88,11 +120,13 @@ def _findings(tables: dict[str, pd.DataFrame], k: int) -> list[str]:
         f"{row['earlier']} to {row['later']}."
         for row in clear.to_dict("records")
     ] or ["No change in polarization is shown to lie outside its intervals and to hold whatever K is."]
-    totals = tables["summary"].set_index("k").loc[k]
-    if totals.notna().all():
+    [totals] = tables["summary"][tables["summary"]["k"] == k].to_dict("records")
+    if pd.notna(totals["difference"]):
+        note = "no interval: too few districts" if pd.isna(totals["low"]) else ""
         sentences.append(
-            f"Predicting the next election, the clusters' squared error is {totals['rule_error']:.3f}; "
-            f'that of "same as last time" is {totals["baseline_error"]:.3f}.'
+            f"Predicting the next election, the clusters' squared error is {cell_text(totals['rule_error'])} "
+            f'and that of "same as last time" is {cell_text(totals["baseline_error"])}: a difference of '
+            f"{with_interval(totals['difference'], totals['low'], totals['high'], note)}."
         )
     if "validation" in tables:
         sentences += validation_findings(tables["validation"][tables["validation"]["k"] == k])

@@ -1,7 +1,14 @@
 """Predict an election from the one before, by the thesis's rule and by "same as last time"."""
 
+import numpy as np
 import pandas as pd
 from scipy.special import ndtr
+
+from electorate.jobs.intervals import interval
+from electorate.jobs.spatial.resampling import FEWEST_DISTRICTS
+from electorate.jobs.validation import district_key
+
+_RESAMPLES = 2000
 
 
 def predicted_districts(clusters: pd.DataFrame, earlier: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
@@ -33,14 +40,34 @@ def predicted_districts(clusters: pd.DataFrame, earlier: pd.DataFrame, later: pd
     return districts.reset_index()
 
 
+def _with_errors(predicted: pd.DataFrame) -> pd.DataFrame:
+    return predicted.assign(
+        baseline_error=(predicted["baseline"] - predicted["left_share"]) ** 2,
+        rule_error=(predicted["rule"] - predicted["left_share"]) ** 2,
+    )
+
+
+def total_errors(random: np.random.Generator, predicted: pd.DataFrame) -> dict[str, float]:
+    """Both errors over all elections at one K, and the rule's less the baseline's, with its interval.
+
+    Districts are resampled with all of their elections, while the fits stay as they are.
+    """
+    errors = _with_errors(predicted)[["baseline_error", "rule_error"]]
+    errors["difference"] = errors["rule_error"] - errors["baseline_error"]
+    by_district = errors["difference"].groupby(district_key(predicted["district"])).sum().to_numpy()
+    sums = [np.nan]
+    if len(by_district) >= FEWEST_DISTRICTS:
+        sums = [random.choice(by_district, len(by_district)).sum() for _ in range(_RESAMPLES)]
+    low, high = interval(sums)
+    totals = {name: float(errors[name].sum(min_count=1)) for name in errors.columns}
+    return totals | {"low": float(low), "high": float(high)}
+
+
 def prediction_errors(predicted: pd.DataFrame) -> pd.DataFrame:
     """The summed squared error of district shares, for each K and pair of elections."""
     return (
-        predicted.assign(
-            districts=1,
-            baseline_error=(predicted["baseline"] - predicted["left_share"]) ** 2,
-            rule_error=(predicted["rule"] - predicted["left_share"]) ** 2,
-        )
+        _with_errors(predicted)
+        .assign(districts=1)
         .groupby(["k", "earlier", "later"], sort=False)[
             ["districts", "precincts", "baseline_error", "rule_error"]
         ]

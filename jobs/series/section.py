@@ -9,6 +9,7 @@ from electorate.jobs.report.blocks import Block, Chart, Heading, Table
 from electorate.jobs.report.style import CATEGORIES, INK, MUTED, new_figure
 from electorate.jobs.report.validation import validation_blocks
 from electorate.jobs.result import Result
+from electorate.jobs.spatial.figures import scale_for_variances
 from electorate.jobs.spatial.metrics import METRIC_NAMES
 
 _DRAWN = {"variance": "Variance", "excess_kurtosis": "Excess kurtosis"}
@@ -60,11 +61,7 @@ def _trend(trend: pd.DataFrame) -> Chart:
                 )
             axes.set_xticks(range(len(elections)), elections, rotation=30 if len(elections) > 3 else 0)
             axes.set(ylabel=label, xlim=(-0.5, len(elections) - 0.5), title="" if row else population.title())
-    panels[0].set_yscale("log")
-    panels[0].yaxis.set_major_formatter("{x:,g}")
-    if np.divide(*panels[0].get_ylim()[::-1]) < 10:
-        panels[0].set_yscale("linear")
-    panels[0].minorticks_off()
+    scale_for_variances(panels[0])
     figure.legend(loc="outside lower center", ncols=min(len(ks), 6))
     return Chart(
         "Polarization by election",

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,13 +73,83 @@ def test_validation_pools_the_elections_and_reports_what_it_lacks(fits, series):
     assert "lacks 1 of 24 districts" in series.warnings[0]
 
 
+def with_columns(result, **makers):
+    """The fit as if its file had other ids."""
+    tables = {
+        name: table.assign(**{column: make for column, make in makers.items() if column in table})
+        for name, table in result.tables.items()
+    }
+    return replace(result, tables=tables)
+
+
+def test_districts_are_pooled_with_or_without_leading_zeros(fits, series):
+    padded = with_columns(fits["same"], district=lambda table: table["district"].str.zfill(2))
+    other = api.fit("series", fits=list(fits), upstream=fits | {"same": padded}, validation=[MEASURE])
+    for name in ("districts", "validation", "summary"):
+        pd.testing.assert_frame_equal(other[name], series[name])
+    assert other.warnings == series.warnings
+
+
+def test_validation_across_a_new_map_draws_a_warning(fits):
+    redrawn = with_columns(
+        fits["same"], district=lambda table: table["district"].replace(list("123"), list("231"))
+    )
+    keys = {"fits": ["first", "same"], "upstream": fits | {"same": redrawn}, "validation": [MEASURE]}
+    assert "12% of the precincts changed district" in api.fit("series", **keys).warnings[0]
+
+
+def test_fits_that_share_no_precincts_predict_nothing(fits):
+    renamed = with_columns(fits["same"], precinct=lambda table: "new " + table["precinct"])
+    apart = api.fit("series", fits=["first", "same"], upstream=fits | {"same": renamed})
+    assert apart["summary"][["rule_error", "difference", "low"]].isna().all(axis=None)
+    assert not any("Predicting" in finding for finding in apart.findings)
+
+
+def test_the_difference_in_errors_has_the_districts_bootstrap_interval(series):
+    rows = series["predicted_districts"].query("k == 4")
+    gaps = (rows["rule"] - rows["left_share"]) ** 2 - (rows["baseline"] - rows["left_share"]) ** 2
+    by_district = gaps.groupby(rows["district"]).sum()
+    bounds = stats.bootstrap([by_district], np.sum, confidence_level=0.9, method="percentile", rng=0)
+    summary = series["summary"].set_index("k").loc[4]
+    assert summary["difference"] == pytest.approx(gaps.sum())
+    assert [summary["low"], summary["high"]] == pytest.approx(bounds.confidence_interval, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("clusters", "survey", "reason"),
+    [
+        (1, SURVEY, "at K = 1, the model puts every district in the same place"),
+        (2, SURVEY.loc[SURVEY.index.repeat(range(1, 24))].assign(value=0.1), "the same in every district"),
+        (2, SURVEY[:3], "fewer than 4 districts"),
+    ],
+)
+def test_no_correlation_is_made_of_rounding_noise_or_a_few_districts(clusters, survey, reason):
+    keys = QUICK | {"bootstrap": 0, "clusters": clusters, "validation": [MEASURE | {"path": survey}]}
+    result = api.fit("spatial", precincts=simulated_precincts(0), **keys)
+    assert np.isnan(result["validation"].set_index("estimate").loc["model", "correlation"])
+    assert not any("correlate" in finding for finding in result.findings)
+    assert any(reason in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("prefix", "message"), [("4", '"401", "4001" are the same district'), ("04", 'begins with "04"')]
+)
+def test_a_prefix_that_picks_no_state_or_several_is_refused(prefix, message):
+    codes = pd.DataFrame({"district": ["401", "402", "4001"], "value": [1, 2, 3]})
+    measure = {"name": "codes", "path": codes, "prefix": prefix}
+    with pytest.raises(InputError, match=message):
+        api.fit("spatial", precincts=simulated_precincts(0), validation=[measure])
+
+
 def test_respondents_are_averaged_by_weight():
-    people = pd.DataFrame({"district": ["1", "01", "2"], "value": [10, 50, None], "weight": [3, 1, 1]})
+    people = pd.DataFrame(
+        {"district": ["1", "01", "2", "1"], "value": [10, 50, None, 9], "weight": [3, 1, 1, None]}
+    )
     keys = QUICK | {"bootstrap": 0, "validation": [{"name": "people", "path": people}]}
     result = api.fit("spatial", precincts=simulated_precincts(0), **keys)
     assert result["validation_districts"][["district", "value"]].to_numpy().tolist() == [["1", 20.0]]
     assert result["validation"]["correlation"].isna().all()
-    assert len(result["excluded"]) == 1
+    assert len(result["excluded"]) == 2
 
 
 def test_fits_need_a_k_in_common(fits):
