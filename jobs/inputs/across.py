@@ -128,7 +128,7 @@ def _overlaps(tables: Sequence[Election]) -> tuple[NDArray[np.float64], ...]:
         values = csr_array((np.concatenate(parts).astype(float), places, starts))
         sums = (values @ present.T).toarray()
         spread = shared * ((values * values) @ present.T).toarray() - sums**2
-        spread[spread < 1e-9 * shared**2] = np.nan
+        spread[spread <= 1e-9 * shared**2] = np.nan
         return np.asarray(
             (shared * (values @ values.T).toarray() - sums * sums.T) / np.sqrt(spread * spread.T)
         )
