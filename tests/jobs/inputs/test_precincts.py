@@ -129,3 +129,9 @@ def test_the_thesis_files_get_only_the_warnings_that_they_deserve(real_data):
     assert list(compare_elections({name: inputs.elections for name, inputs in read.items()})) == [
         "precline_ny_alt_2010"
     ]
+
+
+@pytest.mark.filterwarnings("error")
+def test_elections_that_share_no_precinct_pass_in_silence():
+    read = {ids: loaded(election(ids=ids + "{:03}")).elections for ids in ("A", "B")}
+    assert compare_elections(read) == {}
