@@ -38,8 +38,7 @@ def random_start(random: np.random.Generator, packed: Packed, clusters: int) -> 
     left, right = election.left_votes[precincts] + 0.5, election.right_votes[precincts] + 0.5
     gap = np.mean(election.right_position - election.left_position)
     slope = np.exp(random.normal(0, 0.7) + random.normal(0, 0.7, clusters)) / gap
-    midpoint = (election.left_position[races] + election.right_position[races]) / 2
-    intercept = ndtri(left / (left + right)) - slope * midpoint
+    intercept = ndtri(left / (left + right)) - slope * election.midpoint[races]
     return np.array([np.full(clusters, -np.log(clusters)), intercept, slope])
 
 

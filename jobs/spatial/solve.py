@@ -25,12 +25,15 @@ _NEGLIGIBLE, _MOST_WEIGHED = 20.0, 10
 class Solution:
     """`modes` is best first, with how often each was reached; `visited` has each chain's highest point."""
 
-    best: Mode
     modes: list[tuple[Mode, int]]
     masses: Floats
     restarts: list[Restart]
     sample: Sample
     visited: list[Mode]
+
+    @property
+    def best(self) -> Mode:
+        return self.modes[0][0]
 
 
 def solve(context: Context, settings: Settings, packed: Packed, clusters: int, label: str) -> Solution:
@@ -58,9 +61,7 @@ def solve(context: Context, settings: Settings, packed: Packed, clusters: int, l
             visited = tasks.run(_visited, sample.chains, packed)
     modes = distinct(reached)
     modes[0] = best, modes[0][1]
-    return Solution(
-        best, modes, tasks.run(_masses, [mode for mode, _ in modes], packed), restarts, sample, visited
-    )
+    return Solution(modes, tasks.run(_masses, [mode for mode, _ in modes], packed), restarts, sample, visited)
 
 
 def parameters_of(points: Floats) -> Floats:
