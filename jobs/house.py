@@ -2,9 +2,11 @@
 
 import pandas as pd
 
+from electorate.jobs.inputs.cells import TRUE_TEXT
 from electorate.jobs.inputs.columns import Column
-from electorate.jobs.inputs.reader import Inputs, reject
-from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN, party_of, words_of
+from electorate.jobs.inputs.problems import reject
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.vocabulary import party_of, words_of
 from electorate.jobs.inputs.source import Source
 
 _FLAGS = ("special", "runoff", "writein", "fusion_ticket")
@@ -15,17 +17,12 @@ _COLUMNS = (
     Column("candidatevotes", "number", minimum=-1),
     *(Column(name, required=False, blanks=True) for name in ("stage", *_FLAGS)),
 )
-_STATE_PARTIES = {
-    "DEMOCRATIC FARM": DEMOCRATIC,
-    "DEMOCRATIC NONPARTISAN LEAGUE": DEMOCRATIC,
-    "INDEPENDENT REPUBLICAN": REPUBLICAN,
-}
 _NOT_VOTES = r"(BLANK|VOID|OVER|UNDER|EXHAUSTED|SPOILED) ?(VOTE|BALLOT)?S?(/.*)?"
 
 
 def is_true(flags: pd.Series) -> pd.Series:
     """MEDSL's flags, as the file or a spreadsheet writes them. An empty one is false."""
-    return flags.str.upper().isin(["TRUE", "T", "YES", "Y", "1", "1.0"])
+    return flags.str.lower().isin(TRUE_TEXT)
 
 
 def read_lines(inputs: Inputs, source: Source, *keys: Column) -> pd.DataFrame:
@@ -49,13 +46,9 @@ def read_lines(inputs: Inputs, source: Source, *keys: Column) -> pd.DataFrame:
         reject(lines[orphaned], "this fusion line has no candidate. Name the nominee whose votes these are.")
     return lines.assign(
         primary=lines["stage"].str.startswith("PRI"),
-        major_party=_plain(lines["party"]).map(_major_party),
+        major_party=lines["party"].map(party_of),
         person=_plain(lines["candidate"].mask(unnamed, lines["party"])),
     )
-
-
-def _major_party(name: str) -> str:
-    return next((party for start, party in _STATE_PARTIES.items() if name.startswith(start)), party_of(name))
 
 
 def _plain(texts: pd.Series) -> pd.Series:

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from difflib import get_close_matches
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from electorate.cluster.errors import UsageError
+from electorate.jobs.inputs.problems import nearest
 
 Settings = TypeVar("Settings", bound=BaseModel)
 Location = tuple[str | int, ...]
@@ -23,11 +23,9 @@ _PLAIN_WORDS = {
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or all of them."""
-    choices = {choice.lower(): choice for choice in sorted(known)}
-    if nearest := get_close_matches(word.lower(), choices, n=1):
-        return f'Did you mean "{choices[nearest[0]]}"?'
-    shown = list(choices.values())[:_MOST_CHOICES]
-    return f"Choose from: {', '.join(shown)}{' and more' if len(choices) > len(shown) else ''}."
+    choices = sorted(known)
+    more = " and more" if len(choices) > _MOST_CHOICES else ""
+    return nearest(word, choices).lstrip() or f"Choose from: {', '.join(choices[:_MOST_CHOICES])}{more}."
 
 
 def checked_keys(kind: type[Settings], keys: Mapping[str, Any], place: str) -> Settings:

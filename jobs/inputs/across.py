@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 # Enough to know a correlation within a few hundredths, in 16 KB an election.
@@ -36,15 +38,29 @@ class Election:
     @classmethod
     def of(cls, label: str, table: pd.DataFrame) -> Election:
         hashes = pd.util.hash_array(table["precinct"].to_numpy(object), categorize=False)
-        ids, first, row_id = np.unique(hashes, return_index=True, return_inverse=True)
-        left, right = (np.bincount(row_id, table[side]) for side in ("left_votes", "right_votes"))
-        kept = np.flatnonzero(left + right >= _FEWEST_VOTES)[:_SAMPLE]
-        votes = (left + right)[kept]
-        parts = table["precinct"].iloc[first[:_SAMPLE]].str.extract(r"^(.*?)([0-9]{1,15})$")
-        numbers = parts[1].astype(float)
-        numbered = parts[0].nunique(dropna=False) == 1 and numbers.max() - numbers.min() < 2 * len(ids)
+        row_id, ids = pd.factorize(hashes)
+        left, right = (np.bincount(row_id, table[side].to_numpy()) for side in ("left_votes", "right_votes"))
+        kept = _lowest(ids, np.flatnonzero(left + right >= _FEWEST_VOTES))
+        votes = left[kept] + right[kept]
+        names = pa.array(table["precinct"]).take(_lowest(hashes, np.arange(len(hashes))))
         share, log_votes = (left[kept] / votes).astype(np.float32), np.log(votes).astype(np.float32)
-        return cls(label, ids[kept], share, log_votes, len(ids), bool(numbered))
+        return cls(label, ids[kept], share, log_votes, len(ids), _count_up(names, len(ids)))
+
+
+def _lowest(hashes: NDArray[np.uint64], among: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The places of a sample's worth of the lowest hashes, in their order."""
+    if len(among) > _SAMPLE:
+        among = among[hashes[among].argpartition(_SAMPLE)[:_SAMPLE]]
+    return among[hashes[among].argsort()]
+
+
+def _count_up(names: pa.Array, count: int) -> bool:
+    """Whether some of `count` ids share a prefix, and end in numbers that lie as close as a count's."""
+    stems = pc.ascii_rtrim(names, "0123456789")
+    digits = pc.utf8_slice_codeunits(names, len(stems[0].as_py())) if len(stems.unique()) == 1 else None
+    if digits is None or not pc.all(pc.ascii_is_decimal(digits)).as_py():
+        return False
+    return bool(np.ptp(np.asarray(digits.cast(pa.float64()))) < 2 * count)
 
 
 def compare_elections(elections: Mapping[str, Sequence[Election]]) -> dict[str, list[str]]:

@@ -11,33 +11,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+from pandas.api.extensions import ExtensionArray
 
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]
 
 # Letter case matters here, since Nan and Null are names.
 MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
-MISSING_VALUE = (
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "<na>",
-    ".",
-    "-",
-    "--",
-    "–",
-    "—",
-)
+_MISSING_VALUE = ("n.a.", "nat", "none", ".", "-", "--", "–", "—", *map(str.lower, MISSING_TEXT))
+TRUE_TEXT = ("true", "t", "yes", "y", "1", "1.0")
+FALSE_TEXT = ("false", "f", "no", "n", "0", "0.0")
 
 
 def as_mask(flags: pa.Array) -> Mask:
-    return np.asarray(flags.fill_null(False), dtype=bool)
+    return np.asarray(flags.fill_null(False) if flags.null_count else flags, dtype=bool)
 
 
 def matching(texts: pa.Array, pattern: str) -> Mask:
@@ -47,7 +34,17 @@ def matching(texts: pa.Array, pattern: str) -> Mask:
 
 def lacks_value(texts: pa.Array) -> Mask:
     """Which texts stand for a missing number or date."""
-    return as_mask(pc.is_in(pc.utf8_lower(texts), pa.array(MISSING_VALUE)))
+    return as_mask(pc.is_in(pc.utf8_lower(texts), pa.array(_MISSING_VALUE)))
+
+
+def in_order(texts: pa.Array) -> bool:
+    """Long lists of ids mostly are, and checking takes a twentieth of the time of sorting or hashing."""
+    return not pc.any(pc.greater(texts[:-1], texts[1:])).as_py()
+
+
+def run_starts(texts: pa.Array) -> Mask:
+    """Which texts differ from the one before."""
+    return np.append(True, as_mask(pc.not_equal(texts[1:], texts[:-1])))[: len(texts)]
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,8 @@ class Cells:
 
     Attributes:
         typed: Whether the file stored numbers, so that no text is ambiguous.
-        distinct: Whether the texts are known to differ. Tidying can make two alike.
+        distinct: Whether the texts are known to differ. Tidying can make two alike, and a long column of
+            ids keeps each block's texts apart.
     """
 
     codes: Positions
@@ -67,14 +65,20 @@ class Cells:
     @classmethod
     def from_arrow(cls, column: pa.Array | pa.ChunkedArray) -> Cells:
         encoded = column if pa.types.is_dictionary(column.type) else pc.dictionary_encode(column)
-        if isinstance(encoded, pa.ChunkedArray):
-            encoded = encoded.combine_chunks()
-        values = encoded.dictionary
-        texts, codes = _tidied(_spelt(values)), encoded.indices.cast(pa.int32())
+        blocks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
+        # Where few texts recur, finding the recurrences between blocks costs more than it saves.
+        if (
+            encoded is not column
+            or 4 * sum(len(block.dictionary) for block in blocks) <= len(column)
+            or not blocks
+        ):
+            blocks = [pa.chunked_array(blocks, encoded.type).combine_chunks()]
+        values = pa.concat_arrays([block.dictionary for block in blocks])
+        texts, codes = _tidied(_spelt(values)), _stacked_codes(blocks)
         if codes.null_count:
             texts, codes = pa.concat_arrays([texts, pa.array([""])]), codes.fill_null(len(values))
         typed = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
-        return cls(np.asarray(codes), texts, typed, distinct=texts.equals(values))
+        return cls(np.asarray(codes), texts, typed, distinct=len(blocks) == 1 and texts.equals(values))
 
     @classmethod
     def from_objects(cls, objects: Iterable[object]) -> Cells:
@@ -99,26 +103,53 @@ class Cells:
     def equal(self, text: str) -> Mask:
         return self.rows_with(as_mask(pc.equal(self.texts, text)))
 
-    def categories(self) -> pd.Categorical[Any]:
+    def strings(self) -> ExtensionArray:
         """The rows as text, with NA spellings missing."""
-        missing = as_mask(pc.is_in(self.texts, pa.array(MISSING_TEXT)))
-        texts = self.texts.filter(~missing)
+        return pd.array(self._as_text().take(self.codes), dtype="str")
+
+    def categories(self) -> pd.Categorical[Any]:
+        """Like `strings`, for a column whose texts recur."""
+        texts = self._as_text()
+        filled, names = as_mask(texts.is_valid()), texts.drop_null()
+        places = np.full(len(texts), -1, np.min_scalar_type(-len(names) - 2))
+        places[filled], names = (np.arange(len(names)), names) if self.distinct else _encoded(names)
+        dtype = pd.CategoricalDtype(pd.Index(pd.array(names, dtype="str")))
+        return pd.Categorical.from_codes(places.take(self.codes), dtype=dtype, validate=False)
+
+    def _as_text(self) -> pa.Array:
+        missing = pc.is_in(self.texts, pa.array(MISSING_TEXT))
+        texts = pc.if_else(missing, None, self.texts) if missing.true_count else self.texts
         # A program that held whole-number ids as floats writes every one of them as 12.0.
-        if floats := pc.all(pc.ends_with(texts, ".0")).as_py():
-            texts = pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
-        places = np.full(len(missing), -1, np.min_scalar_type(-len(texts) - 2))
-        places[~missing] = np.arange(len(texts))
-        if floats or not self.distinct:
-            encoded = texts.dictionary_encode()
-            texts, places[~missing] = encoded.dictionary, np.asarray(encoded.indices)
-        codes, names = places.take(self.codes), pd.Index(pd.array(texts, dtype="str"))
-        return pd.Categorical.from_codes(codes, dtype=pd.CategoricalDtype(names), validate=False)
+        if pc.all(pc.ends_with(texts, ".0")).as_py():
+            return pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
+        return texts
 
 
 def joined(parts: Sequence[Cells]) -> Cells:
     """One id from several columns, such as "Kent:01-28"."""
-    texts = [pa.array(part.categories()).cast(pa.string()) for part in parts]
+    if len(parts) == 1:
+        return parts[0]
+    texts = [pa.array(part.strings(), pa.string()) for part in parts]
     return Cells.from_arrow(pc.binary_join_element_wise(*texts, ":"))
+
+
+def _stacked_codes(blocks: Sequence[pa.DictionaryArray]) -> pa.Array:
+    """Each row's place in the blocks' dictionaries, laid end to end."""
+    if len(blocks) == 1:
+        return blocks[0].indices.cast(pa.int32())
+    starts = np.cumsum([0, *(len(block.dictionary) for block in blocks[:-1])], dtype=np.int32)
+    return pa.concat_arrays(
+        [pc.add(block.indices, start) for block, start in zip(blocks, starts, strict=True)]
+    )
+
+
+def _encoded(texts: pa.Array) -> tuple[Positions, pa.Array]:
+    """Each text's place among the distinct ones, and those."""
+    if in_order(texts):
+        starts = run_starts(texts)
+        return np.cumsum(starts) - 1, texts.filter(starts)
+    encoded = texts.dictionary_encode()
+    return np.asarray(encoded.indices), encoded.dictionary
 
 
 def spelling(value: Any) -> str:

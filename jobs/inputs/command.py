@@ -78,6 +78,14 @@ def _input(_context: click.Context, _parameter: click.Parameter, text: str | Non
     help="A column's header in RETURNS. Repeatable.",
 )
 @click.option(
+    "--constant",
+    "constants",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=_pairs,
+    help="A column that RETURNS lack. Repeatable.",
+)
+@click.option(
     "--where",
     metavar="COLUMN=VALUE",
     multiple=True,
@@ -99,10 +107,10 @@ def prepare(returns: tuple[str, ...], to: str, where: list[list[str]], **options
     from electorate.jobs.inputs.returns.saving import Destination
 
     keys = {key: value for key, value in options.items() if value is not None}
-    keys |= {"office": list(keys["office"]), "names": dict(keys["names"]), "columns": dict(keys["columns"])}
+    keys |= {key: dict(keys[key]) for key in ("names", "columns", "constants")}
     keys["where"] = {name: [value for other, value in where if other == name] for name, _ in where}
     destination = Destination(to)
-    prepared = prepare_table(list(returns), **keys)
+    prepared = prepare_table(returns, **keys)
     if destination.replaces(prepared.files):
         raise UsageError(f"{destination.label} would replace an input. Choose another --to.")
     destination.write(prepared)

@@ -38,15 +38,15 @@ class Conversion:
             if column.kind == "date"
         }
 
-    def columns(self) -> Iterator[tuple[str, Any]]:
-        """Each column's name and values. Text comes as a Categorical."""
+    def columns(self, categorical: bool) -> Iterator[tuple[str, Any]]:
+        """Each column's name and values. `categorical` is for those of text."""
         for column, cells in self._cells.items():
             if column.kind == "date":
                 yield column.name, self._as_dates(column)[cells.codes]
             elif self._is_numeric(column):
                 yield column.name, self._as_numbers(column).take(cells.codes)
             else:
-                texts = cells.categories()
+                texts = cells.categories() if categorical else cells.strings()
                 if not column.blanks:
                     self._note_rows(column, np.asarray(texts.isna()), "Fill it in.")
                 yield column.name, texts

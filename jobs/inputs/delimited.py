@@ -8,9 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from electorate.cluster.errors import InputError
@@ -25,56 +27,47 @@ _SAMPLE_BYTES = 2**18
 _SAMPLE_ROWS = 200
 
 
-def delimited_sheet(label: str, content: memoryview, encoding: str | None, names: Collection[str]) -> Sheet:
+def delimited_sheet(label: str, content: bytes, encoding: str | None, names: Collection[str]) -> Sheet:
     """The table in a text file, whose header is the row that has the most of `names`."""
     text = _as_utf8(label, content, encoding)
-    sample = str(text[:_SAMPLE_BYTES], "utf-8-sig", "ignore")
-    separator = max(_SEPARATORS, key=lambda candidate: _fitness(sample, candidate, names))
-    records = _first_records(sample, separator)
-    if not usual_width(records):
+    sample = text[:_SAMPLE_BYTES]
+    splits = [_Split.of(sample, one, names) for one in _SEPARATORS if one == "," or one.encode() in sample]
+    split = max(splits, key=_Split.fitness)
+    if not usual_width(split.records):
         raise InputError(f"{label}: the file is empty. Export it again.")
-    above, _ = find_header(records, names)
-    header, body = records[above], records[above + 1 :]
+    separator, skipped = split.separator, split.above + 1
+    header, *body = split.records[split.above :]
     # R writes row names without a header for them.
     if usual_width(body) == len(header) + 1 and _has_row_names(sample, body, separator):
         header = ["", *header]
     lines = _count(text, b"\n") or _count(text, b"\r")
     check_shape(label, lines, len(header))
-    regular = separator != " " and not re.search(f'[{separator}] +"[^"{separator}\r\n]', sample)
-    rows = lines + (text[-1] not in b"\r\n") - above - 1
-    table = _Table(label, text, separator, above + 1, len(header), rows if regular else None, [])
+    # Arrow would keep a quote that follows a space as part of the text.
+    spaced = b' "' in sample and re.search(f'[{separator}] +"[^"{separator}\r\n]'.encode(), sample)
+    rows = None if spaced or separator == " " else lines + (text[-1] not in b"\r\n") - skipped
+    table = _Table(label, text, separator, skipped, len(header), rows, [])
     return Sheet(label, header, table.read, separator, table.warnings)
 
 
-def _as_utf8(label: str, content: memoryview, encoding: str | None) -> memoryview:
-    if encoding is None and 0 not in content[:4] and _is_utf8(content):
-        return content
-    from charset_normalizer import from_bytes
-
-    guess = from_bytes(
-        bytes(content), cp_isolation=["utf_16", "cp1252"], threshold=np.inf, preemptive_behaviour=False
+def _as_utf8(label: str, content: bytes, encoding: str | None) -> bytes:
+    # Figures and codes do not read like prose, so the least sample is judged, and the first that fits wins.
+    text = from_bytes(
+        content,
+        cp_isolation=[encoding] if encoding else ["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=np.inf,
+        preemptive_behaviour=False,
     ).best()
-    with suppress(UnicodeError):
-        text = str(content, encoding or (guess.encoding if guess else "utf-8"))
-        if "\0" not in text[:4]:
-            return memoryview(text.encode())
-    raise InputError(
-        f"{label}: this is not a table in {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
-        'Save it as UTF-8, or name its encoding, as in encoding = "cp1250".'
-    )
+    if text is None or "\0" in str(text)[:4]:
+        raise InputError(
+            f"{label}: this is not a table in {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
+            'Save it as UTF-8, or name its encoding, as in encoding = "cp1250".'
+        )
+    return content if text.encoding == "utf_8" else text.output()
 
 
-def _is_utf8(content: memoryview) -> bool:
-    """Checks the bytes where they lie, since nearly every large file is UTF-8 already."""
-    ends = pa.array([0, len(content)], pa.int64()).buffers()[1]
-    try:
-        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(content)).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
-def _count(text: memoryview, byte: bytes) -> int:
+def _count(text: bytes, byte: bytes) -> int:
     """Several times as fast as bytes.count."""
     codes = np.frombuffer(text, np.uint8)
     return sum(
@@ -82,40 +75,48 @@ def _count(text: memoryview, byte: bytes) -> int:
     )
 
 
-def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _records(text: bytes, separator: str) -> Iterator[list[str]]:
+    # A sample may end inside a letter.
+    lines: Iterable[str] = io.TextIOWrapper(io.BytesIO(text), "utf-8-sig", "ignore", newline="")
     if separator == " ":
         lines = (line.strip(" \r\n") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _first_records(sample: str, separator: str) -> list[list[str]]:
-    records: list[list[str]] = []
-    with suppress(csv.Error):  # An unclosed quote is reported when the rows are read.
-        records.extend(islice(_records(io.StringIO(sample, newline=""), separator), _SAMPLE_ROWS))
-    return records
+class _Split(NamedTuple):
+    """A file's first records by one separator. `above` of them precede the header, which has `hits` names."""
+
+    separator: str
+    records: list[list[str]]
+    above: int
+    hits: int
+
+    @classmethod
+    def of(cls, sample: bytes, separator: str, names: Collection[str]) -> "_Split":
+        records: list[list[str]] = []
+        with suppress(csv.Error):  # An unclosed quote is reported when the rows are read.
+            records.extend(islice(_records(sample, separator), _SAMPLE_ROWS))
+        return cls(separator, records, *find_header(records, names))
+
+    def fitness(self) -> tuple[int, float]:
+        """How many names the header has, then how evenly the rows are split."""
+        table = self.records[self.above :]
+        widths, usual = [len(record) for record in table if record], usual_width(table)
+        if not widths or widths[0] < 2:
+            return (0 if self.separator == "," else -1), 0.0
+        # A comma-separated header splits at its spaces too, into words that may be among the names.
+        if self.separator == " " and (
+            usual - widths[0] not in (0, 1) or re.search(r"[,;\t|]", "".join(table[0]))
+        ):
+            return -1, 0.0
+        return self.hits, widths.count(usual) / len(widths)
 
 
-def _fitness(sample: str, separator: str, names: Collection[str]) -> tuple[int, float]:
-    """How many of `names` a separator finds in the header, then how evenly it splits the rows."""
-    if separator not in sample[: _SAMPLE_BYTES // 4]:
-        return (0 if separator == "," else -1), 0.0
-    records = _first_records(sample, separator)
-    above, hits = find_header(records, names)
-    widths = [len(record) for record in records[above:] if record]
-    usual = usual_width(records[above:])
-    if not widths or widths[0] < 2 or (separator == " " and usual - widths[0] not in (0, 1)):
-        return (0 if separator == "," else -1), 0.0
-    # A comma-separated header splits at its spaces too, into words that may be among the names.
-    if separator == " " and re.search(r"[,;\t|]", "".join(records[above])):
-        return -1, 0.0
-    return hits, widths.count(usual) / len(widths)
-
-
-def _has_row_names(sample: str, body: list[list[str]], separator: str) -> bool:
+def _has_row_names(sample: bytes, body: list[list[str]], separator: str) -> bool:
     """Whether the rows' one field more than the header's is their first, and not a trailing separator."""
     filled = [record for record in body if record]
     firsts = [record[0] for record in filled]
-    quoted = separator in " \t" or f'"{firsts[0]}"{separator}' in sample
+    quoted = separator in " \t" or f'"{firsts[0]}"{separator}'.encode() in sample
     return quoted and len(set(firsts)) == len(firsts) and any(record[-1].strip() for record in filled)
 
 
@@ -124,7 +125,7 @@ class _Table:
     """The rows below a header. `rows` is their number if each is one line of `width` fields."""
 
     label: str
-    text: memoryview
+    text: bytes
     separator: str
     skipped: int
     width: int
@@ -142,7 +143,7 @@ class _Table:
         return [Cells.from_arrow(column) for column in table.columns], numbers
 
     def _parse(
-        self, text: memoryview, positions: list[int], separator: str, skipped: int, multiline: bool = False
+        self, text: bytes, positions: list[int], separator: str, skipped: int, multiline: bool = False
     ) -> pa.Table:
         chosen = [str(at) for at in positions]
         return arrow_csv.read_csv(
@@ -164,17 +165,16 @@ class _Table:
         )
 
     @cached_property
-    def _squared(self) -> memoryview:
+    def _squared(self) -> bytes:
         """The rows again as plain CSV of even width, which is all that Arrow reads."""
         check_shape(self.label, _count(self.text, b"\r"), self.width)
-        lines = io.TextIOWrapper(io.BytesIO(self.text), "utf-8-sig", newline="")
         squared = io.TextIOWrapper(output := io.BytesIO(), "utf-8", newline="")
         writer = csv.writer(squared)
         writer.writerow([""] * self.width)
         short, row = [], self.skipped
         unclosed = "a quote opens here and is not closed. Close it, or remove it."
         try:
-            for record in islice(_records(lines, self.separator), self.skipped, None):
+            for record in islice(_records(self.text, self.separator), self.skipped, None):
                 row += 1
                 if self._swallows_rows(record):
                     raise InputError(at_row(self.label, row, unclosed))
@@ -191,7 +191,7 @@ class _Table:
             problem = "there are fewer fields than headers, so the last columns were read as empty."
             self.warnings.append(at_row(self.label, short[0], problem, len(short)))
         squared.flush()
-        return memoryview(output.getvalue())
+        return output.getvalue()
 
     def _swallows_rows(self, record: list[str]) -> bool:
         whole = "".join(record)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import fsspec
-import numpy as np
 from fsspec.implementations.local import LocalFileSystem
 
 from electorate.cluster.errors import InputError, UsageError
@@ -32,7 +31,7 @@ class Files:
         self._base = base if "://" in base else str(Path(base).expanduser().absolute())
         self._base = self._base.removesuffix("/") + "/"
         self._urls: dict[str, str] = {}
-        self._contents: dict[str, memoryview] = {}
+        self._contents: dict[str, bytes] = {}
         self._matches: dict[str, list[str]] = {}
 
     @property
@@ -55,22 +54,18 @@ class Files:
         beside = (url[:-3] + (ending.upper() if url.endswith("SHP") else ending) for ending in _SIDECARS)
         return [label, *(self._register(one) for one in beside if _on_store(one, _exists))]
 
-    def content(self, label: str) -> memoryview:
-        def fetch(store: Any, path: str) -> memoryview:
-            local = isinstance(store, LocalFileSystem)
+    def content(self, label: str) -> bytes:
+        def fetch(store: Any, path: str) -> bytes:
             # A web server may answer only the request for the content, which then shows what is wrong.
             with suppress(FileNotFoundError):
                 facts = store.info(path)
                 if facts["type"] == "directory":
                     raise InputError(f'{label}: this is a folder. Name its files, as in "{label}/*.csv".')
                 check_bytes(label, facts["size"] or 0)
-                if local and facts["size"]:
-                    # NumPy asks for huge pages, which can be ten times as fast as reading bytes.
-                    return np.fromfile(path, np.uint8).data
             # fsspec cannot read a pipe.
-            content = memoryview(Path(path).read_bytes() if local else store.cat_file(path))
+            content = Path(path).read_bytes() if isinstance(store, LocalFileSystem) else store.cat_file(path)
             check_bytes(label, len(content))
-            return content
+            return bytes(content)
 
         if label not in self._contents:
             self._contents[label] = _on_store(self._urls[label], fetch)

@@ -3,19 +3,18 @@
 import io
 import re
 import zipfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from electorate.cluster.errors import ElectorateError, InputError
+from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import Cells, Positions, spelling
 from electorate.jobs.inputs.delimited import delimited_sheet
 from electorate.jobs.inputs.limits import MAX_WORKBOOK_CELLS, check_expansion, check_shape
-from electorate.jobs.inputs.packing import ZIP, decompressed, members, opened_zip
-from electorate.jobs.inputs.problems import examples, quoted
+from electorate.jobs.inputs.packing import ZIP, chosen_part, decompressed, members, opened_zip
+from electorate.jobs.inputs.problems import damage_reported, quoted
 from electorate.jobs.inputs.sheet import HEADER_SEARCH_ROWS, Sheet, find_header
 from electorate.jobs.inputs.source import Source
 
@@ -25,21 +24,21 @@ _SPSS = re.compile(rb"\$FL[23]")
 _NOT_A_TABLE = re.compile(rb"\s*(<!doctype|<html|<\?xml|%PDF|version https://git-lfs|\{\s*\"|\[\s*\{)", re.I)
 
 
-def file_sheet(label: str, content: memoryview, source: Source, names: Collection[str]) -> Sheet:
+def file_sheet(label: str, content: bytes, source: Source, names: Collection[str]) -> Sheet:
     """The table in a file. `names` are the headers that the caller hopes for, which help to find it."""
     content = decompressed(label, content)
     if content[:4] == ZIP:
         with opened_zip(label, content) as archive:
             if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(archive.namelist()):
-                content = memoryview(archive.read(_chosen(label, members(archive), source.sheet)))
+                content = archive.read(chosen_part(label, members(archive), source.sheet))
                 source = source.model_copy(update={"sheet": None})
-    start = bytes(content[:1000])
+    start = content[:1000]
     if start.startswith((ZIP, _OLD_EXCEL)):
-        return _workbook_sheet(label, bytes(content), source.sheet, names)
+        return _workbook_sheet(label, content, source.sheet, names)
     if start.startswith(b"PAR1"):
         return _parquet_sheet(label, content)
     if _STATA.match(start) or _SPSS.match(start):
-        return _survey_sheet(label, bytes(content), source.labels)
+        return _survey_sheet(label, content, source.labels)
     if _NOT_A_TABLE.match(start):
         raise InputError(
             f"{label}: this is not a table; it begins {quoted(start[:40].decode(errors='replace'))}. "
@@ -61,17 +60,6 @@ def frame_sheet(label: str, frame: pd.DataFrame) -> Sheet:
     return Sheet(label, [" ".join(map(spelling, parts)) for parts in names], read)
 
 
-@contextmanager
-def damage_reported(label: str, kind: str) -> Iterator[None]:
-    """The parsers of binary formats share no class of error, and those in Rust may panic."""
-    try:
-        yield
-    except (ElectorateError, MemoryError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:
-        raise InputError(f"{label}: this {kind} cannot be read ({error}). Export it again.") from None
-
-
 def _series_cells(column: pd.Series) -> Cells:
     if isinstance(column.dtype, pd.StringDtype) or (
         isinstance(column.dtype, np.dtype) and column.dtype.char in "?bBhHiIlLqQfd"
@@ -80,16 +68,7 @@ def _series_cells(column: pd.Series) -> Cells:
     return Cells.from_objects(column)
 
 
-def _chosen(label: str, parts: list[str], wanted: str | None) -> str:
-    fitting = [part for part in parts if wanted is None or part.strip().lower() == wanted.strip().lower()]
-    if len(fitting) != 1:
-        raise InputError(
-            f'{label}: it holds {examples(parts, 12) or "nothing"}. Choose one with sheet = "NAME".'
-        )
-    return fitting[0]
-
-
-def _parquet_sheet(label: str, content: memoryview) -> Sheet:
+def _parquet_sheet(label: str, content: bytes) -> Sheet:
     from pyarrow import parquet
 
     with damage_reported(label, "Parquet file"):
@@ -138,7 +117,7 @@ def _workbook_sheet(label: str, content: bytes, wanted: str | None, names: Colle
             _check_extent(label, archive)
     with damage_reported(label, "workbook"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        titles = [_chosen(label, book.sheet_names, wanted)] if wanted else book.sheet_names
+        titles = [chosen_part(label, book.sheet_names, wanted)] if wanted else book.sheet_names
         sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
         grids = {title: sheet.to_python(skip_empty_area=False) for title, sheet in sheets.items()}
     found = {
@@ -149,7 +128,7 @@ def _workbook_sheet(label: str, content: bytes, wanted: str | None, names: Colle
     if not found:
         raise InputError(f"{label}: the workbook is empty. Export it again.")
     most = max(hits for _, hits in found.values())
-    title = _chosen(label, [title for title, (_, hits) in found.items() if hits == most], None)
+    title = chosen_part(label, [title for title, (_, hits) in found.items() if hits == most], None)
     above = found[title][0]
     header, *body = grids[title][above:]
 

@@ -17,10 +17,13 @@ def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
         return frames[0]
     columns = {}
     for name in dict.fromkeys(name for frame in frames for name in frame):
-        if any(name in frame and isinstance(frame[name].dtype, pd.CategoricalDtype) for frame in frames):
+        kinds = {type(frame[name].dtype) for frame in frames if name in frame}
+        if pd.CategoricalDtype in kinds:
             columns[name] = pd.Series(union_categoricals([_as_categories(frame, name) for frame in frames]))
         else:
-            columns[name] = pd.concat([frame.filter([name]) for frame in frames], ignore_index=True)[name]
+            column = pd.concat([frame.filter([name]) for frame in frames], ignore_index=True)[name]
+            # A column of any kind may hold numbers in one file, and text in another.
+            columns[name] = _as_text(column) if pd.StringDtype in kinds and len(kinds) > 1 else column
     return pd.DataFrame(columns, copy=False)
 
 
@@ -31,9 +34,8 @@ def with_plain_text(frame: pd.DataFrame) -> pd.DataFrame:
         for name, column in frame.items()
         if isinstance(column.dtype, pd.CategoricalDtype)
     }
-    return _replaced(
-        frame.astype({ROW: "int64"}) if ROW in frame and frame[ROW].dtype == "int32" else frame, plain
-    )
+    rows = {ROW: frame[ROW].astype("int64")} if ROW in frame and frame[ROW].dtype == "int32" else {}
+    return _replaced(frame, plain | rows)
 
 
 def _replaced(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:

@@ -55,7 +55,7 @@ def _says_total(columns: Collection[Cells], row: int) -> bool:
     """Whether this row alone says so, unlike one of many rows whose vote mode is TOTAL."""
     return any(
         matching(column.texts.slice(column.codes[row], 1), r"^(grand )?(totals?|sum):?$")[0]
-        and np.count_nonzero(column.codes == column.codes[row]) == 1
+        and np.count_nonzero(column.equal(column.text(row))) == 1
         for column in columns
     )
 

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.inputs.across import Election
+from electorate.jobs.inputs.cells import in_order, run_starts
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.crosswalk import DISTRICT, PRECINCT, assign_districts
 from electorate.jobs.inputs.doubts import doubts
 from electorate.jobs.inputs.frames import with_plain_text
-from electorate.jobs.inputs.prepare import prepare_source
 from electorate.jobs.inputs.problems import about, gathered, quoted, reject, reject_all
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
@@ -28,7 +30,8 @@ COLUMNS = (
 )
 __all__ = ["PrecinctSource", "read_precincts"]
 _PAIR = ["left_position", "right_position"]
-_ORDER = ["precinct", "district", "left_votes", "right_votes", *_PAIR, "midpoint", "group", FILE, ROW]
+_VOTES = ["left_votes", "right_votes"]
+_ORDER = ["precinct", "district", *_VOTES, *_PAIR, "midpoint", "group", FILE, ROW]
 
 
 def read_precincts(inputs: Inputs, source: Source, districts: Source | None = None) -> pd.DataFrame:
@@ -46,21 +49,37 @@ def read_precincts(inputs: Inputs, source: Source, districts: Source | None = No
         table = _prepared(inputs, source, districts)
     else:
         table = _given(inputs, source, districts)
-    table["midpoint"] = (table["left_position"] + table["right_position"]) / 2
+    left, right, left_votes, right_votes = (table[name].to_numpy() for name in (*_PAIR, *_VOTES))
+    table["midpoint"] = (left + right) / 2
     label = str(table[FILE].iloc[0])
 
-    table = table.filter(_ORDER)
-    table = inputs.exclude(table, table["left_votes"] + table["right_votes"] == 0, "no votes")
-    table = inputs.exclude(table, table["left_position"] == table["right_position"], "tied positions")
+    table, voted = table.filter(_ORDER), left_votes + right_votes > 0
+    table = inputs.exclude(table, ~voted, "no votes")
+    table = inputs.exclude(table, (left == right)[voted], "tied positions")
     if table.empty:
         raise InputError(f"{label}: every precinct has no votes or tied positions. Check those columns.")
     for doubt in doubts(table):
         inputs.warn(doubt)
     inputs.elections.append(Election.of(label, table))
-    return table.sort_values(["precinct", "district", *_PAIR], ignore_index=True)
+    return _sorted(table).reset_index(drop=True)
+
+
+def _sorted(table: pd.DataFrame) -> pd.DataFrame:
+    """Arrow sorts text several times as fast as pandas."""
+    keys = pa.table({name: table[name] for name in ("precinct", "district")}).combine_chunks()
+    if _rising(keys["precinct"]):
+        return table
+    return table.take(np.asarray(pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])))
+
+
+def _rising(ids: pa.Array) -> bool:
+    return in_order(ids) and bool(run_starts(ids).all())
 
 
 def _prepared(inputs: Inputs, source: PrecinctSource, districts: Source | None) -> pd.DataFrame:
+    # Matching names takes libraries that a ready table does not need.
+    from electorate.jobs.inputs.prepare import prepare_source
+
     if districts is not None:
         if source.districts or source.boundaries:
             raise UsageError("The fit and its returns both have a map of districts. Keep one.")
@@ -86,12 +105,14 @@ def _given(inputs: Inputs, source: Source, districts: Source | None) -> pd.DataF
             inputs.table(districts, [PRECINCT, DISTRICT])
     reject_all(problems)
 
-    table["pair"] = _pair_labels(table)
+    if districts is None and "district" in table and not table["district"].hasnans:
+        return table
     stated = table.get("district", pd.Series(np.nan, table.index, "str"))
+    table["pair"] = _pair_labels(table)
     table["district"] = stated.fillna(table["pair"])
     if districts is not None:
         table["district"] = assign_districts(inputs, table, districts)
-    elif stated.hasnans and stated.notna().any():
+    elif stated.notna().any():
         inputs.warn(
             about(table[stated.isna()], "district is empty, so the pair of candidates stands for one.")
         )
@@ -109,9 +130,11 @@ def _given(inputs: Inputs, source: Source, districts: Source | None) -> pd.DataF
 
 
 def _left_first(table: pd.DataFrame) -> pd.DataFrame:
-    reversed_ = table["left_position"] > table["right_position"]
-    for pair in (_PAIR, ["left_votes", "right_votes"]):
-        table.loc[reversed_, pair] = table.loc[reversed_, pair[::-1]].to_numpy()
+    reversed_ = table["left_position"].to_numpy() > table["right_position"].to_numpy()
+    if reversed_.any():
+        for left, right in (_PAIR, _VOTES):
+            sides = table[left].to_numpy(), table[right].to_numpy()
+            table[left], table[right] = np.where(reversed_, sides[::-1], sides)
     return table
 
 
@@ -126,6 +149,8 @@ def _pair_labels(table: pd.DataFrame) -> "pd.Series[str]":
 
 
 def _repeated_ids(table: pd.DataFrame) -> Iterator[str]:
+    if _rising(pa.array(table["precinct"])) or table["precinct"].is_unique:
+        return
     again = _left_first(table[table.duplicated("precinct", keep=False) & table["precinct"].notna()])
     pairs = _pair_labels(again.fillna(dict.fromkeys(_PAIR, 0)))
     again["district"] = again["district"].fillna(pairs) if "district" in again else pairs

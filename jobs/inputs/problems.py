@@ -1,15 +1,18 @@
 """Messages about rows: each names the file, the row, the cause and the remedy."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-import pandas as pd
-
-from electorate.cluster.errors import InputError
+from electorate.cluster.errors import ElectorateError, InputError
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.wording import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def quoted(value: object) -> str:
@@ -29,7 +32,7 @@ def examples(values: Iterable[object], most: int = 3) -> str:
 def nearest(word: str, known: Iterable[str]) -> str:
     """A question that offers the nearest known word, with a leading space, or nothing."""
     spelling = {choice.casefold(): choice for choice in known}
-    close = get_close_matches(word.casefold(), spelling, n=1, cutoff=0.7)
+    close = get_close_matches(word.casefold(), spelling, n=1, cutoff=0.65)
     return f" Did you mean {quoted(spelling[close[0]])}?" if close else ""
 
 
@@ -63,14 +66,21 @@ def gathered(problems: list[str]) -> Iterator[None]:
         problems.append(str(error))
 
 
-def repeats(frame: pd.DataFrame, key: Sequence[str]) -> list[str]:
-    """The problem of rows that share a `key`, if any do."""
-    repeated = frame[frame.duplicated(list(key))]
-    if repeated.empty:
-        return []
-    values = ", ".join(f"{name} {quoted(repeated[name].iloc[0])}" for name in key)
-    return [about(repeated, f"{values} is repeated. Give each one row.")]
+@contextmanager
+def damage_reported(label: str, kind: str, action: str = "read") -> Iterator[None]:
+    """The parsers of binary formats share no class of error, and those in Rust may panic."""
+    try:
+        yield
+    except (ElectorateError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        raise InputError(
+            f"{label}: this {kind} cannot be {action} ({error}). Fetch or export it again."
+        ) from None
 
 
 def require_unique(frame: pd.DataFrame, key: Sequence[str]) -> None:
-    reject_all(repeats(frame, key))
+    repeated = frame[frame.duplicated(list(key))]
+    if len(repeated):
+        values = ", ".join(f"{name} {quoted(repeated[name].iloc[0])}" for name in key)
+        reject(repeated, f"{values} is repeated. Give each one row.")

@@ -6,6 +6,7 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.across import Election
+from electorate.jobs.inputs.cells import Mask
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.files import Files
 from electorate.jobs.inputs.formats import file_sheet, frame_sheet
@@ -20,7 +21,7 @@ from electorate.jobs.inputs.problems import (
     reject_all,
     require_unique,
 )
-from electorate.jobs.inputs.selection import Selection, hoped_for, select
+from electorate.jobs.inputs.selection import Request, Selection, hoped_for, select
 from electorate.jobs.inputs.shapes import any_areas, as_wkb, read_shapes
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
@@ -29,8 +30,12 @@ from electorate.jobs.inputs.where import Condition
 __all__ = ["Inputs", "reject", "require_unique", "stacked"]
 
 Check = Callable[[pd.DataFrame], Iterable[str]]
+SheetColumns = Iterable[tuple[Sheet, Sequence[Column]]]
 
 FRAME_LABEL = "DataFrame"
+_NO_ROWS = pd.DataFrame(
+    {FILE: pd.Series(dtype=str), ROW: pd.Series(dtype=int), "reason": pd.Series(dtype=str)}
+)
 
 
 class Inputs:
@@ -71,8 +76,8 @@ class Inputs:
             InputError: With a line for each problem of the table.
             UnreachableError: The files' store stayed out of reach.
         """
-        requests = ((sheet, columns) for sheet in self.sheets(source, hoped_for(source, columns)))
-        return with_plain_text(stacked(self.gather(source, requests, others=others, check=check)))
+        sheets = ((sheet, columns) for sheet in self.sheets(source, hoped_for(source, columns)))
+        return stacked(self._select(sheets, Request(source, others), check))
 
     def sheets(self, source: Source, names: Collection[str]) -> Iterator[Sheet]:
         """Each file's table, for a caller whose columns depend on the header. `names` help to find it."""
@@ -83,22 +88,21 @@ class Inputs:
                 yield file_sheet(label, self._files.content(label), source, names)
 
     def gather(
-        self,
-        source: Source,
-        requests: Iterable[tuple[Sheet, Sequence[Column]]],
-        *,
-        others: bool = False,
-        filters: Mapping[str, Condition] | None = None,
-        check: Check | None = None,
+        self, source: Source, sheets: SheetColumns, filters: Mapping[str, Condition] | None = None
     ) -> list[pd.DataFrame]:
-        """The checked columns of each sheet, with text as Categoricals."""
+        """The checked columns of each sheet, with text as Categoricals. Rows must meet `filters` too."""
+        return self._select(sheets, Request(source, filters=filters or {}, categorical=True))
+
+    def _select(
+        self, sheets: SheetColumns, request: Request, check: Check | None = None
+    ) -> list[pd.DataFrame]:
         selections: dict[str, Selection] = {}
         problems: list[str] = []
         expected: dict[str, Column] = {}
-        for sheet, columns in requests:
+        for sheet, columns in sheets:
             expected |= {column.name: column for column in columns}
             try:
-                selections[sheet.label] = selection = select(sheet, source, columns, others, filters or {})
+                selections[sheet.label] = selection = select(sheet, columns, request)
             except InputError as error:
                 problems.append(str(error))
                 continue
@@ -109,8 +113,8 @@ class Inputs:
         frames = [selection.frame for selection in selections.values()]
         required = {name for name, column in expected.items() if column.required}
         if check and frames and all(required <= set(frame.columns) for frame in frames):
-            problems += check(with_plain_text(stacked(frames)))
-        reject_all([*_unknown_mappings(source, expected), *problems])
+            problems += check(stacked(frames))
+        reject_all([*_unknown_columns(request.source, expected), *problems])
         reject_all(_disagreements(selections, expected.values()))
         return frames
 
@@ -129,21 +133,21 @@ class Inputs:
             layers = {
                 label: read_shapes(
                     label,
-                    {part: bytes(self._files.content(part)) for part in self._files.parts(label)},
+                    {part: self._files.content(part) for part in self._files.parts(label)},
                     source.sheet,
                 )
                 for label in self._files.expand(source.path)
             }
         geometries = [as_wkb(label, layer) for label, layer in layers.items()]
-        requests = [
+        sheets = [
             (frame_sheet(label, layer.drop(columns=geometry.name)), columns)
             for (label, layer), geometry in zip(layers.items(), geometries, strict=True)
         ]
         frames = [
             frame.assign(geometry=geometry.to_numpy()[frame[ROW] - 2], **{ROW: frame[ROW] - 1})
-            for frame, geometry in zip(self.gather(source, requests), geometries, strict=True)
+            for frame, geometry in zip(self._select(sheets, Request(source)), geometries, strict=True)
         ]
-        found = with_plain_text(stacked(frames))
+        found = stacked(frames)
         shapeless = found["geometry"].isna()
         if shapeless.all():
             reject(found, "there is no readable shape. Export the file again.")
@@ -151,10 +155,11 @@ class Inputs:
             self.warn(about(found[shapeless], "there is no readable shape, so it was left out."))
         return self.exclude(found, shapeless, "no shape").reset_index(drop=True)
 
-    def exclude(self, frame: pd.DataFrame, unusable: "pd.Series[bool]", reason: str) -> pd.DataFrame:
+    def exclude(self, frame: pd.DataFrame, unusable: "pd.Series[bool] | Mask", reason: str) -> pd.DataFrame:
         """Record the `unusable` rows of a table for `excluded`, and return the others."""
-        if unusable.any():
-            self.record(frame[unusable].rename(columns={"reason": "input_reason"}).assign(reason=reason))
+        if not unusable.any():
+            return frame.copy(deep=False)
+        self.record(frame[unusable].rename(columns={"reason": "input_reason"}).assign(reason=reason))
         return frame[~unusable]
 
     def record(self, rows: pd.DataFrame) -> None:
@@ -168,12 +173,11 @@ class Inputs:
 
     def excluded(self) -> pd.DataFrame:
         """Every row that was set aside, with its reason, by file and row and in types that Parquet holds."""
-        empty = pd.DataFrame(
-            {FILE: pd.Series(dtype=str), ROW: pd.Series(dtype=int), "reason": pd.Series(dtype=str)}
-        )
+        if not self._excluded:
+            return _NO_ROWS.copy()
         # Every result table gets a column "fit".
         parts = [rows.rename(columns=str).rename(columns={"fit": "input_fit"}) for rows in self._excluded]
-        rows = pd.concat([empty, *map(with_plain_text, parts)], ignore_index=True)
+        rows = pd.concat([_NO_ROWS, *map(with_plain_text, parts)], ignore_index=True)
         rows = without_objects(rows.drop(columns="geometry", errors="ignore"))
         rows[ROW] = rows[ROW].astype("Int64" if rows[ROW].hasnans else "int64")
         return rows.sort_values([FILE, ROW, "reason"], kind="stable", ignore_index=True)
@@ -185,11 +189,12 @@ class Inputs:
             self.warn(at_row(label, row, f"this is {reason}, and was left out.", len(footer)))
 
 
-def _unknown_mappings(source: Source, expected: Collection[str]) -> Iterator[str]:
-    for name in source.columns:
-        if name not in expected:
-            hint = nearest(name, expected) or f" Its columns are {examples(expected, 20)}."
-            yield f"`columns` maps {quoted(name)}, which this input does not have.{hint}"
+def _unknown_columns(source: Source, expected: Collection[str]) -> Iterator[str]:
+    for verb, names in (("`columns` maps", source.columns), ("`constants` gives", source.constants)):
+        for name in names:
+            if name not in expected:
+                hint = nearest(name, expected) or f" Its columns are {examples(expected, 20)}."
+                yield f"{verb} {quoted(name)}, which this input does not have.{hint}"
 
 
 def _disagreements(selections: dict[str, Selection], columns: Iterable[Column]) -> Iterator[str]:

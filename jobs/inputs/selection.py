@@ -1,14 +1,17 @@
 """The columns and rows of a sheet that a source asks for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.cells import Cells, Mask, joined
+from electorate.jobs.inputs.cells import Cells, Mask, Positions, joined
 from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.constants import constant_cells
 from electorate.jobs.inputs.convert import Conversion
 from electorate.jobs.inputs.margins import table_rows
 from electorate.jobs.inputs.problems import examples, nearest, quoted
@@ -17,12 +20,28 @@ from electorate.jobs.inputs.source import Source
 from electorate.jobs.inputs.where import AmbiguousDatesError, Compared, Condition, conditions_of
 
 
+@dataclass(frozen=True)
+class Request:
+    """What a caller wants of every sheet, besides its columns.
+
+    Attributes:
+        others: Whether the remaining columns follow, as kind "auto".
+        filters: Conditions on some of the columns, which a row must meet as well as `where`.
+        categorical: Whether text comes as Categoricals.
+    """
+
+    source: Source
+    others: bool = False
+    filters: Mapping[str, Condition] = field(default_factory=dict)
+    categorical: bool = False
+
+
 @dataclass
 class Selection:
     """What one sheet gave.
 
     Attributes:
-        frame: The rows that pass `where`, with text as Categoricals.
+        frame: The rows that pass `where`.
         problems: Every reason why they cannot be used.
         footer: The reason for each row below the table, by its number.
         unmatched: Why no row was chosen, if the sheet has rows.
@@ -41,46 +60,54 @@ def hoped_for(source: Source, columns: Sequence[Column]) -> list[str]:
     return [*mapped, *filtered, *(name for column in columns for name in (column.name, *column.aliases))]
 
 
-def select(
-    sheet: Sheet, source: Source, columns: Sequence[Column], others: bool, filters: Mapping[str, Condition]
-) -> Selection:
-    """`filters` are conditions on some of `columns`, which a row must meet as well as `where`."""
+def select(sheet: Sheet, columns: Sequence[Column], request: Request) -> Selection:
+    source = request.source
     problems: list[str] = []
     places = {column: found for column in columns if (found := _locate(sheet, source, column, problems))}
-    if others:
+    if request.others:
         places |= _remaining(sheet, columns, places, problems)
-    named = {column.name: found[:1] for column, found in places.items()}
-    tested = {
-        name: sheet.find(name) or named.get(name) for one in conditions_of(source.where) for name in one
-    }
-    for name in (name for name, found in tested.items() if not found):
-        problems.append(f"{sheet.label}: `where` tests {quoted(name)}, but {_no_column(sheet, name)}")
-    if not all(tested.values()) or not places:
+    named = {column.name for column in places} | source.constants.keys()
+    tested = {name: sheet.find(name)[:1] for clause in conditions_of(source.where) for name in clause}
+    if lost := [name for name, found in tested.items() if not found and name not in named]:
+        problems += [
+            f"{sheet.label}: `where` tests {quoted(name)}, but {_no_column(sheet, name)}" for name in lost
+        ]
+    if lost or not places:
         raise InputError("\n".join(problems or [f"{sheet.label}: {_no_column(sheet, columns[0].name)}"]))
 
-    positions = sorted({at for found in (*places.values(), *tested.values()) for at in found or ()})
+    positions = sorted({at for found in (*places.values(), *tested.values()) for at in found})
     read, rows = sheet.read(positions)
     cells = dict(zip(positions, read, strict=True))
     keep, footer = table_rows(sheet, cells, rows)
-    compared = {name: cells[found[0]] for name, found in tested.items() if found}
+    by_name = {column.name: joined([cells[at] for at in found]) for column, found in places.items()}
+    by_name |= constant_cells(source.constants, sheet.label, len(rows))
+    compared = {name: cells[found[0]] if found else by_name[name] for name, found in tested.items()}
     passing = keep & _passing(sheet, source, compared, len(rows))
     unmatched = f"no row passes `where`. {_contents(compared, keep)}" if keep.any() > passing.any() else ""
-    for name in filter(named.__contains__, filters):
-        column, before = cells[named[name][0]], passing
-        passing = before & column.rows_with(filters[name](Compared(column, source.decimal, source.dates)))
+    for name in filter(by_name.__contains__, request.filters):
+        before = passing
+        passing = before & _meeting(request.filters[name], by_name[name], source)
         if before.any() > passing.any():
-            unmatched = f"no row has that {name}. {_contents({name: column}, before)}"
+            unmatched = f"no row has that {name}. {_contents({name: by_name[name]}, before)}"
+
+    chosen = {column: by_name[column.name] for column in (*columns, *places) if column.name in by_name}
     if not passing.all():
         kept = np.flatnonzero(passing)
-        cells, rows = {at: column.take(kept) for at, column in cells.items()}, rows[kept]
-    chosen = {
-        column: cells[found[0]] if len(found) == 1 else joined([cells[at] for at in found])
-        for column, found in places.items()
-    }
+        chosen, rows = {column: part.take(kept) for column, part in chosen.items()}, rows[kept]
     conversion = Conversion(sheet, source, chosen, rows)
-    label = pd.Categorical.from_codes(np.zeros(len(rows), np.int8), pd.Index([sheet.label]))
-    frame = pd.DataFrame({FILE: label, ROW: rows, **dict(conversion.columns())}, copy=False)
+    origins = _origins(sheet.label, rows, request.categorical)
+    frame = pd.DataFrame(origins | dict(conversion.columns(request.categorical)), copy=False)
     return Selection(frame, problems + conversion.problems, footer, unmatched)
+
+
+def _origins(label: str, rows: Positions, categorical: bool) -> dict[str, Any]:
+    if categorical:
+        return {FILE: pd.Categorical.from_codes(np.zeros(len(rows), np.int8), pd.Index([label])), ROW: rows}
+    return {FILE: pd.array(pa.repeat(label, len(rows)), dtype="str"), ROW: rows.astype(np.int64)}
+
+
+def _meeting(condition: Condition, cells: Cells, source: Source) -> Mask:
+    return cells.rows_with(condition(Compared(cells, source.decimal, source.dates)))
 
 
 def _no_column(sheet: Sheet, name: str) -> str:
@@ -100,9 +127,17 @@ def _locate(sheet: Sheet, source: Source, column: Column, problems: list[str]) -
         taken = {at for header in source.columns.values() for at in sheet.find(header)}
         options = [sheet.find(name) for name in (column.name, *column.aliases)]
         free = [places for places in options if places and taken.isdisjoint(places)]
+        if column.name in source.constants:
+            problems += [
+                f"{sheet.label}: `constants` gives {column.name}, but so does the column "
+                f"{quoted(sheet.header[places[0]])}. Drop the constant, or choose rows with `where`."
+                for places in free[:1]
+            ]
+            return []
         found = free[:1] or [options[0] if column.required else []]
         if column.required and not found[0]:
-            remedy = f'Name its header with columns = {{ {column.name} = "HEADER" }}.'
+            remedy = f'Name its header with columns = {{ {column.name} = "HEADER" }}, '
+            remedy += f"or give one value for every row with constants = {{ {column.name} = VALUE }}."
             problems.append(f"{sheet.label}: {_no_column(sheet, column.name)} {remedy}")
     problems += [_twice(sheet, places) for places in found if len(places) > 1]
     return [places[0] for places in found] if all(found) else []
@@ -132,7 +167,7 @@ def _passing(sheet: Sheet, source: Source, cells: dict[str, Cells], count: int) 
         meets = np.ones(count, bool)
         for name, condition in clause.items():
             try:
-                meets &= cells[name].rows_with(condition(Compared(cells[name], source.decimal, source.dates)))
+                meets &= _meeting(condition, cells[name], source)
             except AmbiguousDatesError:
                 raise InputError(
                     f"{sheet.label}: in {quoted(name)} the month or the day could come first. "

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError, UsageError
-from electorate.jobs.inputs.formats import damage_reported
-from electorate.jobs.inputs.packing import ZIP, decompressed, members, opened_zip
-from electorate.jobs.inputs.problems import examples
+from electorate.jobs.inputs.packing import ZIP, chosen_part, decompressed, members, opened_zip
+from electorate.jobs.inputs.problems import damage_reported
 
 LONGITUDE_LATITUDE = 4326
 # GDAL would follow a pipeline, or a link to a coordinate system, to other files and to URLs.
@@ -31,21 +30,14 @@ def require_geopandas() -> Any:
 def read_shapes(label: str, parts: Mapping[str, bytes], member: str | None) -> Any:
     """A GeoDataFrame from a file and its sidecars, by name. `member` picks one from a zip archive."""
     geopandas = require_geopandas()
-    content = bytes(decompressed(label, memoryview(parts[label])))
+    content = decompressed(label, parts[label])
     if content.startswith(ZIP):
         with opened_zip(label, content) as archive:
             parts = {name: archive.read(name) for name in members(archive)}
         layers = [name for name in parts if re.search(r"\.(shp|geojson|json|gpkg)$", name, re.I)]
-        chosen = [name for name in layers if member in (None, name)]
-        if len(chosen) != 1:
-            raise InputError(
-                f'{label}: it holds {examples(parts, 12)}. Choose the shapes with sheet = "NAME".'
-            )
-        stem = chosen[0].rpartition(".")[0]
-        content, parts = (
-            parts[chosen[0]],
-            {name: parts[name] for name in parts if name.startswith(f"{stem}.")},
-        )
+        chosen = chosen_part(label, layers or list(parts), member)
+        content, stem = parts[chosen], chosen.rpartition(".")[0]
+        parts = {name: parts[name] for name in parts if name.startswith(f"{stem}.")}
     content = content.removeprefix(b"\xef\xbb\xbf")
     if content.startswith(b"\x00\x00\x27\x0a"):
         content = _zipped_shapefile(label, parts)

@@ -59,7 +59,7 @@ def header_key(name: str) -> str:
 
 def usual_width(records: Sequence[Sequence[str]]) -> int:
     """The commonest number of fields, counted by field so that a long title block does not decide."""
-    widths = Counter(len(record) for record in records if any(cell.strip() for cell in record))
+    widths = Counter(len(record) for record in records if "".join(record).strip())
     return max(widths, key=lambda width: (widths[width] * width, width), default=0)
 
 
@@ -70,8 +70,8 @@ def find_header(records: Sequence[Sequence[str]], names: Collection[str]) -> tup
     """
     keys = {header_key(name) for name in names} - {""}
     top = records[:HEADER_SEARCH_ROWS]
-    filled = [sum(bool(cell.strip()) for cell in record) for record in top]
-    wide = [at for at, count in enumerate(filled) if 2 * count > max(filled)]
+    filled = [sum(map(bool, map(str.strip, record))) for record in top]
+    half = max(filled, default=0) / 2
     hits = [len(keys.intersection(map(header_key, record))) for record in top]
-    best = max(range(len(top)), key=lambda at: (hits[at] + (at in wide) / 2, -at), default=0)
+    best = max(range(len(top)), key=lambda at: (hits[at] + (filled[at] > half) / 2, -at), default=0)
     return best, hits[best] if top else 0

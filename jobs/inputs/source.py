@@ -1,11 +1,14 @@
 """How a plan names an input."""
 
 from os import PathLike, fspath
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import pandas as pd
+from charset_normalizer.constant import IANA_SUPPORTED
+from charset_normalizer.utils import iana_name
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from electorate.jobs.inputs.constants import Constants
 from electorate.jobs.inputs.where import Where, conditions_of
 
 
@@ -20,6 +23,7 @@ class Source(BaseModel):
     path: str | list[str] | pd.DataFrame = Field(description="A file, a glob, or a list of them.")
     columns: dict[str, str] = Field(default_factory=dict, description="The file's header for each column.")
     where: Where = Field(default_factory=dict, description="Which rows to read.")
+    constants: Constants = Field(default_factory=dict, description="A value for each column that is absent.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, where 1,234 is ambiguous.")
     dates: Literal["month-first", "day-first", "year-first"] | None = Field(
         None, description="The order of a date's parts, where 03/04/10 is ambiguous."
@@ -34,6 +38,12 @@ class Source(BaseModel):
         if isinstance(given, Source):
             given = {key: getattr(given, key) for key in given.model_fields_set}
         return given if isinstance(given, dict) else {"path": given}
+
+    @model_validator(mode="after")
+    def _given_once(self) -> Self:
+        if both := sorted(self.columns.keys() & self.constants.keys()):
+            raise ValueError(f"{both[0]} is in both columns and constants; keep one")
+        return self
 
     @field_validator("path", mode="before")
     @classmethod
@@ -55,8 +65,6 @@ class Source(BaseModel):
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str | None) -> str | None:
-        try:
-            "a".encode(encoding or "utf-8")
-        except LookupError:
-            raise ValueError(f'there is no encoding "{encoding}"; an example is "cp1250"') from None
+        if encoding is not None and iana_name(encoding, strict=False) not in IANA_SUPPORTED:
+            raise ValueError(f'there is no encoding "{encoding}" to choose; an example is "cp1250"')
         return encoding

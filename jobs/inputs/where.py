@@ -8,15 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from electorate.jobs.inputs.cells import MISSING_TEXT, Cells, Mask, as_mask, matching
+from electorate.jobs.inputs.cells import FALSE_TEXT, MISSING_TEXT, TRUE_TEXT, Cells, Mask, as_mask, matching
 from electorate.jobs.inputs.dates import evident_order, read_dates
 from electorate.jobs.inputs.numbers import readings
 
 Where = dict[str, Any] | list[dict[str, Any]]
-# Given a column and the input's `decimal` and `dates` settings, which of its distinct texts pass.
+# Which of a column's distinct texts pass.
 Condition = Callable[["Compared"], Mask]
-
-_TRUTHS = {True: ("true", "t", "yes", "y", "1", "1.0"), False: ("false", "f", "no", "n", "0", "0.0")}
 
 
 class AmbiguousDatesError(Exception):
@@ -39,7 +37,7 @@ class Compared:
             return read.by_mark[self._decimal or read.evident_mark or "."], float(value)
         by_order = {order: read_dates(self.cells.texts, order) for order in ("month-first", "day-first")}
         order = self._order or evident_order([by_order])
-        if order is None and not by_order["month-first"].tolist() != by_order["day-first"].tolist():
+        if order is None and by_order["month-first"].tolist() != by_order["day-first"].tolist():
             raise AmbiguousDatesError
         return read_dates(self.cells.texts, order or "month-first"), np.datetime64(value.isoformat()[:10])
 
@@ -61,7 +59,7 @@ def _condition(wanted: Any) -> Condition:
     if isinstance(wanted, list | tuple | range) and wanted:
         return _any_of([_condition(value) for value in wanted])
     if isinstance(wanted, bool | np.bool_):
-        return lambda column: column.among(_TRUTHS[bool(wanted)])
+        return lambda column: column.among(TRUE_TEXT if wanted else FALSE_TEXT)
     if isinstance(wanted, str):
         spellings = (wanted, f"{wanted.strip()}.0") if wanted.strip().isdigit() else (wanted,)
         return lambda column: column.among(spellings if wanted.strip() else MISSING_TEXT)

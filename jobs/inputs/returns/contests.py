@@ -73,7 +73,8 @@ class Contests:
             runner[chosen.entries] = at
         self.runner_of_line: Positions = runner[self._entry]
         for reason, entries in self._reasons.items():
-            ledger.set_aside(np.isin(np.arange(len(self._first)), entries)[self._entry], reason)
+            if entries:
+                ledger.set_aside(np.isin(np.arange(len(self._first)), entries)[self._entry], reason)
         self.runners = pd.DataFrame(
             {
                 "candidate": [one.name for one in self._chosen],
@@ -86,7 +87,7 @@ class Contests:
         ledger, count = self._ledger, len(self._first)
         live = ledger.live
         votes = np.bincount(self._entry, np.where(live & (ledger.votes > 0), ledger.votes, 0), count)
-        present = np.flatnonzero(np.bincount(self._entry[live], minlength=count))
+        present = np.flatnonzero(np.bincount(self._entry, live, count))
         texts = (
             ledger.values(column, self._first[present]) for column in ("state", "race", "candidate", "party")
         )

@@ -109,9 +109,9 @@ def _as_locations(source: PrecinctSource) -> Source:
     """Returns that have each precinct's longitude and latitude."""
     names = {column.name for column in (*_IDS, *_POINT)}
     keys = {key: getattr(source, key) for key in Source.model_fields}
-    return Source(
-        **keys | {"columns": {name: source.columns[name] for name in names & source.columns.keys()}}
-    )
+    for key in ("columns", "constants"):
+        keys[key] = {name: value for name, value in keys[key].items() if name in names}
+    return Source(**keys)
 
 
 def _locations(inputs: Inputs, source: Source) -> tuple[pd.DataFrame, Any]:

@@ -105,7 +105,8 @@ def read_returns(inputs: Inputs, source: PrecinctSource) -> Returns:
         )
     lines = stacked([_melted(frame) if True in wide else _totalled(inputs, frame) for frame in frames])
     lines = lines.rename(columns={"state_po": "state"})
-    lines["votes"] = np.where(np.isinf(lines["votes"]), np.nan, lines["votes"])
+    if (withheld := np.isinf(lines["votes"])).any():
+        lines["votes"] = lines["votes"].mask(withheld)
     named = [found for label in lines[FILE].cat.categories if (found := _OPENELECTIONS_NAME.search(label))]
     if "state" not in lines and len(named) == len(frames):
         lines["state"] = pd.Categorical([found[2].upper() for found in named]).take(

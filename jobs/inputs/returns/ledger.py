@@ -1,6 +1,6 @@
 """The lines of the returns, each of which ends up either used or set aside with a reason."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,41 +16,52 @@ _SHOWN = (FILE, ROW, "state", "county", "precinct", "district", "candidate", "pa
 
 def combinations(*codes: Positions) -> tuple[Positions, Positions]:
     """Number the distinct combinations of codes in sorted order, and find each one's first row."""
-    key, size = np.zeros(len(codes[0]), np.int64), 1
+    rows = len(codes[0])
+    varying = [part for part in codes if rows and part.min() < part.max()]
+    changes = np.zeros(rows, bool)
+    changes[:1] = True
+    for part in varying:
+        changes[1:] |= part[1:] != part[:-1]
+    if 2 * np.count_nonzero(changes) > rows:
+        return _numbered(_keys(varying, rows))
+    # Like rows mostly stand together, and then only the first of each run need be numbered.
+    starts = np.flatnonzero(changes)
+    numbers, first = _numbered(_keys([part[starts] for part in varying], len(starts)))
+    return np.repeat(numbers, np.diff(starts, append=rows)), starts[first]
+
+
+def _keys(codes: Sequence[Positions], rows: int) -> NDArray[np.int64]:
+    """One number for each row, which sorts as its codes do."""
+    keys, size = np.zeros(rows, np.int64), 1
     for part in codes:
-        least, most = (int(part.min()), int(part.max())) if len(part) else (0, 0)
-        if (span := most - least + 1) > 1:
-            if size * span >= 2**62:
-                key, size = _numbered(key, size)
-            key *= span
-            key += part
-            key -= least
-            size *= span
-    numbers, count = _numbered(key, size)
-    first = np.empty(count, np.int64)
-    first[numbers[::-1]] = np.arange(len(key) - 1, -1, -1)
-    return numbers, first
+        least = int(part.min())
+        span = int(part.max()) - least + 1
+        if size * span >= 2**62:
+            keys, first = _numbered(keys)
+            size = len(first)
+        keys *= span
+        keys += part
+        keys -= least
+        size *= span
+    return keys
 
 
-def _numbered(key: NDArray[np.int64], size: int) -> tuple[NDArray[np.int64], int]:
-    """The rank of each key below `size` among the distinct keys, and how many of those there are."""
-    if size <= 2 * len(key):
-        present = np.zeros(size, bool)
-        present[key] = True
-        return (np.cumsum(present) - 1).take(key), int(np.count_nonzero(present))
-    # Like rows mostly stand together, so only the first of each run is looked up.
-    starts = np.flatnonzero(np.append(True, key[1:] != key[:-1])[: len(key)])
-    heads = key[starts]
-    sample = heads[:4096]
-    if 2 * len(np.unique(sample)) < len(sample):
-        ranks, distinct = pd.factorize(heads, sort=True, size_hint=1024)
-        count = len(distinct)
-    else:  # Hashing is slower than sorting where few keys recur, and files are mostly in order already.
-        order = heads.argsort(kind="stable")
-        new = np.diff(heads[order], prepend=-1) > 0
-        ranks, count = np.empty_like(order), int(np.count_nonzero(new))
-        ranks[order] = np.cumsum(new) - 1
-    return np.repeat(ranks, np.diff(starts, append=len(key))), count
+def _numbered(keys: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Each key's rank and each rank's first row, as np.unique gives them, but mostly without sorting."""
+    rows = np.arange(len(keys))
+    if (keys[1:] > keys[:-1]).all():
+        return rows, rows.copy()
+    if (size := int(keys.max()) + 1) > 2 * len(keys):
+        sample = keys[:4096]
+        if 2 * len(np.unique(sample)) > len(sample):  # Hashing is the slower where few keys recur.
+            _, first, ranks = np.unique(keys, return_index=True, return_inverse=True)
+            return ranks, first
+        keys, distinct = pd.factorize(keys, sort=True, size_hint=1024)
+        size = len(distinct)
+    first = np.full(size, -1)
+    first[keys[::-1]] = rows[::-1]
+    present = first >= 0
+    return keys if present.all() else (np.cumsum(present) - 1).take(keys), first[present]
 
 
 class Ledger:
@@ -92,9 +103,7 @@ class Ledger:
 
     def mapped(self, column: str, function: Callable[[str], Any]) -> NDArray[Any]:
         """A function of each line's text, called once for each distinct text."""
-        return np.asarray(
-            np.array([function(text) for text in self.texts(column).to_pylist()])[self.codes(column)]
-        )
+        return np.array([function(text) for text in self.texts(column).to_pylist()]).take(self.codes(column))
 
     def set_aside(self, rows: Mask | Positions, reason: str) -> None:
         """A line keeps the first reason that it is given."""

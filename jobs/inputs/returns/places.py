@@ -1,5 +1,6 @@
 """Precincts' ids: a county and a name, in any letter case."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from electorate.jobs.inputs.cells import Positions
+from electorate.jobs.inputs.cells import Positions, in_order, run_starts
 from electorate.jobs.inputs.returns.ledger import Ledger, combinations
 
 
@@ -27,6 +28,11 @@ def join_key(ids: "pd.Series[str]") -> "pd.Series[str]":
     return pd.Series(pd.array(keys, dtype="str"), ids.index)
 
 
+def _sorting(keys: pa.Array) -> Positions:
+    """The order of a ledger's texts, whose last is the empty one."""
+    return np.roll(np.arange(len(keys)), 1) if in_order(keys[:-1]) else np.asarray(pc.sort_indices(keys))
+
+
 @dataclass
 class _Part:
     """One column of the id: each line's rank among the distinct names, and a spelling for each rank."""
@@ -38,9 +44,8 @@ class _Part:
     def of(cls, ledger: Ledger, column: str) -> "_Part":
         texts = pc.ascii_trim(ledger.texts(column), '"')
         codes, keys = ledger.codes(column), folded(texts)
-        order = np.asarray(pc.sort_indices(keys))
-        ordered = keys.take(order)
-        starts = np.append(True, np.asarray(pc.not_equal(ordered[1:], ordered[:-1]), bool))
+        order = _sorting(keys)
+        starts = run_starts(keys.take(order))
         if not starts.all():  # A place goes by its commonest spelling.
             spellings = pa.table(
                 {
@@ -84,14 +89,19 @@ class Places:
         """Such as "Kent:01-28", with the state first if there are several."""
         return self.joined(*self._parts)
 
+    def ids_of(self, lines: Positions) -> "pd.Series[str]":
+        return self._joined(self._parts, self._first[self.of_line[lines]])
+
     def joined(self, *columns: str) -> "pd.Series[str]":
-        parts = [
-            part.spellings.take(part.ranks[self._first])
-            for name, part in self._parts.items()
-            if name in columns
-        ]
+        """Each precinct's id, made of only these of its parts."""
+        return self._joined(columns, self._first)
+
+    def _joined(self, columns: Collection[str], lines: Positions) -> "pd.Series[str]":
+        *outer, last = (part for name, part in self._parts.items() if name in columns)
         # Leaving out an empty part is only safe while the last is filled.
-        parts = [*(pc.if_else(pc.equal(part, ""), None, part) for part in parts[:-1]), parts[-1]]
-        return pd.Series(
-            pd.array(pc.binary_join_element_wise(*parts, ":", null_handling="skip"), dtype="str")
-        )
+        starts = [
+            pc.replace_substring_regex(part.spellings, "(?s).$", r"\0:").take(part.ranks[lines])
+            for part in outer
+        ]
+        ids = pc.binary_join_element_wise(*starts, last.spellings.take(last.ranks[lines]), "")
+        return pd.Series(pd.array(ids, dtype="str"))

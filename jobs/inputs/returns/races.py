@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.cells import Mask, Positions
+from electorate.jobs.inputs.cells import FALSE_TEXT, Mask, Positions
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.problems import examples
 from electorate.jobs.inputs.reader import Inputs
@@ -20,18 +20,14 @@ from electorate.jobs.wording import counted
 
 def keep_one_election(ledger: Ledger) -> int | None:
     """Set aside primaries and special elections that stand beside a general one. Gives the stated year."""
-    years = (
-        sorted(filter(None, ledger.values("year", combinations(ledger.codes("year"))[1])))
-        if "year" in ledger.lines
-        else []
-    )
+    years = sorted(filter(None, ledger.values("year", combinations(ledger.codes("year"))[1])))
     if len(years) > 1:
         raise InputError(
             f"{ledger.lines[FILE].iloc[0]}: it has that office in {examples(years, 12)}. Give the year."
         )
     for column, pattern, reason in (
         ("stage", r"^(g|gen|general.*|)$", "not the general election"),
-        ("special", r"^(false|f|no|0|)$", "a special election"),
+        ("special", f"^({'|'.join(FALSE_TEXT)}|)$", "a special election"),
     ):
         if column in ledger.lines and not (regular := ledger.matching(column, pattern)).all():
             race, first = combinations(*map(ledger.codes, ("state", "office", "district")))

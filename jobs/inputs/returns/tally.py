@@ -24,7 +24,7 @@ def tally(counts: Counts) -> pd.DataFrame:
     votes[lines > 2] = votes[lines > 2].round(6)
     size = votes[:, 0] + votes[:, 1]
     counts.drop_units(np.isnan(size), "votes are suppressed or missing")
-    _drop_county_sums(counts, np.nan_to_num(votes))
+    _drop_county_sums(counts, votes)
     _settle_absences(counts, ((lines[:, 0] == 0) != (lines[:, 1] == 0)) & (size > 0), size)
     counts.drop_units(size == 0, "no votes")
     units = np.flatnonzero(np.bincount(counts.unit[counts.kept], minlength=len(size)))
@@ -33,10 +33,9 @@ def tally(counts: Counts) -> pd.DataFrame:
 
 def _drop_county_sums(counts: Counts, votes: NDArray[np.float64]) -> None:
     """A total row may go by any name, such as its county's. The sum of just two could be chance."""
-    county = combinations(*(counts.ledger.codes(name)[counts.first] for name in ("state", "county", "seat")))[
-        0
-    ]
-    summing = sums_the_rest(votes, county, fewest=3)
+    keys = (counts.ledger.codes(name)[counts.first] for name in ("state", "county", "seat"))
+    left, right = np.where(np.isnan(votes), 0, votes).T
+    summing = sums_the_rest(left, right, combinations(*keys)[0], fewest=3)
     problem = "the votes here equal the sum of the county's other precincts, and were left out as a total."
     counts.warn(counts.first[summing], problem)
     counts.drop_units(summing, "a total row")
@@ -62,7 +61,7 @@ def _table(counts: Counts, rows: Positions, votes: NDArray[np.float64]) -> pd.Da
     names, positions = pd.Categorical(runners["candidate"]), runners["position"].to_numpy(float)
     return pd.DataFrame(
         {
-            "precinct": places.ids.array.take(places.of_line[rows]),
+            "precinct": places.ids_of(rows),
             "district": pd.Categorical(list(labels)).take(seat),
             "left_votes": votes[:, 0],
             "right_votes": votes[:, 1],

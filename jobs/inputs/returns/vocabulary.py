@@ -42,8 +42,8 @@ _DISTRICT_IN_OFFICE = (
     re.compile(r"\b(?P<number>\d+)(?P<federal>)(?:st|nd|rd|th)?$"),
 )
 _PARTIES = {
-    DEMOCRATIC: r"d|dem|democrat(ic)?( party| npl| farmer labor)?|dfl|dnl|100",
-    REPUBLICAN: r"r|rep|republican( party)?|gop|200",
+    DEMOCRATIC: r"d|dem|democrat(ic)?( party| npl| nonpartisan league.*| farm.*)?|dfl|dnl|100",
+    REPUBLICAN: r"r|rep|(independent )?republican( party)?|gop|200",
 }
 _NOT_NAMES = frozenset(
     """

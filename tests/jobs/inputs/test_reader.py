@@ -261,6 +261,71 @@ def test_where(read, where, ids):
     assert "".join(read(RACES, [Column("id")], where=where)["id"]) == ids
 
 
+def test_a_where_on_dates_is_refused_only_if_they_are_ambiguous(inputs, write):
+    def later(path, **keys):
+        source = Source(path=path, where={"day": {"min": date(2010, 3, 20)}}, **keys)
+        return inputs.table(source, [Column("id")])["id"].tolist()
+
+    assert later(write("id,day\na,2010-03-04\nb,2010-04-03\n", "clear.csv")) == ["b"]
+    unclear = write("id,day\na,03/04/2010\nb,04/03/2010\n")
+    assert later(unclear, dates="day-first") == ["a"]
+    with pytest.raises(InputError, match="the month or the day could come first"):
+        later(unclear)
+
+
+def test_constants_are_columns_of_any_kind(read):
+    content = CLEAN.replace("010", ",,,\nprecinct,name,votes,score\n010")
+    columns = [*COLUMNS, Column("share", "number", minimum=0), Column("year"), Column("day", "date")]
+    table = read(content, columns, constants={"share": 1.234, "year": 2018, "day": date(2018, 11, 6)})
+    added = {"share": [1.234] * 3, "year": ["2018"] * 3, "day": [pd.Timestamp("2018-11-06")] * 3}
+    assert values(table) == EXPECTED | added
+
+
+def test_a_constant_for_each_file(inputs, write):
+    paths = [write(CLEAN, name) for name in ("2018/2016_a.csv", "2018/2018_B.csv", "2020/c.csv")]
+    columns, years = [Column("precinct"), Column("year", "number")], {"2016*": 2016, "2018_b*": 2018}
+    source = Source(path=paths, constants={"year": years | {"2020/*": 2020}}, where={"year": {"min": 2018}})
+    assert inputs.table(source, columns)["year"].tolist() == [2018] * 3 + [2020] * 3
+    with pytest.raises(InputError, match=r"(?s)2018_B.csv: .* several values.*c.csv: .* no value"):
+        inputs.table(Source(path=paths, constants={"year": years | {"*_b.csv": 1}}), columns)
+
+
+@pytest.mark.parametrize(
+    ("constants", "message"),
+    [
+        ({"id": "a"}, 'so does the column "precinct"'),
+        ({"yeer": 2018}, 'gives "yeer", which this input does not have. Did you mean "year"'),
+        ({"year": "soon"}, 'year is "soon". Give a number'),
+    ],
+)
+def test_a_wrong_constant(read, constants, message):
+    columns = [Column("id", aliases=("precinct",)), Column("name"), Column("year", "number", required=False)]
+    with pytest.raises(InputError, match=message):
+        read(CLEAN, columns, constants=constants)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_ids_that_recur_across_the_blocks_of_a_long_file(inputs, write, step):
+    ids = [f"{number // 3:040}" for number in range(60_000)][::step]
+    source, columns = Source(path=write("\n".join(["id", *ids]))), [Column("id")]
+    assert inputs.table(source, columns)["id"].tolist() == ids
+    (frame,) = inputs.gather(source, [(next(inputs.sheets(source, ["id"])), columns)])
+    assert frame["id"].tolist() == ids
+
+
+def test_a_column_of_numbers_in_one_file_and_text_in_another(inputs, write):
+    source = Source(path=[write("a,b\n1,2\n", "one.csv"), write("a,b\nx,3\n", "two.csv")])
+    assert values(inputs.table(source, [], others=True)) == {"a": ["1", "x"], "b": [2, 3]}
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Łódź", "cp1250"), ("Łódź", "utf-16-le"), ("東京", "shift_jis"), ("Peña", "latin-1")],
+)
+def test_a_named_encoding(read, name, encoding):
+    assert read(CLEAN.replace("Peña", name).encode(encoding), encoding=encoding)["name"][0] == name
+
+
 def test_a_where_that_matches_nothing_shows_what_there_is(read):
     with pytest.raises(InputError, match=r'no row passes `where`.*"2012", "2014"'):
         read(RACES, [Column("id")], where={"year": 2011})
