@@ -8,12 +8,12 @@ import pandas as pd
 from electorate.cluster.errors import InputError
 from electorate.jobs.polls.calibrate import calibrate
 from electorate.jobs.polls.constants import constants_for
-from electorate.jobs.polls.fit import forecast_tables
+from electorate.jobs.polls.fit import forecast
 from electorate.jobs.polls.history import History
 from electorate.jobs.polls.load import Data
 from electorate.jobs.polls.settings import Method
 
-_FORECAST = ["method", "polls", "rep_share", "low", "high", "rep_seats", "seats_low", "seats_high"]
+_FORECAST = ["rep_share", "low", "high", "rep_seats", "seats_low", "seats_high"]
 
 
 def backtest(history: History, horizons: Sequence[int]) -> pd.DataFrame:
@@ -23,15 +23,18 @@ def backtest(history: History, horizons: Sequence[int]) -> pd.DataFrame:
             f"No election had a poll {min(horizons)} days before it. Check the dates and --days."
         )
     sets = calibrate(history, history.polled_years())
+    cycles = {
+        (days, year): Data(history.polls(history.settings(year, days)), constants_for(year, sets))
+        for days in sorted(set(horizons), reverse=True)
+        for year in history.polled_years(days)
+    }
     forecasts = []
     for method in get_args(Method):
-        for days in sorted(set(horizons), reverse=True):
-            for year in history.polled_years(days):
-                settings = history.settings(year, days, method=method)
-                data = Data(history.polls(settings), constants_for(year, sets))
-                summary = forecast_tables(data, settings)["summary"][_FORECAST]
-                forecasts.append(summary.assign(days_before=days, year=year))
-    table = pd.concat(forecasts).set_index(["method", "days_before", "year"]).reset_index()
+        for (days, year), data in cycles.items():
+            latest = forecast(data, history.settings(year, days, method)).trend().iloc[-1]
+            case = {"method": method, "days_before": days, "year": year, "polls": len(data.polls)}
+            forecasts.append(case | latest[_FORECAST].to_dict())
+    table = pd.DataFrame(forecasts)
     return table.assign(
         actual_share=table["year"].map(history.elections["rep_share"]),
         actual_seats=table["year"].map(history.elections["rep_seats"]).astype(int),

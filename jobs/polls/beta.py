@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from electorate.jobs.intervals import TAILS
+from electorate.jobs.polls.distributions import Beta
 from electorate.jobs.polls.outlook import Outlook, calendar, days_left
 from electorate.jobs.polls.settings import Settings
 
@@ -26,16 +26,16 @@ def beta_outlook(polls: pd.DataFrame, settings: Settings) -> Outlook:
     variance = _sum_over_pollsters(own_variance, polls).to_numpy()[latest] / pollsters**2
     # A mean of Beta variables has no closed form, so it gets the Beta with the same mean and variance.
     size = mean * (1 - mean) / variance - 1
-    shapes = {"a": mean * size, "b": (1 - mean) * size}
+    alpha, beta = mean * size, (1 - mean) * size
 
     final = counts.groupby(polls["pollster"]).last().rename(columns={"rep": "alpha", "dem": "beta"})
-    low, high = (stats.beta.ppf(tail, final["alpha"], final["beta"]) for tail in TAILS)
-    posteriors = pd.DataFrame({"rep_share": final["alpha"] / final.sum(axis=1), "low": low, "high": high})
+    own = Beta(final["alpha"].to_numpy(), final["beta"].to_numpy())
+    low, high = map(own.quantile, TAILS)
     return Outlook(
         days,
-        share=stats.beta(**shapes),
-        seats=stats.beta(**shapes, loc=settings.seat_bonus, scale=settings.seat_slope),
-        pollsters=posteriors.join(final),
+        share=Beta(alpha, beta),
+        seats=Beta(alpha, beta, offset=settings.seat_bonus, slope=settings.seat_slope),
+        pollsters=pd.DataFrame({"rep_share": own.mean, "low": low, "high": high}, final.index).join(final),
         polls={"weight": weight},
     )
 

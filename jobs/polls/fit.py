@@ -6,6 +6,7 @@ from electorate.jobs.context import Context
 from electorate.jobs.polls.beta import beta_outlook
 from electorate.jobs.polls.findings import described
 from electorate.jobs.polls.load import Data
+from electorate.jobs.polls.outlook import Outlook
 from electorate.jobs.polls.pooled import pooled_outlook
 from electorate.jobs.polls.settings import Settings
 from electorate.jobs.result import Result
@@ -13,16 +14,18 @@ from electorate.jobs.result import Result
 
 def fit(data: Data, settings: Settings, context: Context) -> Result:
     with context.stage("forecast"):
-        tables = context.tasks.run(forecast_tables, data, settings)
+        tables = context.tasks.run(_tables, data, settings)
     return described(tables, settings)
 
 
-def forecast_tables(data: Data, settings: Settings) -> dict[str, pd.DataFrame]:
-    polls = data.polls
+def forecast(data: Data, settings: Settings) -> Outlook:
     if settings.method == "beta":
-        outlook = beta_outlook(polls, settings)
-    else:
-        outlook = pooled_outlook(polls, settings, data.constants)
+        return beta_outlook(data.polls, settings)
+    return pooled_outlook(data.polls, settings, data.constants)
+
+
+def _tables(data: Data, settings: Settings) -> dict[str, pd.DataFrame]:
+    polls, outlook = data.polls, forecast(data, settings)
     trend, seats = outlook.trend(), outlook.seats_distribution()
     pollsters = polls.groupby("pollster").agg(polls=("end_date", "size"), last_poll=("end_date", "max"))
     summary = (

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from electorate.jobs.intervals import TAILS
+from electorate.jobs.polls.distributions import Distribution
 from electorate.jobs.polls.settings import HOUSE_SEATS, MAJORITY, Settings
 
 _SHARE_STEP = 0.001
@@ -28,7 +29,7 @@ class Outlook:
     """A method's forecast.
 
     Attributes:
-        share: A frozen SciPy distribution of the Republican two-party share, with one entry for each day.
+        share: The Republican two-party share, with one entry for each day.
         seats: Likewise for Republican seats, before they are rounded.
         pollsters: Indexed by pollster: rep_share, low and high, then the method's own columns.
         polls: The method's own columns for the table of polls.
@@ -36,26 +37,27 @@ class Outlook:
     """
 
     days: pd.DatetimeIndex
-    share: Any
-    seats: Any
+    share: Distribution
+    seats: Distribution
     pollsters: pd.DataFrame
     polls: dict[str, NDArray[np.float64]]
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def trend(self) -> pd.DataFrame:
-        tails = np.array(TAILS)[:, None]
-        low, high = self.share.ppf(tails).clip(0, 1)
-        seats_low, seats_high = self.seats.ppf(tails).clip(0, HOUSE_SEATS).round().astype(np.int64)
+        low, high = (self.share.quantile(tail).clip(0, 1) for tail in TAILS)
+        seats_low, seats_high = (
+            self.seats.quantile(tail).clip(0, HOUSE_SEATS).round().astype(np.int64) for tail in TAILS
+        )
         return pd.DataFrame(
             {
                 "date": self.days,
-                "rep_share": self.share.mean(),
+                "rep_share": self.share.mean,
                 "low": low,
                 "high": high,
-                "rep_seats": self.seats.mean().clip(0, HOUSE_SEATS),
+                "rep_seats": self.seats.mean.clip(0, HOUSE_SEATS),
                 "seats_low": seats_low,
                 "seats_high": seats_high,
-                "rep_majority": self.seats.sf(MAJORITY - 0.5),
+                "rep_majority": self.seats.chance_above(MAJORITY - 0.5, days=slice(None)),
             }
         )
 
@@ -68,8 +70,7 @@ class Outlook:
         return pd.DataFrame({"rep_seats": seats, **_rounded_to(seats, self.seats)})
 
 
-def _rounded_to(values: NDArray[Any], daily: Any) -> dict[str, NDArray[np.float64]]:
+def _rounded_to(values: NDArray[Any], daily: Distribution) -> dict[str, NDArray[np.float64]]:
     """The last day's chance of each value. The two ends take whatever lies beyond them."""
-    latest = {name: np.ravel(parameter)[-1] for name, parameter in daily.kwds.items()}
-    at_least = np.concatenate([[1], daily.dist.sf((values[:-1] + values[1:]) / 2, **latest)])
+    at_least = np.append(1, daily.chance_above((values[:-1] + values[1:]) / 2, days=-1))
     return {"probability": at_least - np.append(at_least[1:], 0), "at_least": at_least}

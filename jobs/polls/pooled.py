@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import ndtri
 
 from electorate.jobs.intervals import TAILS
 from electorate.jobs.polls.constants import Constants, PollErrors, constants_table
+from electorate.jobs.polls.distributions import StudentT
 from electorate.jobs.polls.outlook import Outlook, calendar, days_left
 from electorate.jobs.polls.reading import POPULATIONS
 from electorate.jobs.polls.seats_curve import seats_line
@@ -81,10 +82,10 @@ def pooled_outlook(polls: pd.DataFrame, settings: Settings, constants: Constants
     even_seats, seats_per_point, seats_sd = seats_line(constants, settings.seats_held)
     return Outlook(
         days,
-        share=stats.t(df=constants.degrees_of_freedom, loc=share, scale=scale),
-        seats=stats.t(
-            df=constants.degrees_of_freedom,
-            loc=even_seats + seats_per_point * 100 * (share - 0.5),
+        share=StudentT(constants.degrees_of_freedom, share, scale),
+        seats=StudentT(
+            constants.degrees_of_freedom,
+            mean=even_seats + seats_per_point * 100 * (share - 0.5),
             scale=np.hypot(seats_per_point * 100 * scale, seats_sd),
         ),
         pollsters=_pollsters(posterior).set_index(poll_filter.pollsters),
@@ -94,7 +95,7 @@ def pooled_outlook(polls: pd.DataFrame, settings: Settings, constants: Constants
 
 
 def _with_interval(names: tuple[str, str, str], mean: Floats, variance: Floats) -> pd.DataFrame:
-    low, high = mean + np.outer(stats.norm.ppf(TAILS), np.sqrt(variance))
+    low, high = mean + np.outer(ndtri(TAILS), np.sqrt(variance))
     return pd.DataFrame(dict(zip(names, (mean, low, high), strict=True)))
 
 
