@@ -36,10 +36,12 @@ def codes_for(codes: Codes, column: str) -> list[Answer]:
 
 def answers_in(frame: pd.DataFrame, column: str, settings: Settings) -> pd.Series:
     """A column's answers, with NaN for an empty cell or a `missing` code."""
-    positions, written = pd.factorize(frame[column])
+    given, missing = frame[column], codes_for(settings.missing, column)
+    if given.dtype == float:
+        return given.mask(given.isin([code for code in missing if isinstance(code, float)]))
+    positions, written = pd.factorize(given)
     distinct = pd.Series([*map(answer, written.tolist()), np.nan], dtype=object)
-    distinct = distinct.mask(distinct.isin(codes_for(settings.missing, column)))
-    return pd.Series(distinct.to_numpy()[positions], frame.index, dtype=object)
+    return pd.Series(distinct.mask(distinct.isin(missing)).to_numpy()[positions], frame.index, dtype=object)
 
 
 def listed(answers: Iterable[Answer], most: int = 8) -> str:

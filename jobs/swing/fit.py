@@ -19,17 +19,18 @@ from electorate.kernels.arrays import Floats
 
 VOTER_CHUNK = 20_000
 # The scheduler holds every chunk that has been sent, so they go in waves.
-_WAVE_BYTES = 256 * 2**20
+_WAVE_BYTES = 64 * 2**20
 _INTERACTION_CANDIDATES = 12
 
 
-def _score_chunk(answers: Floats, ensemble: Ensemble) -> Floats:
-    return ensemble.score(answers)
+def _score_chunk(answers: list[NDArray[np.floating]], ensemble: Ensemble) -> Floats:
+    return ensemble.score(np.stack(answers, axis=1, dtype=float))
 
 
 def _voter_scores(voters: Voters, ensemble: Ensemble, threshold: float, context: Context) -> pd.DataFrame:
-    chunks = [voters.answers[at : at + VOTER_CHUNK] for at in range(0, len(voters.answers), VOTER_CHUNK)]
-    wave = max(1, _WAVE_BYTES // chunks[0].nbytes)
+    starts = range(0, len(voters.who), VOTER_CHUNK)
+    chunks = [[given[at : at + VOTER_CHUNK] for given in voters.answers] for at in starts]
+    wave = max(1, _WAVE_BYTES // sum(given.nbytes for given in chunks[0]))
     scored = []
     for first in range(0, len(chunks), wave):
         scored += context.tasks.map(_score_chunk, chunks[first : first + wave], 1, ensemble)

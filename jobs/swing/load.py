@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE, ROW, Column
@@ -25,10 +26,10 @@ _FEWEST_TO_VALIDATE = 5
 
 @dataclass(frozen=True)
 class Voters:
-    """A voter file. `who` has each row's file, row and id."""
+    """A voter file. `who` has each row's file, row and id, and `answers` an array for each predictor."""
 
     who: pd.DataFrame
-    answers: Floats
+    answers: list[NDArray[np.floating]]
 
 
 @dataclass(frozen=True)
@@ -102,14 +103,22 @@ def _require_workable(file: str, answers: Floats, predictors: list[Predictor]) -
         raise InputError(f"{file}: every predictor is the same for every respondent. Choose others.")
 
 
+def _compact(values: Floats) -> NDArray[np.floating]:
+    """Most answers are small whole numbers, which two bytes hold exactly."""
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float16)
+    return narrow if np.array_equal(narrow, values, equal_nan=True) else values
+
+
 def _voters(
     source: Source, predictors: list[Predictor], sample: Sample, settings: Settings, inputs: Inputs
 ) -> Voters:
     ids = [Column(settings.id, required=False)] if settings.id else []
     frame = _read(source, settings.predictors, ids, inputs)
-    answers = np.empty((len(frame), len(predictors)))
-    for at, predictor in enumerate(predictors):
-        answers[:, at] = voter_answers(frame, predictor, sample.answers[:, at], settings, inputs)
+    answers = [
+        _compact(voter_answers(frame, predictor, surveyed, settings, inputs))
+        for predictor, surveyed in zip(predictors, sample.answers.T, strict=True)
+    ]
     return Voters(_who(frame, settings), answers)
 
 

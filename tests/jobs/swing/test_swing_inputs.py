@@ -209,6 +209,17 @@ def test_a_voter_file_must_be_coded_as_the_survey_is(quick):
     assert '"pacific"' in new_level
 
 
+def test_a_voter_files_values_are_kept_exactly(quick):
+    panel = quick["survey"].assign(
+        age=lambda rows: rows["age"] * 1000.1, issue_1=lambda rows: rows["age"] // 30
+    )
+    survey, _ = loaded(quick, survey=panel, voter_file=panel)
+    for name, held in zip(quick["predictors"], survey.voters.answers, strict=True):
+        if name != "region":
+            np.testing.assert_array_equal(held, panel[name])
+    assert [held.itemsize for held in survey.voters.answers] == [2, 2, 2, 2, 8, 2, 8]
+
+
 @pytest.mark.parametrize("limit", ["MOST_RESPONDENTS", "MOST_COLUMNS"])
 def test_a_survey_over_a_limit_is_refused(quick, monkeypatch, limit):
     monkeypatch.setattr(loading, limit, 8)
