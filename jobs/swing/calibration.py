@@ -13,6 +13,7 @@ from electorate.kernels.arrays import Floats
 
 # A forest or a neighbourhood can predict exactly 0 or 1.
 _EDGE = 1e-4
+_LEAST_WEIGHT = 0.05
 
 
 def log_odds(probability: Floats) -> Floats:
@@ -43,6 +44,18 @@ def simplex_weights(predictions: Floats, swung: Floats, weight: Floats) -> Float
     # Rounding dust would make a learner worth fitting and predicting from.
     mix = np.where(best.x > 1e-6, best.x, 0)
     return np.asarray(mix / mix.sum())
+
+
+def stacking_weights(predictions: Floats, swung: Floats, weight: Floats) -> Floats:
+    """`simplex_weights`, found again without the learners that hardly count.
+
+    A slight weight is mostly noise, yet costs a prediction for every permutation and every voter. That of
+    nearest neighbours takes a hundred times as long as that of most other learners.
+    """
+    kept = simplex_weights(predictions, swung, weight) >= _LEAST_WEIGHT
+    mix = np.zeros(len(predictions))
+    mix[kept] = simplex_weights(predictions[kept], swung, weight)
+    return mix
 
 
 def platt_line(margin: Floats, swung: Floats, weight: Floats) -> tuple[float, float]:

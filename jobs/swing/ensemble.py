@@ -10,7 +10,7 @@ from sklearn import config_context
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from electorate.jobs.context import Context, random_stream
-from electorate.jobs.swing.calibration import Calibration, simplex_weights
+from electorate.jobs.swing.calibration import Calibration, stacking_weights
 from electorate.jobs.swing.encoding import Encoder, encode
 from electorate.jobs.swing.learners import Predict, learner_named
 from electorate.jobs.swing.metrics import auc
@@ -159,7 +159,7 @@ def train(training: Sample, settings: Settings, context: Context, alone: Sequenc
     calibrations = {name: Calibration.fit(raw, swung, weight) for name, raw in predictions.items()}
     # Least squares would pass over a learner that ranks well but is timid, as forests are.
     scores = np.array([calibrations[name].score(predictions[name]) for name in settings.learners])
-    mix = simplex_weights(scores, swung, weight)
+    mix = stacking_weights(scores, swung, weight)
     weights: dict[str, float] = dict(zip(settings.learners, mix.tolist(), strict=True))
 
     needed = [name for name in finals if weights.get(name) or name in alone]

@@ -9,11 +9,12 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit, ndtr
+from sklearn import config_context
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
@@ -28,19 +29,18 @@ from statsmodels.genmod.generalized_linear_model import GLM
 from electorate.jobs.swing.encoding import Design
 from electorate.jobs.swing.network import GroupLasso
 from electorate.jobs.swing.settings import Settings
-from electorate.jobs.swing.trees import PackedTrees
+from electorate.jobs.swing.trees import PackedTrees, tree_samples
 from electorate.kernels.arrays import Floats
 
 # From (rows, columns) to the probabilities at each stop.
 Predict = Callable[[Floats], list[Floats]]
 
 LANDMARKS = 250
-# These keep the time linear in the size of the survey, and a fitted learner small.
+# This keeps the time linear in the size of the survey, and the fitted learner small.
 MOST_NEIGHBOUR_ROWS = 20_000
-MOST_TREE_ROWS = 50_000
 FOREST_LEAF = 3
 BOOSTING = {"learning_rate": 0.04, "subsample": 0.5, "max_features": 0.3, "min_samples_leaf": 20}
-SVM = {"dual": False, "tol": 1e-3}
+SVM = {"dual": False, "tol": 1e-2}
 NEURAL = {"alpha": 0.3, "learning_rate_init": 0.005}
 
 
@@ -64,7 +64,9 @@ def knn(design: Design, neighbours: Sequence[int], _shape: None, seed: int) -> P
     weight, swung = design.weight[pool], design.swung[pool]
 
     def predict(new: Floats) -> list[Floats]:
-        nearest = search.kneighbors(new, return_distance=False)
+        # For hundreds of neighbours, partitioning the distances beats the default, a heap.
+        with config_context(enable_cython_pairwise_dist=False, working_memory=4):
+            nearest = search.kneighbors(new, return_distance=False)
         return [np.average(swung[nearest[:, :k]], axis=1, weights=weight[nearest[:, :k]]) for k in neighbours]
 
     return predict
@@ -100,12 +102,16 @@ def batch_size(rows: int) -> int:
 
 
 def neural_network(design: Design, epochs: Sequence[int], units: int, seed: int) -> Predict:
-    batch = batch_size(len(design.swung))
-    network = MLPClassifier((units,), batch_size=batch, random_state=np.random.RandomState(seed), **NEURAL)
+    rows, random = len(design.swung), np.random.RandomState(seed)
+    # scikit-learn's own shuffling inspects the array anew for each batch, which costs as much as the step.
+    network = MLPClassifier(
+        (units,), batch_size=batch_size(rows), shuffle=False, random_state=random, **NEURAL
+    )
     swung = design.swung.astype(bool)
     path = []
     for epoch in range(1, max(epochs) + 1):
-        network.partial_fit(design.columns, swung, sample_weight=design.weight, classes=[False, True])
+        order = random.permutation(rows)
+        network.partial_fit(design.columns[order], swung[order], design.weight[order], classes=[False, True])
         if epoch in epochs:
             path.append(deepcopy(network))
     return lambda new: [stopped.predict_proba(new)[:, 1] for stopped in path]
@@ -116,13 +122,9 @@ def forest(
 ) -> Predict:
     """A random forest, or extremely randomised trees. On 0/1 outcomes, squared error splits as Gini does."""
     random = np.random.RandomState(seed)
-    columns = np.asfortranarray(design.columns, dtype=np.float32)
-    rows = len(columns)
+    columns = design.columns.astype(np.float32)
     grown = []
-    for _ in range(trees):
-        copies = np.bincount(
-            random.choice(rows, min(rows, MOST_TREE_ROWS), replace=not extra), minlength=rows
-        )
+    for rows, stands_for in islice(tree_samples(design.swung, seed, replace=not extra), trees):
         tree = DecisionTreeRegressor(
             splitter="random" if extra else "best",
             max_features=features,
@@ -130,7 +132,8 @@ def forest(
             min_samples_leaf=FOREST_LEAF,
             random_state=random,
         )
-        grown.append(tree.fit(columns, design.swung, design.weight * copies, check_input=False))
+        weight = design.weight[rows] * stands_for
+        grown.append(tree.fit(columns[rows], design.swung[rows], weight, check_input=False))
     packed = PackedTrees(grown)
     return lambda new: [packed.total(new, node_size=size) / trees for size in node_sizes]
 

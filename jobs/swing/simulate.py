@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-CROSS_PRESSURES = (("party_id", "economy"), ("party_id", "immigration"))
-PLANTED = ("party_id", "economy", "immigration", "interest")
 VOTES = ["first_vote", "midway_intention", "last_vote"]
 
 
@@ -72,12 +70,12 @@ def example() -> dict[str, dict[str, Any]]:
                 "issues": ["economy", "immigration", "issue_1", "issue_2"],
                 "background": ["age", "region"],
             },
-            "without": ["issues"],
             "voter_file": voters[["respondent", *predictors]],
             # Lighter than the defaults, so that the example is quick.
             "folds": 3,
             "repeats": 1,
             "permutations": 5,
+            "bootstrap": 100,
             "forest_trees": 40,
             "forest_features": [0.35],
             "boosting_depth": [3],

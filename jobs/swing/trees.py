@@ -1,15 +1,38 @@
-"""Trees grown by scikit-learn, packed into flat arrays that are quick to send and to predict from."""
+"""The rows that a forest's trees are grown on, and scikit-learn's trees packed for prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from electorate.kernels.arrays import Floats
+from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.swing_trees import add_leaf_values
+
+_COMMON_PER_RARE = 3
+# Thinning a class below the first saves no time. The second keeps a forest small, however large the survey.
+_ROWS_PER_CLASS = (500, 25_000)
+
+
+def tree_samples(swung: Floats, seed: int, replace: bool) -> Iterator[tuple[Integers, Floats]]:
+    """For one tree after another: its rows, and how many respondents each of them stands for.
+
+    Swing voters are few, so a tree learns little from still more steady voters, who take most of its time.
+    Each tree draws its own, so the forest as a whole sees them all.
+    """
+    random = np.random.default_rng(seed)
+    classes = [np.flatnonzero(swung == outcome) for outcome in (0, 1)]
+    most = np.clip(_COMMON_PER_RARE * min(map(len, classes)), *_ROWS_PER_CLASS)
+    sizes = [min(len(members), most) for members in classes]
+    thinning = np.array([len(members) for members in classes]) / sizes
+    while True:
+        drawn = [random.choice(members, size, replace) for members, size in zip(classes, sizes, strict=True)]
+        rows, copies = np.unique(np.concatenate(drawn), return_counts=True)
+        yield rows, copies * thinning[swung[rows].astype(int)]
 
 
 class PackedTrees:
+    """Trees as flat arrays, which are quick to send and to predict from."""
+
     def __init__(self, estimators: Sequence[Any]) -> None:
         trees = [estimator.tree_ for estimator in estimators]
         roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])

@@ -10,9 +10,11 @@ from electorate.jobs.report.blocks import Chart
 from electorate.jobs.swing import fit as fitting
 from electorate.jobs.swing.section import section
 from electorate.jobs.swing.settings import Settings
-from electorate.jobs.swing.simulate import CROSS_PRESSURES, PLANTED, VOTES, simulate
+from electorate.jobs.swing.simulate import VOTES, simulate
 from tests.conftest import ROOT
 
+CROSS_PRESSURES = (("party_id", "economy"), ("party_id", "immigration"))
+PLANTED = ("party_id", "economy", "immigration", "interest")
 ALL_LEARNERS = {
     "learners": Settings.model_fields["learners"].default,
     "forest_trees": 15,
@@ -117,7 +119,7 @@ def test_workers_and_the_order_of_rows_change_nothing(quick, client):
 
 def test_a_voter_file_gets_the_scores_that_respondents_get(quick, monkeypatch):
     monkeypatch.setattr(fitting, "VOTER_CHUNK", 200)
-    monkeypatch.setattr(fitting, "_WAVE_BYTES", 25_000)
+    monkeypatch.setattr(fitting, "_WAVE_BYTES", 6_000)
     panel = quick["survey"]
     voters = (
         panel.drop(columns=VOTES)

@@ -82,6 +82,16 @@ def test_the_boosting_path_matches_a_fit_at_each_length(design):
         np.testing.assert_allclose(probabilities, model.predict_proba(design.columns)[:, 1])
 
 
+@pytest.mark.parametrize("name", ["random_forest", "extra_trees"])
+@pytest.mark.parametrize("rare", [1, 0])
+def test_thinning_the_common_class_leaves_a_forests_probabilities_unbiased(name, rare):
+    answers = np.repeat([0.0, 1.0], 4000)[:, None]
+    is_rare = np.arange(8000) % np.repeat([100, 10], 4000) == 0
+    design = encode(numeric_sample(answers, is_rare == rare))[1]
+    (fitted,) = learners.learner_named(name, SETTINGS).fit(design, [10], 1.0, 0)(design.columns[[0, -1]])
+    assert (fitted if rare else 1 - fitted) == pytest.approx([0.01, 0.1], rel=0.1)
+
+
 def test_the_neighbour_path_matches_a_fit_at_each_size():
     random = np.random.default_rng(0)
     design = encode(numeric_sample(random.normal(size=(300, 3)), random.random(300) < 0.3))[1]

@@ -8,7 +8,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from electorate.jobs.context import Context
-from electorate.jobs.swing.calibration import Calibration, best_threshold, simplex_weights
+from electorate.jobs.swing.calibration import Calibration, best_threshold, simplex_weights, stacking_weights
 from electorate.jobs.swing.explain import importance, interactions, swapped_scores
 from electorate.jobs.swing.metrics import Scorecard, auc
 from electorate.jobs.swing.sample import Sample
@@ -59,6 +59,13 @@ def test_simplex_weights_match_a_search_of_every_face(seed):
         feasible += [mix / mix.sum()] if (mix / mix.sum() >= 0).all() else []
     best = min(feasible, key=lambda mix: mix @ products @ mix)
     assert simplex_weights(predictions, swung, weight) == pytest.approx(best, abs=1e-4)
+
+
+def test_a_learner_with_a_slight_weight_leaves_the_stack():
+    """Learners with unrelated errors earn weights in inverse proportion to their squares."""
+    predictions, swung, weight = np.diag(np.array([60, 37, 3]) ** -0.5), np.zeros(3), np.ones(3)
+    assert simplex_weights(predictions, swung, weight) == pytest.approx([0.6, 0.37, 0.03], abs=1e-4)
+    assert stacking_weights(predictions, swung, weight) == pytest.approx([60 / 97, 37 / 97, 0], abs=1e-4)
 
 
 def test_platt_scaling_is_a_logistic_regression_on_the_log_odds():
