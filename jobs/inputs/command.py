@@ -57,6 +57,13 @@ def _input(_context: click.Context, _parameter: click.Parameter, text: str | Non
     "--locations", metavar="FILE", callback=_input, help="Precinct shapes or points, for --boundaries."
 )
 @click.option(
+    "--candidate-column",
+    "candidate_columns",
+    metavar="HEADER",
+    multiple=True,
+    help="One of the office's columns, if RETURNS have one for each candidate. Repeatable.",
+)
+@click.option(
     "--name",
     "names",
     metavar="NAME=CANDIDATE",
@@ -98,8 +105,9 @@ def _input(_context: click.Context, _parameter: click.Parameter, text: str | Non
 def prepare(returns: tuple[str, ...], to: str, where: list[list[str]], **options: Any) -> None:
     """Turn published RETURNS into a precincts table.
 
-    RETURNS are files or globs in the OpenElections, MEDSL or Harvard Election Data Archive layout. The rows
-    that are not used go to a second file beside --to, named like precincts.excluded.csv.
+    RETURNS are files or globs with a row for each candidate (OpenElections, MEDSL), a column for each, or the
+    Harvard Election Data Archive's columns. The rows that are not used go to a second file beside --to, named
+    like precincts.excluded.csv.
 
     An input FILE may also be a table as in a plan: '{ path = "dime.csv", where = { state = "TX" } }'.
     """

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.doubts import doubts
 from electorate.jobs.inputs.frames import with_plain_text
@@ -13,7 +14,7 @@ from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.contests import Contests
 from electorate.jobs.inputs.returns.counts import Counts
 from electorate.jobs.inputs.returns.geography import read_district_map
-from electorate.jobs.inputs.returns.layouts import read_returns
+from electorate.jobs.inputs.returns.layouts import presumption, read_returns
 from electorate.jobs.inputs.returns.ledger import Ledger
 from electorate.jobs.inputs.returns.overlaps import drop_overlaps
 from electorate.jobs.inputs.returns.places import Places
@@ -102,6 +103,11 @@ def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
     places = Places(ledger)
     assign_races(inputs, district_map, returns, ledger, places, roster)
     contests = Contests(ledger, places, roster, returns.wide)
+    if returns.presumed and contests.mingled:
+        raise InputError(
+            f"{ledger.lines[FILE].iloc[0]}: this is ambiguous. {examples(contests.mingled)} may stand in "
+            f"another contest than those with the most votes. {presumption(returns.presumed)}"
+        )
     counts = Counts(inputs, ledger, places, contests)
     with gathered(contests.problems):
         drop_overlaps(counts, source.repeats)
@@ -109,6 +115,8 @@ def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
     precincts = tally(counts)
 
     unplaced = f"{roster.label}: it has no position for {examples(contests.unplaced, 8)}."
+    if returns.presumed:
+        unplaced = f"{presumption(returns.presumed)} {unplaced}"
     if contests.unplaced:
         inputs.warn(f"{unplaced} Their races were left out.")
     if contests.crowded:

@@ -50,6 +50,7 @@ class Contests:
         matches: The names that were matched, but are not spelt as in the roster.
         unplaced: The leading candidates who have no position.
         crowded: Those who came third, with at least half of the second's votes.
+        mingled: Those beyond the first two who suggest a second contest: a strong third, or a major party's.
         problems: The doubtful matches.
     """
 
@@ -58,6 +59,7 @@ class Contests:
         self.problems: list[str] = []
         self.unplaced: list[str] = []
         self.crowded: list[str] = []
+        self.mingled: list[str] = []
         self._matches: list[tuple[str, str, str, bool]] = []
         self._chosen: list[_Runner] = []
         self._reasons: dict[str, list[int]] = defaultdict(list)
@@ -143,11 +145,11 @@ class Contests:
         self._choose(state, district, runners)
 
     def _check_doubt(self, spelling: _Runner, leads: bool, placed: dict[Candidate, _Runner]) -> None:
-        """A doubt matters if it touches a leading candidate. Two names on one ballot are two people."""
+        """A doubt matters if it touches a leading candidate."""
         open_to = [
             known
             for known in spelling.match.candidates
-            if (self._never_meet(spelling, placed[known]) if known in placed else leads)
+            if (self._may_be_one(spelling, placed[known]) if known in placed else leads)
         ]
         if open_to:
             line = self._ledger.lines.iloc[self._first[spelling.entries[0]]]
@@ -161,7 +163,11 @@ class Contests:
                 at_row(line[FILE], line[ROW], f"{quoted(spelling.name)} may be {options}. {remedy}")
             )
 
-    def _never_meet(self, one: _Runner, other: _Runner) -> bool:
+    def _may_be_one(self, one: _Runner, other: _Runner) -> bool:
+        """Two names on one ballot are two people, unless one only adds to the other, like "Ann Lee WFP"."""
+        words, start = parse_name(one.name).words, parse_name(other.name).words
+        if words[: len(start)] == start:
+            return True
         live = self._ledger.live
         ours, theirs = (
             self._places.of_line[live & np.isin(self._entry, runner.entries)] for runner in (one, other)
@@ -170,6 +176,8 @@ class Contests:
 
     def _choose(self, state: str, district: str, runners: list[_Runner]) -> None:
         pair = runners[:2]
+        strong = [one for one in runners[2:3] if 2 * one.votes >= pair[1].votes > 0]
+        self.mingled += [one.name for one in runners[2:] if one.votes and (one.party or one in strong)]
         if len(pair) < 2 or pair[1].votes == 0:
             self._exclude(runners, "uncontested race" if pair[0].votes else "no votes")
         elif len(pair[0].party) == 1 and pair[0].party == pair[1].party:
@@ -182,8 +190,7 @@ class Contests:
         elif pair[0].position == pair[1].position:
             self._exclude(runners, "tied positions")
         else:
-            if len(runners) > 2 and 2 * runners[2].votes >= pair[1].votes:
-                self.crowded.append(f"{runners[2].name} {_in(state, district)}".strip())
+            self.crowded += [f"{one.name} {_in(state, district)}".strip() for one in strong]
             self._chosen += sorted(pair, key=lambda runner: runner.position)
             self._exclude(runners[2:], "not one of the two leading candidates")
 

@@ -13,7 +13,7 @@ from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.crosswalk import DISTRICT, report_unmatched
 from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.returns.layouts import COUNTY, PRECINCT
+from electorate.jobs.inputs.returns.headers import COUNTY, PRECINCT
 from electorate.jobs.inputs.returns.places import Places, join_key
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.returns.vocabulary import district_of

@@ -1,4 +1,4 @@
-"""One office's lines from returns in the OpenElections, MEDSL or Harvard Election Data Archive layout."""
+"""One office's lines from returns with a row for each candidate, or a column for each party or person."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,63 +9,31 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import MISSING_TEXT, Mask
-from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
+from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.frames import stacked
 from electorate.jobs.inputs.problems import about, examples, quoted
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.headers import (
+    COUNTY,
+    LONG,
+    OFFICE,
+    PRECINCT,
+    SETTING,
+    STATE,
+    VOTES,
+    candidate_headers,
+    count_column,
+    mode_headers,
+    optional_column,
+    other_headers,
+    place_columns,
+)
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
-from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN, Office, office_of, resembles
+from electorate.jobs.inputs.returns.vocabulary import MAJOR, Office, office_of, resembles
 from electorate.jobs.inputs.selection import hoped_for
 from electorate.jobs.inputs.sheet import Sheet, header_key
 from electorate.jobs.inputs.where import Compared, Condition
 
-
-def _optional(name: str, *aliases: str) -> Column:
-    return Column(name, required=False, aliases=aliases, blanks=True)
-
-
-def _count(name: str, *aliases: str) -> Column:
-    """A withheld count is read as −∞, which survives addition and stays apart from an empty cell."""
-    return Column(
-        name, "number", aliases=aliases, blanks=True, minimum=0, largest=IMPLAUSIBLE, withheld=-np.inf
-    )
-
-
-# These ids are unique in a state, so they need no county.
-_STATEWIDE_IDS = ("geoid", "geoid10", "geoid20", "vtdid")
-_OTHER_IDS = (
-    "precinct_name",
-    "precinct_id",
-    "precinct_code",
-    "pct",
-    "vtd",
-    "vtd08",
-    "vtd10",
-    "reporting_unit",
-)
-PRECINCT = Column("precinct", aliases=(*_STATEWIDE_IDS, *_OTHER_IDS), blanks=True)
-COUNTY = _optional("county", "county_name", "parish", "jurisdiction_name", "locality")
-_STATE = _optional("state_po", "state_postal", "state")
-_VOTES = _count("votes", "total_votes", "candidatevotes", "vote_count", "vote_total", "total")
-_LONG = (
-    PRECINCT,
-    COUNTY,
-    _STATE,
-    _optional("town", "jurisdiction_name", "municipality"),
-    Column("office", aliases=("contest", "contest_name", "office_name", "race"), blanks=True),
-    Column("candidate", aliases=("candidate_name", "choice"), blanks=True),
-    _optional("district"),
-    _optional("party", "party_detailed", "party_simplified", "choice_party"),
-    _optional("mode", "vote_type", "vote_mode", "vote_method"),
-    _optional("year"),
-    _optional("stage", "election_type"),
-    _optional("special"),
-)
-_MODE = re.compile(
-    "electionday|early|absentee|mail|vbm|provisional|advance|military|federal|inperson|polling|polls|machine"
-    "|paper|onestop|uocava|overseas|affidavit|limited|curbside|emergency|failsafe"
-)
-_NOT_A_COUNT = re.compile("pct|percent|share|regist|date|name|place$|id$")
 _ARCHIVE = re.compile(r"g(?P<year>\d{4})[_ .](?P<office>[a-z0-9]+)[_ .](?P<party>[dr])v", re.I)
 _THESIS = re.compile(r"t[_ .](?P<office>[a-z0-9]+)[_ .](?P<party>[dr])[_ .](?P<year>\d{4})", re.I)
 _WIDE_DISTRICTS = {"us house": ("cd", "congdist"), "state senate": ("sd",), "state house": ("ld", "hd")}
@@ -75,20 +43,19 @@ _OPENELECTIONS_NAME = re.compile(r"((?:19|20)\d\d)\d{4}__([a-z]{2})__")
 
 @dataclass
 class Returns:
-    """`lines` has a row for each count. In `wide` returns a line has a party, and no candidate."""
+    """One office's returns.
+
+    Attributes:
+        lines: A row for each count.
+        wide: Whether a line has a party, and no candidate.
+        presumed: The headers that were taken for candidates' names, though the source does not list them.
+    """
 
     lines: pd.DataFrame
     office: str
     year: int | None
     wide: bool
-
-
-def place_columns(sheet: Sheet, mapping: dict[str, str], columns: Sequence[Column]) -> list[Column]:
-    """`columns`, without the county where the precinct's id is whole by itself."""
-    names = [mapping["precinct"]] if "precinct" in mapping else [PRECINCT.name, *PRECINCT.aliases]
-    header = next((name for name in names if "+" in name or sheet.find(name)), "")
-    whole = ("+" in header or header_key(header) in _STATEWIDE_IDS) and "county" not in mapping
-    return [column for column in columns if not (whole and column.name in ("county", "town"))]
+    presumed: list[str]
 
 
 def read_returns(inputs: Inputs, source: PrecinctSource) -> Returns:
@@ -96,14 +63,24 @@ def read_returns(inputs: Inputs, source: PrecinctSource) -> Returns:
     filters: dict[str, Condition] = {"office": reading.is_wanted}
     if source.year is not None:
         filters["year"] = lambda column: column.among((str(source.year), f"{source.year}.0", *MISSING_TEXT))
-    frames = inputs.gather(source, reading.requests(), filters=filters)
+    try:
+        frames = inputs.gather(source, reading.requests(), filters)
+    except InputError as error:
+        if reading.presumed:
+            raise InputError(f"{error}\n{presumption(reading.presumed)}") from None
+        raise
+    if reading.absent:
+        raise InputError(
+            f"{frames[0][FILE].cat.categories[0]}: there is no column {examples(sorted(reading.absent))}, "
+            "which `candidate_columns` names. Give the header as the file has it."
+        )
     frames = [frame for frame in frames if len(frame)]
     wide = {"dem_votes" in frame for frame in frames}
     if len(wide) > 1:
         raise InputError(
             f"{frames[0][FILE].iloc[0]}: the files mix long and wide layouts. Prepare each apart."
         )
-    lines = stacked([_melted(frame) if True in wide else _totalled(inputs, frame) for frame in frames])
+    lines = stacked([reading.as_lines(frame) for frame in frames])
     lines = lines.rename(columns={"state_po": "state"})
     if (withheld := np.isinf(lines["votes"])).any():
         lines["votes"] = lines["votes"].mask(withheld)
@@ -114,7 +91,14 @@ def read_returns(inputs: Inputs, source: PrecinctSource) -> Returns:
         )
     years = reading.years | {int(found[1]) for found in named}
     year = source.year or (min(years) if len(years) == 1 else None)
-    return Returns(lines, reading.office, year, True in wide)
+    return Returns(lines, reading.office, year, True in wide, reading.presumed)
+
+
+def presumption(headers: list[str]) -> str:
+    return (
+        f"The columns {examples(headers, 12)} were taken for one contest's candidates. Name the right ones "
+        'with candidate_columns = ["HEADER", "HEADER"] (--candidate-column).'
+    )
 
 
 class _Reading:
@@ -125,18 +109,36 @@ class _Reading:
         self._wanted = [office_of(text) for text in source.offices]
         self.office = _SHORTHAND.get(self._wanted[0].name, self._wanted[0].name)
         self.years: set[int] = set()
+        self.presumed: list[str] = []
+        self.absent = set(source.candidate_columns)
+        self._by_candidate: set[str] = set()
 
     def requests(self) -> Iterator[tuple[Sheet, Sequence[Column]]]:
-        for sheet in self._inputs.sheets(self._source, hoped_for(self._source, [*_LONG, _VOTES])):
+        source = self._source
+        hoped = [*hoped_for(source, [*LONG, VOTES]), *source.candidate_columns]
+        for sheet in self._inputs.sheets(source, hoped):
             self._label = sheet.label
-            races = [
-                found
-                for name in sheet.header
-                if (found := _ARCHIVE.fullmatch(name) or _THESIS.fullmatch(name))
-            ]
-            wide = races or "dem_votes" in self._source.columns or sheet.find("dem_votes")
-            columns = self._wide_columns(sheet, races) if wide else self._long_columns(sheet)
-            yield sheet, place_columns(sheet, self._source.columns, columns)
+            yield sheet, place_columns(sheet, source.columns, self._columns(sheet))
+
+    def as_lines(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A file's checked table, with a row for each count."""
+        if frame[FILE].iloc[0] in self._by_candidate:
+            return _by_candidate(frame)
+        return _by_party(frame) if "dem_votes" in frame else _totalled(self._inputs, frame)
+
+    def _columns(self, sheet: Sheet) -> list[Column]:
+        source = self._source
+        if source.candidate_columns:
+            return self._candidate_columns(sheet, source.candidate_columns)
+        races = [
+            found for name in sheet.header if (found := _ARCHIVE.fullmatch(name) or _THESIS.fullmatch(name))
+        ]
+        if races or "dem_votes" in source.columns or sheet.find("dem_votes"):
+            return self._wide_columns(sheet, races)
+        if names := candidate_headers(sheet, source):
+            self.presumed += names
+            return self._candidate_columns(sheet, names)
+        return self._long_columns(sheet)
 
     def is_wanted(self, column: Compared) -> Mask:
         texts = column.cells.texts.to_pylist()
@@ -162,24 +164,28 @@ class _Reading:
         return chosen
 
     def _long_columns(self, sheet: Sheet) -> list[Column]:
-        mapped = set(self._source.columns.values())
-        keys = {name: header_key(name.replace("%", "pct")) for name in sheet.header if name not in mapped}
-        modes = [name for name, key in keys.items() if _MODE.search(key) and not _NOT_A_COUNT.search(key)]
-        has_total = "votes" in self._source.columns or any(map(sheet.find, (_VOTES.name, *_VOTES.aliases)))
+        modes = mode_headers(sheet, self._source)
+        parts = [name for name in modes if "total" not in header_key(name)]
+        has_total = "votes" in self._source.columns or any(map(sheet.find, (VOTES.name, *VOTES.aliases)))
         if modes and not has_total:
-            if any("total" in keys[name] for name in modes):
+            if parts != modes:
                 raise InputError(f"{sheet.label}: {examples(modes, 9)} may overlap. Add a column of votes.")
-            read = {at for name in hoped_for(self._source, _LONG) + modes for at in sheet.find(name)}
-            if unread := [name for at, name in enumerate(sheet.header) if at not in read | sheet.unnamed]:
+            if unread := [name for name in other_headers(sheet, self._source) if name not in modes]:
                 self._inputs.warn(
                     f"{sheet.label}: the votes are the sum of {examples(modes, 9)}, "
                     f"without {examples(unread, 9)}."
                 )
-        parts = [_count(name) for name in modes if "total" not in keys[name]]
-        return [*_LONG, replace(_VOTES, required=not modes), *parts]
+        return [*LONG, replace(VOTES, required=not modes), *map(count_column, parts)]
+
+    def _candidate_columns(self, sheet: Sheet, names: list[str]) -> list[Column]:
+        self._by_candidate.add(sheet.label)
+        # Each county's file has only its own districts' candidates.
+        held = [name for name in names if sheet.find(name)] or names
+        self.absent &= set(names) - set(held)
+        return [*SETTING, replace(OFFICE, required=False), *map(count_column, held)]
 
     def _wide_columns(self, sheet: Sheet, races: list[re.Match[str]]) -> list[Column]:
-        district = _optional("district", *_WIDE_DISTRICTS.get(self.office, ()))
+        district = optional_column("district", *_WIDE_DISTRICTS.get(self.office, ()))
         headers = {"d": "dem_votes", "r": "rep_votes"}
         if races and "dem_votes" not in self._source.columns:
             wanted = self._among([office_of(race["office"]) for race in races])
@@ -194,16 +200,32 @@ class _Reading:
                 raise InputError(f"{sheet.label}: it has that office in {', '.join(years)}. Give the year.")
             self.years.add(int(years[0]))
             headers |= {race["party"].lower(): race[0] for race in chosen}
-        counts = [_count("dem_votes", headers["d"]), _count("rep_votes", headers["r"])]
-        return [PRECINCT, COUNTY, _STATE, district, *counts]
+        counts = [count_column("dem_votes", headers["d"]), count_column("rep_votes", headers["r"])]
+        return [PRECINCT, COUNTY, STATE, district, *counts]
 
 
-def _melted(frame: pd.DataFrame) -> pd.DataFrame:
-    """Two lines for each row of wide returns."""
-    counts = ["dem_votes", "rep_votes"]
-    lines = frame.drop(columns=counts).take(np.repeat(np.arange(len(frame)), 2)).reset_index(drop=True)
-    party = pd.Categorical.from_codes(np.tile([0, 1], len(frame)), pd.Index([DEMOCRATIC, REPUBLICAN]))
-    return lines.assign(party=party, votes=frame[counts].to_numpy().ravel())
+def _by_party(frame: pd.DataFrame) -> pd.DataFrame:
+    counts = frame[["dem_votes", "rep_votes"]]
+    return _melted(frame, counts, np.ones(counts.shape, bool), "party", MAJOR)
+
+
+def _by_candidate(frame: pd.DataFrame) -> pd.DataFrame:
+    """An empty cell is a candidate who was not on that ballot, unless the row has no count at all."""
+    counts = frame.select_dtypes(float)
+    filled = counts.notna().to_numpy()
+    return _melted(
+        frame, counts, filled | ~filled.any(axis=1, keepdims=True), "candidate", list(counts.columns)
+    )
+
+
+def _melted(
+    frame: pd.DataFrame, counts: pd.DataFrame, used: Mask, column: str, labels: Sequence[str]
+) -> pd.DataFrame:
+    """A line for each `used` cell of `counts`, whose `column` holds the label of that cell's column."""
+    rows, places = np.nonzero(used)
+    lines = frame.drop(columns=counts.columns).take(rows).reset_index(drop=True)
+    lines[column] = pd.Categorical.from_codes(places, pd.Index(labels))
+    return lines.assign(votes=counts.to_numpy()[used])
 
 
 def _totalled(inputs: Inputs, frame: pd.DataFrame) -> pd.DataFrame:

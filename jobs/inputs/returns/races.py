@@ -118,7 +118,9 @@ def _fill_by_candidate(ledger: Ledger, seats: _Seats, roster: Roster) -> None:
 
 def _fill_by_precinct(ledger: Ledger, seats: _Seats, places: Places) -> None:
     """Anyone else stands where the precinct's other candidates do."""
-    seats.fill(seats.agreed(places.of_line, ledger.live))
+    # Some files give every district's candidates a 0 in every precinct, which shows nothing.
+    for among in (ledger.live & (ledger.votes != 0), ledger.live):
+        seats.fill(seats.agreed(places.of_line, among))
 
 
 def _fill_by_map(

@@ -16,6 +16,9 @@ class PrecinctSource(Source):
     districts: Source | None = Field(None, description="A crosswalk of precinct, district, [county, share].")
     boundaries: Source | None = Field(None, description="District shapes, in place of a crosswalk.")
     locations: Source | None = Field(None, description="Precinct shapes or points, to place in `boundaries`.")
+    candidate_columns: list[str] = Field(
+        default_factory=list, description="The office's headers, in returns with a column for each candidate."
+    )
     names: dict[str, str] = Field(
         default_factory=dict, description='Names in the returns, each with its name in `candidates` or "".'
     )
@@ -30,7 +33,7 @@ class PrecinctSource(Source):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if self.candidates is None:
-            for key in ("districts", "boundaries", "locations", "names"):
+            for key in ("districts", "boundaries", "locations", "names", "candidate_columns"):
                 if getattr(self, key):
                     raise ValueError(f"{key} is for preparing returns, which needs candidates too")
         elif not self.offices or not all(office.strip() for office in self.offices):

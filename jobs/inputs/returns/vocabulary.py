@@ -50,7 +50,7 @@ _NOT_NAMES = frozenset(
     absentee affidavit all and assigned ballot ballots blank blanks bvs candidate candidates cast certified
     continuing count counted counter eligible emergency exhausted federal in ins invalid manually military
     misc miscellaneous no none not number of other others over overvote overvotes public qualified
-    registered registration rejected scatter scattered scattering scatterings spoiled subtotal the these
+    reg registered registration rejected scatter scattered scattering scatterings spoiled subtotal the these
     times total totals turnout unassigned uncertified uncommitted under undervote undervotes unqualified
     unrecorded unresolved above void voids vote voted voters votes wi write writein writeins
     """.split()  # noqa: SIM905

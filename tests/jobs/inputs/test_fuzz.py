@@ -50,6 +50,7 @@ LONG = """year,state_po,county,precinct,office,district,candidate,party,mode,vot
 2010,TX,K,b,U.S. House,2,Cy Fox,,MAIL,3,3
 2010,TX,K,b,U.S. House,2,Di Oak,REP,MAIL,40,4"""
 WIDE = "county,precinct,g2010_USH_dv,g2010_USH_rv\nK,a,1,2\nK,b,3,4\nK,c,5,6"
+BY_CANDIDATE = "precinct,Ann Lee,Bob Ray,Cy Fox,Di Oak,Total\na,1,2,,,3\nb,0,0,3,4,7\nc,5,6,7,8,26"
 CANDIDATES = "candidate,position,district,party,cycle\nAnn Lee,-1,1,D,2010\nRobert Ray,1,1,R,2010\n"
 CANDIDATES += "Cy Fox,-2,2,D,2010\nDi Oak,2,2,R,2010"
 CROSSWALK = "precinct,district,share\na,1,1\nb,2,1\nc,1,0.5\nc,2,0.5"
@@ -118,7 +119,7 @@ def test_the_reader(content, where, others):
 
 @fuzz
 @given(
-    spoilt(LONG) | spoilt(WIDE),
+    spoilt(LONG) | spoilt(WIDE) | spoilt(BY_CANDIDATE),
     spoilt(CANDIDATES, 2),
     st.none() | spoilt(CROSSWALK, 2),
     st.sampled_from(["refuse", "sum", "exclude"]),

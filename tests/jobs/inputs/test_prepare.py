@@ -270,6 +270,96 @@ def test_districts_by_shapes_and_points_in_any_coordinates(tmp_path):
     assert votes(prepared(points, boundaries=boundaries)) == [["a", "1", 1, 2], ["b", "2", 10, 20]]
 
 
+BY_CANDIDATE = """County,Precinct,Reg. Voters,Ann Lee (DEM),Lee %,Bob Ray (REP),Ed Green,Write-ins,Total Votes
+K,a,90,10,30%,20,1,2,33
+K,b,90,30,42%,40,2,0,72
+K,c,90,*,,7,0,0,9
+K,d,90,,,,,,
+"""
+
+
+def test_a_column_for_each_candidate():
+    result = prepared(frame(BY_CANDIDATE))
+    assert votes(result) == [["K:a", "1", 10, 20], ["K:b", "1", 30, 40]]
+    assert reasons(result) == {
+        "not one of the two leading candidates": 3,
+        "votes are suppressed or missing": 7,
+    }
+    assert result.warnings == []
+
+
+@pytest.mark.parametrize("absent", ["", "0"])
+@pytest.mark.parametrize("stated", [True, False])
+def test_columns_of_several_districts(absent, stated):
+    text = (
+        "precinct,district,Ann Lee,Bob Ray,Cy Fox,Di Oak\na,1,1,2,_,_\nb,2,_,_,3,4\nc,1,5,6,_,_\nc,2,_,_,7,8"
+    )
+    returns = frame(text.replace("_", absent))
+    if not stated:
+        returns = frame(text.replace("_,_\nc,2,_,_,", "").replace("_", absent)).drop(columns="district")
+    assert votes(prepared(returns)) == [
+        ["a", "1", 1, 2],
+        ["b", "2", 3, 4],
+        ["c", "1", 5, 6],
+        ["c", "2", 7, 8],
+    ]
+
+
+def test_a_leader_with_no_position_is_not_passed_over_among_zeros():
+    returns = frame("precinct,Ann Lee,Flo Elm,Bob Ray,Cy Fox,Di Oak\na,50,60,1,0,0\nb,0,0,0,3,4")
+    result = prepared(returns, candidate_columns=list(returns.columns[1:]))
+    assert votes(result) == [["b", "2", 3, 4]]
+    assert reasons(result)["candidate has no position"] == 60
+
+
+def test_a_name_with_a_line_after_it_is_not_taken_for_a_minor_candidate():
+    columns = frame("precinct,Ann Lee,Ann Lee WFP,Bob Ray\na,10,1,20\nb,30,2,40")
+    rows = columns.melt("precinct", var_name="candidate", value_name="votes").assign(office="U.S. House")
+    for returns in (columns, rows):
+        with pytest.raises(InputError, match='"Ann Lee WFP" may be "Ann Lee"'):
+            prepared(returns)
+        settled = prepared(returns, names={"Ann Lee WFP": "Ann Lee"})
+        assert votes(settled) == [["a", "1", 11, 20], ["b", "1", 32, 40]]
+
+
+def test_fusion_columns_add_up():
+    returns = frame("precinct,Ann Lee (DEM),Ann Lee (WFP),Bob Ray (REP)\na,10,1,20\nb,30,2,40")
+    assert votes(prepared(returns)) == [["a", "1", 11, 20], ["b", "1", 32, 40]]
+
+
+@pytest.mark.parametrize(
+    ("others", "cause"),
+    [
+        ({"Jo Fig": 25, "Al Yew": 6}, 'ambiguous. "Ann Lee" may stand in another contest'),
+        ({"Jo Fig (R)": 1}, r'ambiguous. "Jo Fig \(R\)" may stand in another contest'),
+        ({"Polling Station": "School"}, 'Polling Station is "School". Give a number'),
+        ({"Population": 900}, "ambiguous"),
+    ],
+)
+def test_columns_that_may_be_no_part_of_the_contest_are_refused_until_it_is_named(others, cause):
+    returns = frame("precinct,Ann Lee,Bob Ray\na,10,20").assign(**others)
+    with pytest.raises(InputError, match=f"(?s){cause}.*candidate_columns"):
+        prepared(returns)
+    assert votes(prepared(returns, candidate_columns=["ann lee", "Bob Ray"])) == [["a", "1", 10, 20]]
+
+
+def test_each_file_has_its_own_candidates_columns(write, tmp_path):
+    write("Precinct,HD1,HR1\na,1,2\n", "ada.csv")
+    write("Precinct,HD2,HR2\na,3,4\n", "kent.csv")
+    names = {"HD1": "Ann Lee", "HR1": "Bob Ray", "HD2": "Cy Fox", "HR2": "Di Oak"}
+    keys = {"names": names, "constants": {"county": {"ada*": "Ada", "kent*": "Kent"}}}
+    result = prepared(tmp_path / "*.csv", candidate_columns=list(names), **keys)
+    assert votes(result) == [["Ada:a", "1", 1, 2], ["Kent:a", "2", 3, 4]]
+    with pytest.raises(InputError, match='no column "HR3"'):
+        prepared(tmp_path / "*.csv", candidate_columns=[*names, "HR3"], **keys)
+
+
+@pytest.mark.parametrize("flag", ["N", "FALSE", "0.0"])
+def test_a_special_election_is_set_aside_however_its_flag_is_written(flag):
+    returns = long(*BASE, "a,1,Ann Lee,DEM,7").assign(special=[flag, flag, "Y"])
+    assert reasons(prepared(returns)) == {"a special election": 7}
+
+
 def test_a_plan_starts_from_returns(inputs, write):
     returns = write(
         f"{HEADER}K,a,U.S. House,1,Ann Lee,D,1\nK,a,U.S. House,1,Robert Ray,R,2\nK,a,U.S. House,1,Void,,4\n"
@@ -364,6 +454,16 @@ def test_published_returns_give_the_right_totals(real_data, pattern):
     assert result.votes_in == result.votes_used + result.votes_excluded
     assert len(result.warnings) == ("chemung" in pattern)
     assert "chemung" not in pattern or len(result.precincts) == 88
+
+
+def test_published_returns_turned_into_columns_give_the_same_totals(real_data):
+    rows = pd.read_csv(next(real_data.glob("returns/*herkimer*"))).query("office == 'U.S. House'")
+    rows["header"] = rows["candidate"] + " (" + rows["party"].fillna("") + ")"
+    columns = rows.pivot_table("votes", ["county", "precinct"], "header", aggfunc="sum")
+    known = PUBLISHED["*herkimer*"]
+    result = prepare(columns, office="U.S. House", candidates=placed(known).assign(district=[21, 21, 22, 22]))
+    totals = result.precincts.groupby("district")[["left_votes", "right_votes"]].sum()
+    assert totals.to_numpy().ravel().tolist() == list(known.values())
 
 
 def test_nevada_is_ambiguous(real_data):

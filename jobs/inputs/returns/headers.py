@@ -1,0 +1,100 @@
+"""What the headers of published returns mean."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from electorate.jobs.inputs.columns import IMPLAUSIBLE, Column
+from electorate.jobs.inputs.returns.vocabulary import is_pseudo_candidate
+from electorate.jobs.inputs.selection import hoped_for
+from electorate.jobs.inputs.sheet import Sheet, header_key
+from electorate.jobs.inputs.source import Source
+
+
+def optional_column(name: str, *aliases: str) -> Column:
+    return Column(name, required=False, aliases=aliases, blanks=True)
+
+
+def count_column(name: str, *aliases: str) -> Column:
+    """A withheld count is read as −∞, which survives addition and stays apart from an empty cell."""
+    return Column(
+        name, "number", aliases=aliases, blanks=True, minimum=0, largest=IMPLAUSIBLE, withheld=-np.inf
+    )
+
+
+# These ids are unique in a state, so they need no county.
+_STATEWIDE_IDS = ("geoid", "geoid10", "geoid20", "vtdid")
+_OTHER_IDS = (
+    "precinct_name",
+    "precinct_id",
+    "precinct_code",
+    "pct",
+    "vtd",
+    "vtd08",
+    "vtd10",
+    "reporting_unit",
+)
+PRECINCT = Column("precinct", aliases=(*_STATEWIDE_IDS, *_OTHER_IDS), blanks=True)
+COUNTY = optional_column("county", "county_name", "parish", "jurisdiction_name", "locality")
+STATE = optional_column("state_po", "state_postal", "state")
+VOTES = count_column("votes", "total_votes", "candidatevotes", "vote_count", "vote_total", "total")
+OFFICE = Column("office", aliases=("contest", "contest_name", "office_name", "race"), blanks=True)
+_CANDIDATE = Column("candidate", aliases=("candidate_name", "choice"), blanks=True)
+_PARTY = optional_column("party", "party_detailed", "party_simplified", "choice_party")
+# Where, when and how votes were cast.
+SETTING = (
+    PRECINCT,
+    COUNTY,
+    STATE,
+    optional_column("town", "jurisdiction_name", "municipality"),
+    optional_column("district"),
+    optional_column("mode", "vote_type", "vote_mode", "vote_method"),
+    optional_column("year"),
+    optional_column("stage", "election_type"),
+    optional_column("special"),
+)
+LONG = (*SETTING, OFFICE, _CANDIDATE, _PARTY)
+_MODE = re.compile(
+    "electionday|early|absentee|mail|vbm|provisional|advance|military|federal|inperson|polling|polls|machine"
+    "|paper|onestop|uocava|overseas|affidavit|limited|curbside|emergency|failsafe"
+)
+_NOT_A_COUNT = re.compile("pct|percent|share|regist|date|name|place$|id$")
+# No word here may be a name, as "Ward" and "Long" are: a column that is wrongly read gets noticed.
+_NOT_A_PERSON = re.compile(
+    r"%|\b(pct|percent\w*|precincts?|fips)\b|\b(share|margin|date|code|id)$|^(lon|lng|longitude|lat|latitude)$",
+    re.I,
+)
+
+
+def place_columns(sheet: Sheet, mapping: dict[str, str], columns: Sequence[Column]) -> list[Column]:
+    """`columns`, without the county where the precinct's id is whole by itself."""
+    names = [mapping["precinct"]] if "precinct" in mapping else [PRECINCT.name, *PRECINCT.aliases]
+    header = next((name for name in names if "+" in name or sheet.find(name)), "")
+    whole = ("+" in header or header_key(header) in _STATEWIDE_IDS) and "county" not in mapping
+    return [column for column in columns if not (whole and column.name in ("county", "town"))]
+
+
+def other_headers(sheet: Sheet, source: Source) -> list[str]:
+    """The headers that mean no column of long returns, and that the source does not use."""
+    known = {at for name in hoped_for(source, [*LONG, VOTES]) for at in sheet.find(name)} | sheet.unnamed
+    return [name for at, name in enumerate(sheet.header) if at not in known]
+
+
+def mode_headers(sheet: Sheet, source: Source) -> list[str]:
+    """Such as "election_day" and "Absentee Votes"."""
+    keys = {name: header_key(name.replace("%", "pct")) for name in other_headers(sheet, source)}
+    return [name for name, key in keys.items() if _MODE.search(key) and not _NOT_A_COUNT.search(key)]
+
+
+def candidate_headers(sheet: Sheet, source: Source) -> list[str]:
+    """Those that may be candidates' names, unless the returns show signs of a row for each candidate."""
+    signs = ["votes", *(name for one in (_CANDIDATE, _PARTY) for name in (one.name, *one.aliases))]
+    if any(sheet.find(name) or name in source.columns or name in source.constants for name in signs):
+        return []
+    names = [
+        name
+        for name in other_headers(sheet, source)
+        if not is_pseudo_candidate(name) and not _NOT_A_PERSON.search(name.replace("_", " "))
+    ]
+    return names if len(names) > 1 else []
