@@ -1,4 +1,4 @@
-"""Time `prepare` against pyarrow reading the same simulated returns into a DataFrame.
+"""Time `prepare`, and the reading of a precincts table, against pyarrow reading the same simulated file.
 
 python -m benchmarks.prepare [MILLIONS OF ROWS...]
 """
@@ -16,8 +16,12 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.timing import cpu_seconds, print_ratio
+from electorate.jobs.inputs.precincts import read_precincts
 from electorate.jobs.inputs.prepare import prepare
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.source import Source
 
+REPEATS = 3
 DISTRICTS = 435
 CHUNK_PRECINCTS = 20_000
 PAIR = [(0, "DEM"), (1, "REP")]
@@ -75,14 +79,34 @@ def write_returns(path, rows, ballot):
             )
 
 
-def measure(returns, candidates, repeats):
-    """Both CPU times, and the peak memory of preparing in GiB."""
+def measure(returns, candidates):
+    """Both CPU times, then our mean time outside the kernel and our peak memory in GiB."""
+    before = resource.getrusage(resource.RUSAGE_SELF)
     ours, _ = cpu_seconds(
-        lambda: len(prepare(returns, office="U.S. House", candidates=candidates).precincts), repeats
+        lambda: len(prepare(returns, office="U.S. House", candidates=candidates).precincts), REPEATS
     )
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-    peer, _ = cpu_seconds(lambda: len(csv.read_csv(returns).to_pandas()), repeats)
-    return ours, peer, peak
+    after = resource.getrusage(resource.RUSAGE_SELF)
+    peer, _ = cpu_seconds(lambda: len(csv.read_csv(returns).to_pandas()), REPEATS)
+    peak = after.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
+    return ours, peer, (after.ru_utime - before.ru_utime) / REPEATS, peak
+
+
+def time_precincts(path, count):
+    """A table whose ids are not in alphabetical order, so that it must be sorted."""
+    random, district = np.random.default_rng(2), np.arange(count) * DISTRICTS // count
+    columns = {
+        "precinct": [f"County {n * 3000 // count}:Precinct {n}" for n in range(count)],
+        "district": district + 1,
+        "left_votes": random.integers(20, 900, count),
+        "right_votes": random.integers(20, 900, count),
+        "left_position": random.normal(-1, 0.3, DISTRICTS).round(3)[district],
+        "right_position": random.normal(1, 0.3, DISTRICTS).round(3)[district],
+    }
+    csv.write_csv(pa.table(columns), path)
+    repeats = 20 if count < 10_000 else 2
+    ours, _ = cpu_seconds(lambda: len(read_precincts(Inputs(), Source(path=path))), repeats)
+    peer, _ = cpu_seconds(lambda: len(csv.read_csv(path).to_pandas()), repeats)
+    print_ratio(f"reading and checking {count:,} precincts, against pyarrow's read", ours, peer)
 
 
 def main():
@@ -94,11 +118,11 @@ def main():
                 write_returns(returns, int(millions * 1e6), ballot)
                 # A process of its own, so that its peak memory is this case's.
                 with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                    ours, peer, peak = pool.submit(
-                        measure, returns, candidates, 3 if millions <= 3 else 1
-                    ).result()
-                size = f"{millions:g}M rows, {returns.stat().st_size / 2**30:.2f} GiB, peak {peak:.2f} GiB"
+                    ours, peer, user, peak = pool.submit(measure, returns, candidates).result()
+                size = f"{millions:g}M rows, {user:.2f} s in user mode, peak {peak:.2f} GiB"
                 print_ratio(f"{shape} ({size}), against pyarrow's read", ours, peer, target=1 / 3)
+        for count in (3_500, 175_000, 1_750_000):
+            time_precincts(Path(folder, "precincts.csv"), count)
 
 
 if __name__ == "__main__":

@@ -110,7 +110,7 @@ def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
         )
     counts = Counts(inputs, ledger, places, contests)
     with gathered(contests.problems):
-        drop_overlaps(counts, source.repeats)
+        drop_overlaps(counts, source.repeats, returns.by_candidate)
     reject_all(contests.problems)
     precincts = tally(counts)
 

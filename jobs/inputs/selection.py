@@ -19,6 +19,9 @@ from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.inputs.where import AmbiguousDatesError, Compared, Condition, conditions_of
 
+# Publishers often leave these to the name of the file.
+_OFTEN_CONSTANT = ("year", "election", "office", "district")
+
 
 @dataclass(frozen=True)
 class Request:
@@ -136,8 +139,9 @@ def _locate(sheet: Sheet, source: Source, column: Column, problems: list[str]) -
             return []
         found = free[:1] or [options[0] if column.required else []]
         if column.required and not found[0]:
-            remedy = f'Name its header with columns = {{ {column.name} = "HEADER" }}, '
-            remedy += f"or give one value for every row with constants = {{ {column.name} = VALUE }}."
+            remedy = f'Name its header with columns = {{ {column.name} = "HEADER" }}.'
+            if column.name in _OFTEN_CONSTANT:
+                remedy += f" Or give its value with constants = {{ {column.name} = VALUE }}."
             problems.append(f"{sheet.label}: {_no_column(sheet, column.name)} {remedy}")
     problems += [_twice(sheet, places) for places in found if len(places) > 1]
     return [places[0] for places in found] if all(found) else []

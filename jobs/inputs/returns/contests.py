@@ -1,5 +1,6 @@
 """Each race's two leading candidates and their positions, or the reason why it cannot be used."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 from math import isnan
@@ -157,8 +158,8 @@ class Contests:
             if len({known.name for known in open_to}) < len(open_to):
                 remedy = "Give the year, or keep one of those rows with `where`."
             else:
-                given = spelling.name.replace('"', "'")
-                remedy = f'Settle it with names = {{ "{given}" = "NAME" }} (--name), where "" means no one.'
+                given = json.dumps(spelling.name, ensure_ascii=False)
+                remedy = f'Settle it with names = {{ {given} = "NAME" }} (--name), where "" means no one.'
             self.problems.append(
                 at_row(line[FILE], line[ROW], f"{quoted(spelling.name)} may be {options}. {remedy}")
             )

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from electorate.jobs.inputs.cells import Cells, matching
 from electorate.jobs.inputs.columns import IMPLAUSIBLE, Column
+from electorate.jobs.inputs.numbers import readings
 from electorate.jobs.inputs.returns.vocabulary import is_pseudo_candidate
 from electorate.jobs.inputs.selection import hoped_for
 from electorate.jobs.inputs.sheet import Sheet, header_key
@@ -94,7 +96,16 @@ def candidate_headers(sheet: Sheet, source: Source) -> list[str]:
         return []
     names = [
         name
-        for name in other_headers(sheet, source)
+        for name in dict.fromkeys(other_headers(sheet, source))
         if not is_pseudo_candidate(name) and not _NOT_A_PERSON.search(name.replace("_", " "))
     ]
+    if len(names) > 1:
+        columns, _ = sheet.read([sheet.find(name)[0] for name in names])
+        names = [name for name, cells in zip(names, columns, strict=True) if not _is_words(cells)]
     return names if len(names) > 1 else []
+
+
+def _is_words(cells: Cells) -> bool:
+    """Such as remarks, or polling places."""
+    numbers = np.fmax(*readings(cells).by_mark.values())
+    return bool(np.isnan(numbers).all() and matching(cells.texts, r"\pL\pL").any())

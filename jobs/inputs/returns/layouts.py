@@ -48,6 +48,7 @@ class Returns:
     Attributes:
         lines: A row for each count.
         wide: Whether a line has a party, and no candidate.
+        by_candidate: Whether any file has a column for each candidate.
         presumed: The headers that were taken for candidates' names, though the source does not list them.
     """
 
@@ -55,6 +56,7 @@ class Returns:
     office: str
     year: int | None
     wide: bool
+    by_candidate: bool
     presumed: list[str]
 
 
@@ -91,7 +93,7 @@ def read_returns(inputs: Inputs, source: PrecinctSource) -> Returns:
         )
     years = reading.years | {int(found[1]) for found in named}
     year = source.year or (min(years) if len(years) == 1 else None)
-    return Returns(lines, reading.office, year, True in wide, reading.presumed)
+    return Returns(lines, reading.office, year, True in wide, bool(reading.by_candidate), reading.presumed)
 
 
 def presumption(headers: list[str]) -> str:
@@ -102,7 +104,14 @@ def presumption(headers: list[str]) -> str:
 
 
 class _Reading:
-    """Chooses each file's columns by its header, and its rows by their office."""
+    """Chooses each file's columns by its header, and its rows by their office.
+
+    Attributes:
+        years: Those of the wide files' columns.
+        by_candidate: The files that have a column for each candidate.
+        presumed: The headers that were taken for candidates' names.
+        absent: The source's `candidate_columns` that no file has.
+    """
 
     def __init__(self, inputs: Inputs, source: PrecinctSource) -> None:
         self._inputs, self._source, self._label = inputs, source, ""
@@ -111,7 +120,7 @@ class _Reading:
         self.years: set[int] = set()
         self.presumed: list[str] = []
         self.absent = set(source.candidate_columns)
-        self._by_candidate: set[str] = set()
+        self.by_candidate: set[str] = set()
 
     def requests(self) -> Iterator[tuple[Sheet, Sequence[Column]]]:
         source = self._source
@@ -122,7 +131,7 @@ class _Reading:
 
     def as_lines(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A file's checked table, with a row for each count."""
-        if frame[FILE].iloc[0] in self._by_candidate:
+        if frame[FILE].iloc[0] in self.by_candidate:
             return _by_candidate(frame)
         return _by_party(frame) if "dem_votes" in frame else _totalled(self._inputs, frame)
 
@@ -178,7 +187,7 @@ class _Reading:
         return [*LONG, replace(VOTES, required=not modes), *map(count_column, parts)]
 
     def _candidate_columns(self, sheet: Sheet, names: list[str]) -> list[Column]:
-        self._by_candidate.add(sheet.label)
+        self.by_candidate.add(sheet.label)
         # Each county's file has only its own districts' candidates.
         held = [name for name in names if sheet.find(name)] or names
         self.absent &= set(names) - set(held)

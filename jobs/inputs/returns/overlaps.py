@@ -13,8 +13,11 @@ from electorate.jobs.inputs.returns.vocabulary import TOTAL, party_of
 from electorate.jobs.wording import counted
 
 
-def drop_overlaps(counts: Counts, repeats: str) -> None:
-    """First totals over vote modes, then totals over parties, then lines that nothing tells apart."""
+def drop_overlaps(counts: Counts, repeats: str, by_candidate: bool) -> None:
+    """First totals over vote modes, then totals over parties, then lines that nothing tells apart.
+
+    In returns with columns `by_candidate`, a precinct's fusion lines all stand in one row.
+    """
     if np.bincount(counts.cell).max(initial=0) < 2:
         return
     party = _parties(counts)
@@ -24,7 +27,7 @@ def drop_overlaps(counts: Counts, repeats: str) -> None:
     _prefer_totals(counts, counts.matching("party", TOTAL) | counts.matching("candidate", TOTAL), counts.cell)
     _prefer_totals(counts, _unlabelled_sums(counts, party < 0, counts.cell), counts.cell)
     if repeats != "sum":
-        _settle_repeats(counts, party, refuse=repeats == "refuse")
+        _settle_repeats(counts, party, by_candidate, refuse=repeats == "refuse")
 
 
 def _parties(counts: Counts) -> Positions:
@@ -63,7 +66,7 @@ def _unlabelled_sums(counts: Counts, unlabelled: Mask, group: Positions) -> Mask
     return np.asarray(bare & (agreeing & ~differing)[series])
 
 
-def _settle_repeats(counts: Counts, party: Positions, refuse: bool) -> None:
+def _settle_repeats(counts: Counts, party: Positions, by_candidate: bool, refuse: bool) -> None:
     """Counts that agree in precinct, candidate, party and mode are fusion lines, or else ambiguous."""
     kept = np.flatnonzero(counts.kept)
     labels = [party[kept], counts.codes("mode")[kept]]
@@ -82,6 +85,9 @@ def _settle_repeats(counts: Counts, party: Positions, refuse: bool) -> None:
     largest = _greatest(votes, group)
     # Fusion lines come as often in each of several precincts, in one file, and are no copies of each other.
     regular = throughout((copies == _greatest(copies, series)) & (file == _greatest(file, group)))
+    if by_candidate:
+        row = counts.ledger.lines[ROW].to_numpy()[counts.rows[kept]]
+        regular &= throughout(row == _greatest(row, group))
     several = (np.bincount(runner[first], copies[first] > 1) > 1)[runner]
     copied = throughout(votes == largest) & ~throughout(largest == 0)
     fused = (party[kept] < 0) & (copies > 1) & regular & several & ~copied
@@ -91,7 +97,7 @@ def _settle_repeats(counts: Counts, party: Positions, refuse: bool) -> None:
         raise InputError(_ambiguity(counts, kept[unclear], group[unclear]))
     counts.warn(
         counts.rows[kept[fused][:1]],
-        "a candidate has several rows in every precinct, with no party. They were added up as fusion lines.",
+        "a candidate has several counts in every precinct, with no party. They were added as fusion lines.",
     )
     summed = fused & (copies > 2) & throughout(np.isclose(2 * largest, np.bincount(group, votes)[group]))
     totals = np.flatnonzero(summed & (votes == largest))

@@ -1,7 +1,10 @@
 """Write a prepared table, and its excluded rows beside it."""
 
+import gzip
+import io
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -21,8 +24,8 @@ class Destination:
         found = re.fullmatch(r"(.*/)?([^/]+?)(\.csv|\.csv\.gz|\.parquet)", url, re.I)
         if found is None:
             raise UsageError(f"--to {redacted(url)}: the name must end in .csv, .csv.gz or .parquet.")
-        self._folder, stem, self._ending = found[1] or "", found[2], found[3]
-        self._names = (f"{stem}{self._ending}", f"{stem}.excluded{self._ending}")
+        self._folder, stem, ending = found[1] or "", found[2], found[3]
+        self._names, self._ending = (f"{stem}{ending}", f"{stem}.excluded{ending}"), ending.lower()
         self._files = files_at(self._folder or ".")
         self.label, self.excluded_label = (redacted(self._folder + name) for name in self._names)
 
@@ -39,16 +42,14 @@ class Destination:
             raise UsageError(str(error)) if isinstance(self._files, LocalFiles) else error from None
 
     def _encoded(self, frame: pd.DataFrame) -> bytes:
-        table, sink = pa.Table.from_pandas(frame, preserve_index=False), pa.BufferOutputStream()
-        if self._ending.lower() == ".parquet":
+        table, sink = pa.Table.from_pandas(frame, preserve_index=False), io.BytesIO()
+        if self._ending == ".parquet":
             parquet.write_table(table, sink)
         else:
-            table = pa.table(
-                [_as_text(column.combine_chunks()) for column in table.columns], table.column_names
-            )
-            with pa.output_stream(sink, "gzip" if self._ending.lower().endswith("gz") else None) as stream:
-                csv.write_csv(table, stream)
-        return bytes(sink.getvalue())
+            columns = [_for_csv(column.combine_chunks()) for column in table.columns]
+            csv.write_csv(pa.table(columns, table.column_names), sink)
+        content = sink.getvalue()
+        return gzip.compress(content, compresslevel=3, mtime=0) if self._ending == ".csv.gz" else content
 
 
 def _resolved(url: str) -> str:
@@ -56,9 +57,13 @@ def _resolved(url: str) -> str:
     return url if "://" in path else str(Path(path).expanduser().resolve())
 
 
-def _as_text(column: pa.Array) -> pa.Array:
+def _for_csv(column: pa.Array) -> pa.Array:
+    """Text that no spreadsheet will run, and whole numbers as integers, which are far quicker to write."""
     if pa.types.is_dictionary(column.type):
-        return _as_text(column.dictionary).take(column.indices)
+        return pa.DictionaryArray.from_arrays(column.indices, _for_csv(column.dictionary.cast(pa.string())))
+    if pa.types.is_floating(column.type):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.int64())
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
         risky = pc.and_not(*(pc.match_substring_regex(column, pattern) for pattern in (FORMULA, NUMBER)))
         return pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)

@@ -107,7 +107,10 @@ def resembles(text: str, name: str) -> bool:
 @lru_cache(maxsize=2**14)
 def district_of(text: str) -> str:
     """Such as "3" from "003", "TX-03", "CD 3" or "3rd". Empty for a race that has no district."""
-    if re.fullmatch(r"[0-9]{1,3}\.[0-9]*(e\+?0?[0-9])?", text, re.I) and float(text).is_integer():
+    if (
+        re.fullmatch(r"[0-9]{1,3}(\.[0-9]*(e\+?0?[0-9])?|e\+0?[0-9])", text, re.I)
+        and float(text).is_integer()
+    ):
         return str(int(float(text)))
     plain = " ".join(words_of(text))
     if plain in ("", "statewide"):

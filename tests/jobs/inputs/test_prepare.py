@@ -1,6 +1,7 @@
 import io
 import re
 import tomllib
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from electorate.jobs.inputs import command
 from electorate.jobs.inputs.precincts import PrecinctSource, read_precincts
 from electorate.jobs.inputs.prepare import prepare
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.ledger import combinations
 from tests.conftest import ROOT
 
 CANDIDATES = "candidate,position,district,party\nAnn Lee,-1,1,D\nBob Ray,1,1,R\nCy Fox,-2,2,D\nDi Oak,2,2,R\n"
@@ -279,7 +281,7 @@ K,d,90,,,,,,
 
 
 def test_a_column_for_each_candidate():
-    result = prepared(frame(BY_CANDIDATE))
+    result = prepared(frame(BY_CANDIDATE).assign(Remarks="checked"))
     assert votes(result) == [["K:a", "1", 10, 20], ["K:b", "1", 30, 40]]
     assert reasons(result) == {
         "not one of the two leading candidates": 3,
@@ -322,6 +324,19 @@ def test_a_name_with_a_line_after_it_is_not_taken_for_a_minor_candidate():
         assert votes(settled) == [["a", "1", 11, 20], ["b", "1", 32, 40]]
 
 
+def test_rows_of_columns_that_share_an_id_are_not_taken_for_fusion_lines():
+    with pytest.raises(InputError, match="row 4: this is ambiguous"):
+        prepared(frame("precinct,Ann Lee,Bob Ray\na,1,2\nb,3,4\na,5,6\nb,7,8"))
+
+
+def test_the_remedy_for_a_doubtful_name_can_be_pasted_into_a_plan():
+    returns = long(*BASE).assign(candidate=["Ann Lee", 'Henry "Hal" Ray'])
+    with pytest.raises(InputError) as raised:
+        prepared(returns)
+    remedy = re.search(r"names = \{.*\}", str(raised.value))[0].replace("NAME", "Bob Ray")
+    assert votes(prepared(returns, **tomllib.loads(remedy))) == [["a", "1", 10, 20]]
+
+
 def test_fusion_columns_add_up():
     returns = frame("precinct,Ann Lee (DEM),Ann Lee (WFP),Bob Ray (REP)\na,10,1,20\nb,30,2,40")
     assert votes(prepared(returns)) == [["a", "1", 11, 20], ["b", "1", 32, 40]]
@@ -332,7 +347,7 @@ def test_fusion_columns_add_up():
     [
         ({"Jo Fig": 25, "Al Yew": 6}, 'ambiguous. "Ann Lee" may stand in another contest'),
         ({"Jo Fig (R)": 1}, r'ambiguous. "Jo Fig \(R\)" may stand in another contest'),
-        ({"Polling Station": "School"}, 'Polling Station is "School". Give a number'),
+        ({"Jo Fig": "?"}, 'Jo Fig is "\\?". Give a number'),
         ({"Population": 900}, "ambiguous"),
     ],
 )
@@ -358,6 +373,18 @@ def test_each_file_has_its_own_candidates_columns(write, tmp_path):
 def test_a_special_election_is_set_aside_however_its_flag_is_written(flag):
     returns = long(*BASE, "a,1,Ann Lee,DEM,7").assign(special=[flag, flag, "Y"])
     assert reasons(prepared(returns)) == {"a special election": 7}
+
+
+def test_combinations_are_numbered_as_numpy_numbers_them():
+    random = np.random.default_rng(0)
+    for most, run, rows in product([1, 3, 1000, 2**31 - 1], [1, 5], [0, 1, 500]):
+        parts = random.choice(random.integers(-1, most, 8 if run == 1 else 500), (rows, 3)).repeat(
+            run, axis=0
+        )
+        for codes in (parts, np.unique(parts, axis=0), parts[:, :1]):
+            _, first, numbers = np.unique(codes, return_index=True, return_inverse=True, axis=0)
+            found = combinations(*codes.T.astype(np.int32))
+            assert (found[0].tolist(), found[1].tolist()) == (numbers.tolist(), first.tolist())
 
 
 def test_a_plan_starts_from_returns(inputs, write):

@@ -92,3 +92,7 @@ def test_districts():
 def test_pseudo_candidates():
     assert all(map(is_pseudo_candidate, ["Blanks", "OVERVOTES", "Write-ins", "None Of These Candidates", ""]))
     assert not any(map(is_pseudo_candidate, ["Art Blank", "Jo Overton", "Write-in: Al Poe"]))
+
+
+def test_a_district_that_a_spreadsheet_wrote_with_an_exponent():
+    assert [district_of(text) for text in ("2E+00", "1.2E+01", "2E")] == ["2", "12", "2E"]
