@@ -2,17 +2,20 @@
 
 import tomllib
 import tracemalloc
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import statsmodels.api as sm
+from scipy.sparse.linalg import eigsh
 
 from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs import api
 from electorate.jobs.blocs.factors import Factors, static_svd
 from electorate.jobs.blocs.load import load
-from electorate.jobs.blocs.poisson import fit_poisson, sweeps
+from electorate.jobs.blocs.poisson import sweeps
 from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.simulate import simulate
 from electorate.jobs.inputs.reader import Inputs
@@ -20,16 +23,44 @@ from electorate.jobs.inputs.reader import Inputs
 ROOT = Path(__file__).parent.parent
 # The first is the bar for Philadelphia; the second is about what 100 plain sweeps reach.
 DEVIANCES = (1_107_000, 1_105_370)
+DIMENSIONS = 3
 ONE_FIT = {"restarts": 1, "holdout": 0, "bootstrap": 0}
 
 
 def dense(cells):
     """Votes and totals by precinct and candidate, and each candidate's time. A missing cell has no total."""
-    return (
-        cells.matrix(cells.votes).toarray("C"),
-        cells.matrix(cells.totals).toarray("C"),
-        cells.decades[cells.period, None],
-    )
+    place = cells.precinct * cells.candidates + cells.candidate
+    votes, totals = np.zeros((2, cells.precincts, cells.candidates))
+    votes.ravel()[place], totals.ravel()[place] = cells.votes, cells.totals
+    return votes, totals, cells.decades[cells.period, None]
+
+
+def dense_svd(votes, totals, rivals):
+    """The same start as ours, the fastest dense way: from the top eigenvectors of the small Gram matrix."""
+    seen = totals > 0
+    values = votes + 1
+    values /= totals + rivals
+    np.log(values, out=values)
+    values *= seen
+    mean = values.sum(axis=0) / seen.sum(axis=0)
+    values -= mean
+    values *= seen
+    squares, axes = eigsh(values.T @ values, DIMENSIONS, rng=0)
+    sd = np.sqrt(squares / len(values))
+    score = values @ axes / sd
+    return Factors(score, np.zeros_like(score), axes * sd, mean)
+
+
+def from_cells(cells, method):
+    """A peer's sweeps, after its own layout and start."""
+    votes, totals, time = dense(cells)
+    return method(votes, totals, time, dense_svd(votes, totals, np.bincount(cells.race)[cells.race]))
+
+
+def ours(cells):
+    # A copy has none of the layouts that `cells` has cached.
+    cells = replace(cells)
+    return (sweep.factors for sweep in sweeps(cells, static_svd(cells, DIMENSIONS), dynamic=True))
 
 
 def outer_rows(matrix):
@@ -84,31 +115,28 @@ def glm_sweeps(votes, totals, time, start):
         yield Factors(score, trend, loading, mean)
 
 
-def time_to(deviance, cells, method, repeats):
-    """The CPU time of just as many sweeps as `method()` needs. Checking the deviance is not timed."""
-    needed = next(n for n, factors in enumerate(method(), 1) if factors.deviance(cells) <= deviance)
-    return cpu_seconds(lambda: list(islice(method(), needed)), repeats)[0], needed
+def time_to(deviance, cells, method):
+    """The CPU time of just as many sweeps as `method(cells)` needs. Checking the deviance is not timed."""
+    needed = next(n for n, factors in enumerate(method(cells), 1) if factors.deviance(cells) <= deviance)
+    repeats = 1 + 60 // needed
+    return cpu_seconds(lambda: list(islice(method(cells), needed)), repeats)[0], needed
 
 
 def against_peers(cells):
-    start, tables = static_svd(cells, 3), dense(cells)
-
-    def ours():
-        return (sweep.factors for sweep in sweeps(cells, start, dynamic=True))
-
-    glm = glm_sweeps(*tables, start)
-    reached = [cpu_seconds(lambda: next(glm)) for _ in range(3)]
-    deviance, seconds = reached[-1][1].deviance(cells), sum(seconds for seconds, _ in reached)
-    own, needed = time_to(deviance, cells, ours, repeats=10)
+    """Each side's time runs from the cells, through its layout and SVD start, to the deviance."""
+    seconds, reached = cpu_seconds(lambda: list(islice(from_cells(cells, glm_sweeps), 3)))
+    deviance = reached[-1].deviance(cells)
+    own, needed = time_to(deviance, cells, ours)
     print_ratio(f"Post's method to {deviance:,.0f} ({needed} sweeps against 3)", own, seconds, target=100)
 
     for deviance in DEVIANCES:
-        own, needed = time_to(deviance, cells, ours, repeats=10)
-        peer, theirs = time_to(deviance, cells, lambda: numpy_sweeps(*tables, start), repeats=3)
+        own, needed = time_to(deviance, cells, ours)
+        peer, theirs = time_to(deviance, cells, partial(from_cells, method=numpy_sweeps))
         print_ratio(f"Batched NumPy to {deviance:,} ({needed} sweeps against {theirs})", own, peer, target=2)
-    seconds, end = cpu_seconds(lambda: fit_poisson(cells, start, dynamic=True), repeats=3)
-    print(f"To convergence: deviance {end.deviance:,.0f} in {end.number} sweeps, {seconds:.2f} s")
-    print(f"The SVD that all start from: {cpu_seconds(lambda: static_svd(cells, 3), 3)[0]:.3f} s")
+    seconds, every = cpu_seconds(lambda: list(ours(cells)), repeats=3)
+    print(
+        f"To convergence: deviance {every[-1].deviance(cells):,.0f} in {len(every)} sweeps, {seconds:.2f} s"
+    )
 
 
 def whole_fit(title, **keys):

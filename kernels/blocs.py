@@ -5,14 +5,16 @@ serves both halves of a sweep of the blocs model.
 """
 
 import math
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from electorate.kernels.arrays import Floats, Integers
-from electorate.kernels.compiler import helper, kernel
-from electorate.kernels.lanes import WIDTH, Lanes, broadcast, if_less, load, store, total
-from electorate.kernels.special import exp
+from electorate.kernels.compiler import helper, kernel, summing_kernel
+from electorate.kernels.lanes import WIDTH, Lanes, broadcast, if_less, load, scratch, store, total
+from electorate.kernels.special import exp, log
 
 # Alternating fits zigzag towards the optimum, and get there sooner when each step goes a little too far.
 OVERSHOOT = 1.25
@@ -23,9 +25,34 @@ DAMPING = 1e-9
 # The cap on log shares, which keeps `exp` in range at a wild trial point.
 HUGE = 200.0
 
-_LANE = np.arange(WIDTH, dtype=float)
-
 Rows = NDArray[np.uint32]
+
+
+class Groups(NamedTuple):
+    """Cells in groups, of which number g is `starts[g]:starts[g + 1]`, and each cell's row in some table.
+
+    `repeats` marks a group that has the rows of the one before, as rivals and neighbouring precincts tend to.
+    """
+
+    starts: Integers
+    rows: Rows
+    repeats: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, starts: Integers, rows: Integers | Rows) -> "Groups":
+        groups = cls(starts, rows.astype(np.uint32, copy=False), np.zeros(len(starts) - 1, bool))
+        _mark_repeats(*groups)
+        return groups
+
+
+@helper
+def _expect(columns: Floats, room: int, block: int, terms: int, votes: Lanes, totals: Lanes) -> Lanes:
+    """Replace a block's log shares with its residuals and means, and give half its loss."""
+    log_share = load(columns, (terms + 1) * room + block)
+    mean = totals * exp(if_less(log_share, HUGE, log_share, HUGE))
+    store(columns, (terms + 1) * room + block, votes - mean)
+    store(columns, (terms + 2) * room + block, mean)
+    return mean - votes * log_share
 
 
 @helper
@@ -104,7 +131,6 @@ def _safe_length(columns: Floats, room: int, blocks: int, terms: int, step: Floa
 
 @kernel
 def _mark_repeats(starts: Integers, rows: Rows, repeats: NDArray[np.bool_]) -> None:
-    """Which regressions have the rows of the one before, as rivals and neighbouring precincts tend to."""
     for group in range(1, len(repeats)):
         before, own = rows[starts[group - 1] : starts[group]], rows[starts[group] : starts[group + 1]]
         if len(own) == len(before):
@@ -116,43 +142,44 @@ def _mark_repeats(starts: Integers, rows: Rows, repeats: NDArray[np.bool_]) -> N
 
 @kernel
 def _newton_steps(
-    starts: Integers,
-    rows: Rows,
-    repeats: NDArray[np.bool_],
+    groups: Groups,
     votes: Floats,
     totals: Floats,
     design: Floats,
     penalty: Floats,
     coefficients: Floats,
-    columns: Floats,
-    hessian: Floats,
-    step: Floats,
+    workspace: tuple[Floats, Floats, Floats, Floats],
 ) -> tuple[float, float]:
+    (starts, rows, repeats), (columns, tail, hessian, step) = groups, workspace
     regressions, terms = coefficients.shape
     # `columns` has a row for each regressor, then the offset, residual and mean, each `room` blocks long.
     room = columns.shape[1] // WIDTH
     loss, promise = broadcast(0.0), 0.0
     for group in range(regressions):
         first, cells = starts[group], starts[group + 1] - starts[group]
-        blocks = (cells + WIDTH - 1) // WIDTH
+        whole, blocks = cells // WIDTH, (cells + WIDTH - 1) // WIDTH
         if not repeats[group]:
             own_rows = rows[first:]
             for a in range(terms + 1):
                 for cell in range(cells):
                     columns[a, cell] = design[a, own_rows[cell]]
 
-        own_votes, own_totals = votes[first:], totals[first:]
         for block in range(blocks):
             log_share = load(columns, terms * room + block)
             for a in range(terms):
                 log_share += coefficients[group, a] * load(columns, a * room + block)
-            # Lanes past the last cell get no votes and no total, so they add nothing to any sum.
-            inside = if_less(load(_LANE, 0) + block * WIDTH, cells, 1.0, 0.0)
-            counted = inside * load(own_votes, block)
-            mean = inside * load(own_totals, block) * exp(if_less(log_share, HUGE, log_share, HUGE))
-            loss += mean - counted * log_share
-            store(columns, (terms + 1) * room + block, counted - mean)
-            store(columns, (terms + 2) * room + block, mean)
+            store(columns, (terms + 1) * room + block, log_share)
+
+        own_votes, own_totals = votes[first:], totals[first:]
+        # In the last block, lanes past the last cell get no votes and no total, so they add to no sum.
+        store(tail, 0, 0.0)
+        store(tail, 1, 0.0)
+        for cell in range(whole * WIDTH, cells):
+            tail[cell % WIDTH], tail[WIDTH + cell % WIDTH] = own_votes[cell], own_totals[cell]
+        for block in range(whole):
+            loss += _expect(columns, room, block, terms, load(own_votes, block), load(own_totals, block))
+        if whole < blocks:
+            loss += _expect(columns, room, whole, terms, load(tail, 0), load(tail, 1))
 
         _slopes(columns, room, blocks, terms, step)
         for a in range(terms):
@@ -166,21 +193,63 @@ def _newton_steps(
     return 2 * total(loss), promise
 
 
+@summing_kernel
+def saturated_loss(votes: Floats, totals: Floats) -> float:
+    """The least that the loss of `Regressions.step` could be, 2 Σ votes × (1 − log share)."""
+    loss = 0.0
+    for cell in range(len(votes)):
+        loss += votes[cell] * (1 - log(votes[cell] / totals[cell] + 1e-300))
+    return 2 * loss
+
+
+@kernel
+def counts(keys: Integers | Rows, size: int) -> Integers:
+    """`np.bincount` for keys below `size`, in a third of its time."""
+    found = np.zeros(size, np.int64)
+    for key in keys:
+        found[np.uint64(key)] += 1
+    return found
+
+
+@kernel
+def _deal(
+    groups: Groups, votes: Floats, totals: Floats, free: Integers, dealt: tuple[Rows, Floats, Floats]
+) -> None:
+    """A counting sort by row, into each row's next `free` slot.
+
+    A run of repeats is dealt together, since its cells then land side by side.
+    """
+    (starts, rows, repeats), (new_rows, new_votes, new_totals) = groups, dealt
+    begin = 0
+    for end in range(1, len(repeats) + 1):
+        if end < len(repeats) and repeats[end]:
+            continue
+        for place, row in enumerate(rows[starts[begin] : starts[begin + 1]]):
+            slot = free[row] - begin
+            for group in range(begin, end):
+                cell, at = np.uint64(starts[group] + place), np.uint64(slot + group)
+                new_rows[at], new_votes[at], new_totals[at] = group, votes[cell], totals[cell]
+            free[row] = slot + end
+        begin = end
+
+
+@dataclass(frozen=True)
 class Regressions:
-    """Poisson regressions, of which number g owns the cells `starts[g]:starts[g + 1]`.
+    """A Poisson regression for each group. `votes` and `totals` have shape (cells,).
 
     A cell's votes have mean total × exp(η), where η = coefficients[g] · design[:-1, row] + design[-1, row].
-    `rows`, `votes` and `totals` have shape (cells,).
     """
 
-    def __init__(
-        self, starts: NDArray[np.integer], rows: NDArray[np.integer], votes: Floats, totals: Floats
-    ) -> None:
-        layout = starts.astype(np.int64), rows.astype(np.uint32), np.zeros(len(starts) - 1, bool)
-        _mark_repeats(*layout)
-        # The kernel reads whole blocks, so it looks past the last cell.
-        self._cells = *layout, np.append(votes, np.zeros(WIDTH)), np.append(totals, np.zeros(WIDTH))
-        self._width = (int(np.diff(starts).max()) // WIDTH + 1) * WIDTH
+    groups: Groups
+    votes: Floats
+    totals: Floats
+
+    def transposed(self, count: int) -> "Regressions":
+        """A regression for each of `count` rows, whose own rows are these groups."""
+        starts = np.append(0, counts(self.groups.rows, count).cumsum())
+        rows, votes, totals = map(np.empty_like, (self.groups.rows, self.votes, self.totals))
+        _deal(self.groups, self.votes, self.totals, starts.copy(), (rows, votes, totals))
+        return Regressions(Groups.of(starts, rows), votes, totals)
 
     def step(self, design: Floats, penalty: Floats, coefficients: Floats) -> tuple[float, float]:
         """Improve every regression by one Newton step, in place.
@@ -195,9 +264,9 @@ class Regressions:
             fall in penalised deviance that the steps promise, Σ gᵀH⁻¹g.
         """
         terms = coefficients.shape[1]
-        # Aligned to 64 bytes, since a vector that straddles two cache lines is slow.
-        buffer = np.zeros((terms + 3) * self._width + 8)
-        columns = buffer[-buffer.ctypes.data % 64 // 8 :][: len(buffer) - 8].reshape(-1, self._width)
+        room = int(np.diff(self.groups.starts).max()) // WIDTH + 1
+        columns = scratch((terms + 3) * room).reshape(terms + 3, -1)
+        columns.fill(0)
         # An odd last term is paired with the offset, whose sums land in the spare row.
-        hessian, step = np.zeros((terms + 1, terms + 1)), np.zeros(terms + 1)
-        return _newton_steps(*self._cells, design, penalty, coefficients, columns, hessian, step)
+        workspace = columns, scratch(2), np.zeros((terms + 1, terms + 1)), np.zeros(terms + 1)
+        return _newton_steps(self.groups, self.votes, self.totals, design, penalty, coefficients, workspace)

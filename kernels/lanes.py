@@ -9,15 +9,30 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from electorate.kernels.arrays import Floats
+from electorate.kernels.compiler import helper
 
 WIDTH = 16
 Lanes: TypeAlias = Any
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _FUSED = ("contract",)
+
+
+@helper
+def scratch(rows: int) -> Floats:
+    """Unset room for `rows` lanes, from a kernel or from Python.
+
+    It starts on a cache line, since a load that straddles two takes twice as long.
+    """
+    memory = np.empty(rows * WIDTH + 8)
+    skip = (-np.int64(memory.ctypes.data) // 8) % 8
+    return memory[skip : skip + rows * WIDTH]
 
 
 class _LanesType(types.Type):

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
 
 from electorate.kernels.arrays import Floats, Integers
 
 if TYPE_CHECKING:
-    from electorate.kernels.blocs import Regressions
+    from electorate.kernels.blocs import Groups, Regressions
 
 
 @dataclass(frozen=True)
@@ -56,9 +55,11 @@ class Cells:
         return np.searchsorted(self.candidate, np.arange(self.candidates + 1))
 
     @cached_property
-    def precinct_year(self) -> Integers:
+    def precinct_year(self) -> NDArray[np.uint32]:
         """Each cell's row in a flattened (years, precincts) table."""
-        return self.period[self.candidate] * self.precincts + self.precinct
+        rows = np.repeat((self.period * self.precincts).astype(np.uint32), np.diff(self.starts))
+        rows += self.by_candidate.rows
+        return rows
 
     @cached_property
     def present(self) -> NDArray[np.bool_]:
@@ -67,31 +68,30 @@ class Cells:
         return counts.reshape(len(self.years), self.precincts) > 0
 
     @cached_property
-    def saturated(self) -> float:
-        """The part of the deviance that no parameter changes, 2 Σ votes × (log share − 1)."""
-        log_share = np.log(np.maximum(self.votes / self.totals, np.finfo(float).tiny))
-        return 2 * float(self.votes @ log_share - self.votes.sum())
+    def by_candidate(self) -> Groups:
+        """Each candidate's precincts."""
+        # Imported here, so that checking the inputs does not load Numba.
+        from electorate.kernels.blocs import Groups
+
+        return Groups.of(self.starts, self.precinct)
 
     @cached_property
     def regressions(self) -> tuple[Regressions, Regressions]:
         """Each precinct's regression on its candidates, and each candidate's on their precinct-years."""
-        # Imported here, so that checking the inputs does not load Numba.
-        from electorate.kernels.blocs import Regressions
+        from electorate.kernels.blocs import Groups, Regressions
 
-        places = self.matrix(np.arange(len(self.votes))).tocsr()
         return (
-            Regressions(places.indptr, places.indices, self.votes[places.data], self.totals[places.data]),
-            Regressions(self.starts, self.precinct_year, self.votes, self.totals),
+            Regressions(self.by_candidate, self.votes, self.totals).transposed(self.precincts),
+            Regressions(Groups.of(self.starts, self.precinct_year), self.votes, self.totals),
         )
-
-    def matrix(self, values: Floats | Integers) -> csc_array:
-        """A value for each cell, as a sparse (precincts, candidates) matrix."""
-        layout = (values, self.precinct, self.starts)
-        return csc_array(layout, shape=(self.precincts, self.candidates))
 
     def per_candidate(self, values: Floats | None = None) -> Floats:
         """Each candidate's sum of `values`, or count of cells."""
         return np.bincount(self.candidate, values, self.candidates).astype(float)
+
+    def overall_shares(self) -> Floats:
+        """Each candidate's share of all votes on the ballots that they were on."""
+        return self.per_candidate(self.votes) / self.per_candidate(self.totals)
 
     def weighted(self, copies: Integers | NDArray[np.bool_]) -> Cells:
         """Count each cell that many times, which for a Poisson model is to scale its votes and total."""

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.linalg import svds
+from scipy.sparse.linalg import LinearOperator, eigsh
 from scipy.special import kl_div
 
 from electorate.jobs.blocs.cells import Cells
 from electorate.kernels.arrays import Floats, Integers
+from electorate.kernels.blocs_svd import centred_log_shares, products
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,16 @@ def static_svd(cells: Cells, dimensions: int, copies: Integers | None = None) ->
 
     A missing cell counts as the candidate's mean. `copies` says how often each candidate counts.
     """
-    log_share = np.log((cells.votes + 1) / (cells.totals + np.bincount(cells.ballot)[cells.ballot]))
-    mean = cells.per_candidate(log_share) / np.maximum(cells.per_candidate(), 1)
-    residual = log_share - mean[cells.candidate]
-    counted = residual if copies is None else residual * np.sqrt(copies)[cells.candidate]
+    values, mean = centred_log_shares(cells.starts, cells.votes, cells.totals, cells.ballot)
+    weights = np.ones(cells.candidates) if copies is None else copies.astype(float)
+
+    def times(vector: Floats) -> tuple[Floats, Floats]:
+        return products(cells.by_candidate, values, weights, vector.flatten())
+
+    gram = LinearOperator((cells.precincts,) * 2, lambda vector: times(vector)[1], dtype=float)
+    start = gram @ np.random.default_rng(0).standard_normal(cells.precincts)
     score = np.zeros((cells.precincts, dimensions))
-    if counted.any():
-        score = svds(cells.matrix(counted), dimensions, rng=0)[0] * np.sqrt(cells.precincts)
-    return Factors(score, np.zeros_like(score), cells.matrix(residual).T @ score / cells.precincts, mean)
+    if start.any():
+        score = eigsh(gram, dimensions, v0=start, tol=1e-11, rng=0)[1] * np.sqrt(cells.precincts)
+    loading = np.column_stack([times(column)[0] for column in score.T]) / cells.precincts
+    return Factors(score, np.zeros_like(score), loading, mean)

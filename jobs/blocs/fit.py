@@ -11,6 +11,7 @@ from electorate.jobs.blocs.clusters import bloc_centres, labels, nearest
 from electorate.jobs.blocs.factors import Factors, static_svd
 from electorate.jobs.blocs.findings import estimates, findings
 from electorate.jobs.blocs.load import Returns
+from electorate.jobs.blocs.poisson import fit_poisson
 from electorate.jobs.blocs.scores import identified
 from electorate.jobs.blocs.settings import Method, Settings
 from electorate.jobs.context import Context
@@ -87,8 +88,11 @@ def _validation(cells: Cells, settings: Settings, years: int, context: Context) 
 def _restarts(
     cells: Cells, svd: Factors, method: Method, count: int, context: Context
 ) -> tuple[Factors, pd.DataFrame]:
-    """The best fit and the `restarts` table. Among equals the first wins, which no seed has touched."""
-    ends = context.tasks.map(refits.restart, range(count), 1, cells, svd, method == "dynamic", context.seed)
+    """The best fit and the `restarts` table. Among equals the SVD's wins, which no seed has touched."""
+    dimensions, dynamic = svd.score.shape[1], method == "dynamic"
+    from_svd = context.tasks.start(fit_poisson, [svd], 1, cells, dynamic)
+    from_random = context.repeat("restart", count - 1, refits.restart, cells, dimensions, dynamic)
+    ends = [*from_svd(), *from_random]
     penalised = np.array([end.penalised for end in ends])
     chosen = int(np.argmax(penalised <= penalised.min() + SAME_FIT))
     table = pd.DataFrame(

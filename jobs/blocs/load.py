@@ -183,8 +183,7 @@ def _cells(rows: _Rows) -> tuple[Cells, Integers, pd.DataFrame]:
 
 
 def _check_rank(cells: Cells, dimensions: int, blocs: int, file: str) -> None:
-    overall = cells.per_candidate(cells.votes) / cells.per_candidate(cells.totals)
-    if np.allclose(cells.votes / cells.totals, overall[cells.candidate]):
+    if np.allclose(cells.votes / cells.totals, cells.overall_shares()[cells.candidate]):
         raise InputError(
             f"{file}: every precinct gives each candidate the same share, so there are no blocs."
         )

@@ -9,6 +9,7 @@ import numpy as np
 from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.factors import Factors
 from electorate.kernels.arrays import Floats
+from electorate.kernels.blocs import saturated_loss
 
 # The ridge is on what the scores do to log shares, so no rotation or rescaling changes it. It amounts to
 # a prior sd of 1 on a precinct's effect along each dimension, and of 0.32 on its drift per decade.
@@ -45,6 +46,7 @@ class _Alternation:
         self.design = np.zeros((dimensions + 2, len(cells.years), cells.precincts))
         self.design[dimensions] = 1
         self.by_precinct, self.by_candidate = cells.regressions
+        self.least_loss = saturated_loss(cells.votes, cells.totals)
 
     def pack(self, factors: Factors) -> Floats:
         precincts = np.hstack([factors.score, factors.trend][: len(self.ridges)])
@@ -52,8 +54,9 @@ class _Alternation:
 
     def _views(self, point: Floats) -> tuple[Floats, Floats]:
         """A row of scores and trends for each precinct, and one of loadings and mean for each candidate."""
-        precincts, candidates = np.split(point, [-self.cells.candidates * (self.dimensions + 1)])
-        return precincts.reshape(self.cells.precincts, -1), candidates.reshape(self.cells.candidates, -1)
+        cells = self.cells
+        cut = -cells.candidates * (self.dimensions + 1)
+        return point[:cut].reshape(cells.precincts, -1), point[cut:].reshape(cells.candidates, -1)
 
     def unpack(self, point: Floats) -> Factors:
         precincts, candidates = self._views(point)
@@ -84,7 +87,7 @@ class _Alternation:
         for term, weight in zip(terms, self.ridges, strict=True):
             penalty[:-1, :-1] += weight * (term @ term.T)
         promise += self.by_candidate.step(self.design.reshape(dimensions + 2, -1), penalty, candidates)[1]
-        return point, loss + cells.saturated, ridge, promise
+        return point, loss - self.least_loss, ridge, promise
 
 
 class _Mixer:
@@ -123,17 +126,10 @@ def sweeps(cells: Cells, start: Factors, dynamic: bool, tolerance: float = TOLER
         yield Sweep(alternation.unpack(result), number, deviance, penalised, promise, converged)
         if converged:
             return
-        ceiling = penalised + 1e-12 * abs(cells.saturated)  # Room for rounding.
+        ceiling = penalised + 1e-12 * alternation.least_loss  # Room for rounding.
         point, safe = mixer.next_point(point, result), result
 
 
-def fit_poisson(cells: Cells, start: Factors, dynamic: bool, tolerance: float = TOLERANCE) -> Sweep:
+def fit_poisson(start: Factors, cells: Cells, dynamic: bool, tolerance: float = TOLERANCE) -> Sweep:
     """The last of `sweeps`."""
     return deque(sweeps(cells, start, dynamic, tolerance), maxlen=1)[0]
-
-
-def random_start(cells: Cells, dimensions: int, random: np.random.Generator) -> Factors:
-    """Every precinct at the centre, and the candidates scattered around it."""
-    centre = np.zeros((cells.precincts, dimensions))
-    mean = np.log(cells.per_candidate(cells.votes) / cells.per_candidate(cells.totals))
-    return Factors(centre, centre, random.normal(0, 0.1, (cells.candidates, dimensions)), mean)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.clusters import nearest, refined
 from electorate.jobs.blocs.factors import Factors, static_svd
-from electorate.jobs.blocs.poisson import Sweep, fit_poisson, random_start
+from electorate.jobs.blocs.poisson import Sweep, fit_poisson
 from electorate.jobs.blocs.scores import overlay
 from electorate.jobs.blocs.settings import Method
 from electorate.jobs.context import random_stream
@@ -21,11 +21,11 @@ HOLDOUT_TOLERANCE, REPLICATE_TOLERANCE = 1e-7, 1e-4
 WORTHWHILE = 0.02
 
 
-def restart(index: int, cells: Cells, svd: Factors, dynamic: bool, seed: int) -> Sweep:
-    """Restart 0 begins from the SVD, and the others at random."""
-    dimensions = svd.score.shape[1]
-    start = random_start(cells, dimensions, random_stream(seed, "restart", index)) if index else svd
-    return fit_poisson(cells, start, dynamic)
+def restart(random: np.random.Generator, cells: Cells, dimensions: int, dynamic: bool) -> Sweep:
+    """A fit that starts with every precinct at the centre, and the candidates scattered around it."""
+    centre = np.zeros((cells.precincts, dimensions))
+    loading = random.normal(0, 0.1, (cells.candidates, dimensions))
+    return fit_poisson(Factors(centre, centre, loading, np.log(cells.overall_shares())), cells, dynamic)
 
 
 def split(cells: Cells, share: float, random: np.random.Generator) -> tuple[Cells, Cells]:
@@ -42,7 +42,7 @@ def held_out(choice: tuple[int, Method], cells: Cells, share: float, seed: int) 
     training, testing = split(cells, share, random_stream(seed, "holdout"))
     factors = static_svd(training, dimensions)
     if method != "svd":
-        factors = fit_poisson(training, factors, method == "dynamic", HOLDOUT_TOLERANCE).factors
+        factors = fit_poisson(factors, training, method == "dynamic", HOLDOUT_TOLERANCE).factors
     return {
         "dimensions": dimensions,
         "method": method,
@@ -77,10 +77,9 @@ def replicate(
     else:
         resampled = cells.weighted(counted[cells.candidate])
         dynamic = reference.method == "dynamic"
-        factors = fit_poisson(resampled, reference.factors, dynamic, REPLICATE_TOLERANCE).factors
-    scores, weights = factors.by_year(cells.decades), cells.present.mean(axis=0)
-    for points, target in zip(scores, reference.scores, strict=True):
-        matrix, shift = overlay(points, target, weights)
-        points[:] = points @ matrix + shift
+        factors = fit_poisson(reference.factors, resampled, dynamic, REPLICATE_TOLERANCE).factors
+    scores = factors.by_year(cells.decades)
+    matrix, shift = overlay(scores, reference.scores, cells)
+    scores = scores @ matrix + shift
     centres = refined(scores[cells.present], reference.centres, tolerance=1e-5)
     return nearest(centres, reference.centres)[nearest(scores, centres)].astype(np.int8)

@@ -33,31 +33,33 @@ class Scores:
 
 
 def _roots(covariance: Floats) -> tuple[Floats, Floats]:
-    """The symmetric square root, and its inverse."""
+    """The symmetric square root and its inverse, over the last two axes."""
     variances, axes = np.linalg.eigh(covariance)
-    sds = np.sqrt(np.maximum(variances, NEGLIGIBLE * variances[-1] + 1e-100))
-    return axes * sds @ axes.T, axes / sds @ axes.T
+    sds = np.sqrt(np.maximum(variances, NEGLIGIBLE * variances[..., -1:] + 1e-100))[..., None, :]
+    return axes * sds @ axes.mT, axes / sds @ axes.mT
 
 
-def overlay(points: Floats, target: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The `matrix` and `shift` that give `points @ matrix + shift` the target's centre, spread and bearing.
+def overlay(points: Floats, target: Floats, cells: Cells) -> tuple[Floats, Floats]:
+    """Each year's `matrix` and `shift`, so that `points @ matrix + shift` lies as the target does.
 
-    Points that stay far from their targets lose weight, so the precincts that held still set the frame.
+    Both are (years, precincts, dimensions), and they then agree in centre, spread and bearing. Points that
+    stay far from their targets lose weight, so the precincts that held still set the frame.
     """
-    dimensions = points.shape[1]
-    both = np.vstack([points.T, target.T])
-    trust = weights
-    for _ in range(REWEIGHTINGS):
-        centre = both @ trust / trust.sum()
-        centred = both - centre[:, None]
-        covariance = centred * trust @ centred.T
-        _, whiten = _roots(covariance[:dimensions, :dimensions])
-        colour, whiten_target = _roots(covariance[dimensions:, dimensions:])
-        left, _, right = np.linalg.svd(whiten @ covariance[:dimensions, dimensions:] @ whiten_target)
+    own, wanted = slice(points.shape[-1]), slice(points.shape[-1], None)
+    both = np.ascontiguousarray(np.concatenate([points.mT, target.mT], axis=1))
+    trust = weights = cells.present.mean(axis=0)[None, None]
+    for remaining in reversed(range(REWEIGHTINGS)):
+        centre = both @ trust.mT / trust.sum(axis=2, keepdims=True)
+        centred = both - centre
+        covariance = centred * trust @ centred.mT
+        _, whiten = _roots(covariance[:, own, own])
+        colour, whiten_target = _roots(covariance[:, wanted, wanted])
+        left, _, right = np.linalg.svd(whiten @ covariance[:, own, wanted] @ whiten_target)
         matrix = whiten @ left @ right @ colour
-        misses = np.square(matrix.T @ centred[:dimensions] - centred[dimensions:]).sum(axis=0)
-        trust = weights / (1 + misses / (np.median(misses) + 1e-12))
-    return matrix, centre[dimensions:] - centre[:dimensions] @ matrix
+        if remaining:
+            misses = np.square(matrix.mT @ centred[:, own] - centred[:, wanted]).sum(axis=1, keepdims=True)
+            trust = weights / (1 + misses / (np.median(misses, axis=2, keepdims=True) + 1e-12))
+    return matrix, centre[:, wanted].mT - centre[:, own].mT @ matrix
 
 
 def _contrasts(loading: Floats, cells: Cells) -> Floats:
@@ -78,14 +80,12 @@ def identified(factors: Factors, cells: Cells) -> Scores:
     """
     colour, whiten = _roots(_contrasts(factors.loading, cells))
     middle, precinct = factors.score @ colour, factors.by_year(cells.decades) @ colour
-    candidate, mean = factors.loading @ whiten, factors.mean.copy()
+    candidate, mean = factors.loading @ whiten, factors.mean
     if factors.trend.any():
-        for period, points in enumerate(precinct):
-            matrix, shift = overlay(points, middle, cells.present.mean(axis=0))
-            precinct[period] = points @ matrix + shift
-            standing = cells.period == period
-            candidate[standing] = candidate[standing] @ np.linalg.pinv(matrix).T
-            mean[standing] -= candidate[standing] @ shift
+        matrix, shift = overlay(precinct, np.broadcast_to(middle, precinct.shape), cells)
+        precinct = precinct @ matrix + shift
+        candidate = np.einsum("cij,cj->ci", np.linalg.pinv(matrix)[cells.period], candidate)
+        mean = mean - np.vecdot(candidate, shift[cells.period, 0])
 
     centre = precinct[cells.present].mean(axis=0)
     colour, whiten = _roots(_contrasts(candidate, cells))

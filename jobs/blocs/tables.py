@@ -97,11 +97,10 @@ def _precinct_scores(data: Returns, scores: Scores) -> pd.DataFrame:
 
 def _candidate_scores(data: Returns, scores: Scores) -> pd.DataFrame:
     cells = data.cells
-    votes = cells.per_candidate(cells.votes)
     return data.candidates.assign(
         precincts=cells.per_candidate().astype(np.int64),
-        votes=votes,
-        share=votes / cells.per_candidate(cells.totals),
+        votes=cells.per_candidate(cells.votes),
+        share=cells.overall_shares(),
         mean=scores.mean,
         **_numbered("score", scores.candidate),
     )

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 
-from electorate.kernels.blocs import OVERSHOOT, Regressions
+from electorate.kernels.blocs import OVERSHOOT, Groups, Regressions
 
 # Empty, shorter than a block, exactly one, and longer; the fourth repeats the third's rows.
 LENGTHS = (0, 5, 16, 16, 16, 53, 1)
@@ -18,8 +19,8 @@ class Problem:
         self.votes = [random.poisson(totals) * 0.75 for totals in self.totals]
         root = random.normal(size=(terms, terms))
         self.penalty = root @ root.T + np.eye(terms)
-        cells = map(np.concatenate, (self.rows, self.votes, self.totals))
-        self.regressions = Regressions(np.cumsum((0, *LENGTHS)), *cells)
+        rows, votes, totals = map(np.concatenate, (self.rows, self.votes, self.totals))
+        self.regressions = Regressions(Groups.of(np.cumsum((0, *LENGTHS)), rows), votes, totals)
 
     def parts(self, group, coefficients):
         """Half the loss, and the penalised half-loss with its gradient and Hessian."""
@@ -66,7 +67,19 @@ def test_steps_from_far_away_only_descend_and_reach_scipys_optimum(seed):
 
 
 def test_a_step_from_far_below_the_votes_is_cut_short():
-    regressions = Regressions(np.array([0, 1]), np.array([0]), np.array([1000.0]), np.array([1000.0]))
+    regressions = Regressions(
+        Groups.of(np.array([0, 1]), np.array([0])), np.array([1000.0]), np.array([1000.0])
+    )
     mean = np.array([[-20.0]])
     regressions.step(np.array([[1.0], [0.0]]), np.zeros((1, 1)), mean)
     assert -20 < mean[0, 0] < -18
+
+
+def test_transposing_agrees_with_scipy():
+    given = Problem(1).regressions
+    found = given.transposed(61)
+    for own, theirs in ((given.votes, found.votes), (given.totals, found.totals)):
+        expected = csr_array((own, given.groups.rows, given.groups.starts), (len(LENGTHS), 61)).tocsc()
+        np.testing.assert_array_equal(found.groups.starts, expected.indptr)
+        np.testing.assert_array_equal(found.groups.rows, expected.indices)
+        np.testing.assert_array_equal(theirs, expected.data)

@@ -36,7 +36,7 @@ def agreement(found, truth):
 
 def test_the_svd_is_that_of_the_dense_matrix():
     cells = cells_of(simulate(40, local_offices=0).returns)
-    votes, totals = cells.matrix(cells.votes).toarray(), cells.matrix(cells.totals).toarray()
+    votes, totals = (values.reshape(cells.candidates, 40).T for values in (cells.votes, cells.totals))
     log_share = np.log((votes + 1) / (totals + np.bincount(cells.race)[cells.race]))
     left, values, right = np.linalg.svd(log_share - log_share.mean(axis=0))
     expected = log_share.mean(axis=0) + left[:, :2] * values[:2] @ right[:2]
@@ -46,6 +46,20 @@ def test_the_svd_is_that_of_the_dense_matrix():
         votes, totals * np.exp(expected)
     )
     assert found.deviance(cells) == pytest.approx(2 * gap.sum())
+
+
+@pytest.mark.parametrize("most_copies", [1, 3])
+def test_in_the_svd_a_missing_cell_is_the_mean_and_copies_are_repeated_columns(most_copies):
+    returns = simulate(40, district_size=12).returns
+    cells = cells_of(returns.drop(returns.index[::37]))
+    copies = np.random.default_rng(0).integers(1, most_copies + 1, cells.candidates)
+    log_share = np.full((cells.precincts, cells.candidates), np.nan)
+    rivals = np.bincount(cells.ballot)[cells.ballot]
+    log_share[cells.precinct, cells.candidate] = np.log((cells.votes + 1) / (cells.totals + rivals))
+    centred = np.nan_to_num(log_share - np.nanmean(log_share, axis=0))
+    left = np.linalg.svd(centred.repeat(copies, axis=1))[0][:, :2]
+    found = static_svd(cells, 2, copies)
+    np.testing.assert_allclose(found.score @ found.loading.T, left @ left.T @ centred, atol=1e-9)
 
 
 def test_a_general_optimiser_reaches_the_same_penalised_deviance():
@@ -80,7 +94,7 @@ def test_the_published_scores_give_the_published_deviance(planted, full):
 
 def test_any_rotation_scale_and_shift_of_the_factors_gives_the_same_scores(planted):
     cells = cells_of(planted.returns)
-    factors = poisson.fit_poisson(cells, static_svd(cells, 2), dynamic=True).factors
+    factors = poisson.fit_poisson(static_svd(cells, 2), cells, dynamic=True).factors
     matrix, shift = np.array([[0.3, -2.0], [-1.1, 0.4]]), np.array([0.5, -3.0])
     loading = factors.loading @ np.linalg.inv(matrix).T
     other = Factors(
