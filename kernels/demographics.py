@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from electorate.kernels.arrays import Floats
-from electorate.kernels.compiler import helper, kernel, summing_kernel
+from electorate.kernels.arrays import Floats, Integers
+from electorate.kernels.compiler import helper, kernel
+from electorate.kernels.lanes import WIDTH, Lanes, broadcast, load, scratch, store, total
 from electorate.kernels.special import log
 from electorate.kernels.target import density_of
 
@@ -20,12 +21,28 @@ _MAX_STEPS = 500
 _LEAST_DAMPING = 1e-9
 
 
-class Votes(NamedTuple):
-    """Two-party `voters` (groups, units), `dem_votes` (units) and how many times each unit counts."""
+class Blocks(NamedTuple):
+    """Two-party `voters` (groups, slots), and by slot `dem_votes` and how many times the unit counts.
+
+    The slots are the units, and then enough that count for nothing to fill a block of lanes.
+    """
 
     voters: Floats
     dem_votes: Floats
     copies: Floats
+
+    @classmethod
+    def of(cls, voters: Floats, dem_votes: Floats) -> "Blocks":
+        """Every unit, counted once."""
+        groups, units = voters.shape
+        rows = scratch((groups + 2) * -(-units // WIDTH)).reshape(groups + 2, -1)
+        rows[:] = 1
+        rows[:groups, :units], rows[-2, :units], rows[-1, units:] = voters, dem_votes, 0
+        return cls(rows[:groups], rows[-2], rows[-1])
+
+    def weighted(self, copies: Integers) -> "Blocks":
+        """Each unit counted that many times."""
+        return self._replace(copies=np.concatenate([copies, self.copies[len(copies) :]]))
 
 
 @kernel
@@ -54,72 +71,75 @@ def adjusted_voters(people: Floats, turnout: Floats, total_votes: Floats) -> Flo
     return voters
 
 
-@kernel
-def _residuals_and_variances(support: Floats, votes: Votes) -> tuple[Floats, Floats]:
-    groups, units = votes.voters.shape
-    residual, variance = np.empty(units), np.empty(units)
-    for unit in range(units):
-        residual[unit], variance[unit] = votes.dem_votes[unit], 0.0
-    for group in range(groups):
-        share = support[group]
-        for unit in range(units):
-            residual[unit] -= votes.voters[group, unit] * share
-            variance[unit] += votes.voters[group, unit] * (share * (1 - share))
+@helper
+def _residual_and_variance(support: Floats, votes: Blocks, block: int) -> tuple[Lanes, Lanes]:
+    blocks = votes.copies.size // WIDTH
+    residual, variance = load(votes.dem_votes, block), broadcast(0.0)
+    for group in range(support.size):
+        voters, share = load(votes.voters, group * blocks + block), support[group]
+        residual -= voters * share
+        variance += voters * (share * (1 - share))
     return residual, variance
 
 
-@summing_kernel
-def log_likelihood(support: Floats, votes: Votes) -> float:
-    """The units' Normal log densities, summed; −∞ outside (0, 1)."""
-    for share in support:
-        if not 0 < share < 1:
+@kernel
+def log_likelihood(support: Floats, votes: Blocks, jacobian: float) -> float:
+    """The units' Normal log densities, summed, plus `jacobian` times Σ log p(1 − p); −∞ outside (0, 1).
+
+    With a `jacobian` of 1, it is the density of the log odds under a prior that is uniform in support.
+    """
+    prior = 0.0
+    for group in range(support.size):
+        if not 0 < support[group] < 1:
             return -math.inf
-    residual, variance = _residuals_and_variances(support, votes)
-    total = 0.0
-    for unit in range(residual.size):
-        total += votes.copies[unit] * (
-            residual[unit] * residual[unit] / variance[unit] + log(math.tau * variance[unit])
-        )
-    return -0.5 * total
+        prior += math.log(support[group] * (1 - support[group]))
+    surprise = broadcast(0.0)
+    for block in range(votes.copies.size // WIDTH):
+        residual, variance = _residual_and_variance(support, votes, block)
+        surprise += load(votes.copies, block) * (residual * residual / variance + log(math.tau * variance))
+    return float(jacobian * prior - 0.5 * total(surprise))
 
 
-@summing_kernel
-def gradient_and_information(support: Floats, votes: Votes) -> tuple[Floats, Floats]:
-    """The log likelihood's gradient, and minus its Hessian.
+@kernel
+def gradient_and_information(support: Floats, votes: Blocks, jacobian: float) -> tuple[Floats, Floats]:
+    """The gradient of `log_likelihood`, and minus its Hessian.
 
     Both follow by the chain rule: in p, a unit's mean has slope V, and its variance V(1 − 2p).
     """
-    groups, units = votes.voters.shape
-    residual, variance = _residuals_and_variances(support, votes)
-    by_mean, by_variance = np.empty(units), np.empty(units)
-    by_mean_twice, by_both, by_variance_twice = np.empty(units), np.empty(units), np.empty(units)
-    for unit in range(units):
-        precision = 1 / variance[unit]
-        scaled, copies = residual[unit] * precision, votes.copies[unit]
-        by_mean[unit] = copies * scaled
-        by_variance[unit] = copies * 0.5 * (scaled * scaled - precision)
-        by_mean_twice[unit] = copies * precision
-        by_both[unit] = copies * precision * scaled
-        by_variance_twice[unit] = copies * precision * (scaled * scaled - 0.5 * precision)
+    groups, blocks = support.size, votes.copies.size // WIDTH
+    by_mean, by_variance, by_mean_twice, by_both, by_variance_twice = 0, 1, 2, 3, 4
+    slopes = scratch(5 * blocks)
+    for block in range(blocks):
+        residual, variance = _residual_and_variance(support, votes, block)
+        precision = 1.0 / variance
+        scaled, copies, row = residual * precision, load(votes.copies, block), 5 * block
+        store(slopes, row + by_mean, copies * scaled)
+        store(slopes, row + by_variance, copies * 0.5 * (scaled * scaled - precision))
+        store(slopes, row + by_mean_twice, copies * precision)
+        store(slopes, row + by_both, copies * precision * scaled)
+        store(slopes, row + by_variance_twice, copies * precision * (scaled * scaled - 0.5 * precision))
 
     gradient, information = np.empty(groups), np.empty((groups, groups))
     for group in range(groups):
         tilt = 1 - 2 * support[group]
         for other in range(group + 1):
-            other_tilt, total = 1 - 2 * support[other], 0.0
-            for unit in range(units):
-                total += (votes.voters[group, unit] * votes.voters[other, unit]) * (
-                    by_mean_twice[unit]
-                    + (tilt + other_tilt) * by_both[unit]
-                    + (tilt * other_tilt) * by_variance_twice[unit]
+            other_tilt, curvature = 1 - 2 * support[other], broadcast(0.0)
+            for block in range(blocks):
+                pair = load(votes.voters, group * blocks + block) * load(votes.voters, other * blocks + block)
+                curvature += pair * (
+                    load(slopes, 5 * block + by_mean_twice)
+                    + (tilt + other_tilt) * load(slopes, 5 * block + by_both)
+                    + (tilt * other_tilt) * load(slopes, 5 * block + by_variance_twice)
                 )
-            information[group, other] = information[other, group] = total
-        through_mean, through_variance = 0.0, 0.0
-        for unit in range(units):
-            through_mean += votes.voters[group, unit] * by_mean[unit]
-            through_variance += votes.voters[group, unit] * by_variance[unit]
-        gradient[group] = through_mean + tilt * through_variance
-        information[group, group] += 2 * through_variance
+            information[group, other] = information[other, group] = total(curvature)
+        through_mean = through_variance = broadcast(0.0)
+        for block in range(blocks):
+            voters = load(votes.voters, group * blocks + block)
+            through_mean += voters * load(slopes, 5 * block + by_mean)
+            through_variance += voters * load(slopes, 5 * block + by_variance)
+        up, down = 1 / support[group], 1 / (1 - support[group])
+        gradient[group] = total(through_mean + tilt * through_variance) + jacobian * (up - down)
+        information[group, group] += 2 * total(through_variance) + jacobian * (up * up + down * down)
     return gradient, information
 
 
@@ -152,41 +172,28 @@ def _newton_step(support: Floats, gradient: Floats, information: Floats, damping
     return step
 
 
-@helper
-def _objective(support: Floats, votes: Votes, jacobian: float) -> float:
-    value = log_likelihood(support, votes)
-    for share in support:
-        value += jacobian * math.log(share * (1 - share))
-    return value
-
-
-@density_of(Votes)
-def _log_posterior(target: Votes, point: Floats) -> float:
-    """The density of the log odds of support, under a prior that is uniform in support."""
+@density_of(Blocks)
+def _log_posterior(target: Blocks, point: Floats) -> float:
+    """The point is the log odds of support."""
     support = np.empty(point.size)
     for group in range(point.size):
         support[group] = 1 / (1 + math.exp(-point[group]))
-    return _objective(support, target, 1.0)
+    return log_likelihood(support, target, 1.0)
 
 
 @kernel
-def maximise(start: Floats, votes: Votes, jacobian: float) -> tuple[Floats, bool]:
-    """The support in [0, 1] that maximises the likelihood, and whether the search converged.
+def maximise(start: Floats, votes: Blocks, jacobian: float) -> tuple[Floats, bool]:
+    """The support in [0, 1] that maximises `log_likelihood`, and whether the search converged.
 
-    Projected Newton steps with Levenberg-Marquardt damping. `jacobian` times Σ log p(1 − p) is added to the
-    log likelihood: 0 gives its maximum, and 1 the peak of the posterior of the log odds.
+    Projected Newton steps with Levenberg-Marquardt damping.
     """
     groups = start.size
     support, trial = np.empty(groups), np.empty(groups)
     for group in range(groups):
         support[group] = min(max(start[group], MARGIN), 1 - MARGIN)
-    value, damping = _objective(support, votes, jacobian), _LEAST_DAMPING
+    value, damping = log_likelihood(support, votes, jacobian), _LEAST_DAMPING
     for _ in range(_MAX_STEPS):
-        gradient, information = gradient_and_information(support, votes)
-        for group in range(groups):
-            up, down = 1 / support[group], 1 / (1 - support[group])
-            gradient[group] += jacobian * (up - down)
-            information[group, group] += jacobian * (up * up + down * down)
+        gradient, information = gradient_and_information(support, votes, jacobian)
         while True:
             step = _newton_step(support, gradient, information, damping)
             promised = 0.0
@@ -196,7 +203,7 @@ def maximise(start: Floats, votes: Votes, jacobian: float) -> tuple[Floats, bool
             if promised <= 1e-12 * (1 + abs(value)):
                 return support, True
             if not math.isnan(promised):
-                trial_value = _objective(trial, votes, jacobian)
+                trial_value = log_likelihood(trial, votes, jacobian)
                 if trial_value > value:
                     break
             if damping > 1e20:

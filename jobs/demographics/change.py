@@ -9,11 +9,11 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.context import Context
-from electorate.jobs.demographics.estimate import as_votes, resampled_support
+from electorate.jobs.demographics.estimate import Fitted, resampled_support
 from electorate.jobs.demographics.units import respelt
 from electorate.jobs.intervals import interval
 from electorate.kernels.arrays import Floats
-from electorate.kernels.demographics import Votes
+from electorate.kernels.demographics import Blocks
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -51,10 +51,10 @@ def split(before: list[Floats], after: list[Floats]) -> Floats:
     return effects
 
 
-def _votes(tables: Tables, groups: pd.Index) -> Votes:
+def _votes(tables: Tables, groups: pd.Index) -> Blocks:
     voters = tables["unit_groups"].pivot(index="group", columns="unit", values="two_party_voters")
     units = tables["units"]
-    return as_votes(voters.loc[groups, units["unit"]].to_numpy(), units["dem_votes"].to_numpy())
+    return Blocks.of(voters.loc[groups, units["unit"]].to_numpy(), units["dem_votes"].to_numpy())
 
 
 def change_tables(context: Context, previous: str, tables: Tables, replicates: int) -> Tables:
@@ -73,8 +73,8 @@ def change_tables(context: Context, previous: str, tables: Tables, replicates: i
     new_ids = tables["units"]["unit"]
     places, _ = pd.factorize(pd.concat([new_ids, respelt(earlier["units"]["unit"], new_ids)]))
     elections = [
-        (_votes(earlier, new.index), places[len(new_ids) :], old_support),
-        (_votes(tables, new.index), places[: len(new_ids)], new_support),
+        Fitted(_votes(earlier, new.index), places[len(new_ids) :], old_support),
+        Fitted(_votes(tables, new.index), places[: len(new_ids)], new_support),
     ]
     old_draws, new_draws = resampled_support(context, replicates, elections)
 

@@ -6,7 +6,7 @@ import pandas as pd
 from electorate.jobs.context import Context
 from electorate.jobs.demographics import identification
 from electorate.jobs.demographics.change import change_tables
-from electorate.jobs.demographics.estimate import as_votes, resampled_support, search
+from electorate.jobs.demographics.estimate import Fitted, resampled_support, search
 from electorate.jobs.demographics.findings import findings
 from electorate.jobs.demographics.load import Election
 from electorate.jobs.demographics.posterior import draws_table, sample_support
@@ -18,34 +18,26 @@ from electorate.jobs.demographics.tables import (
     unit_groups_table,
     units_table,
 )
+from electorate.jobs.demographics.votes import votes_of
 from electorate.jobs.intervals import interval
 from electorate.jobs.result import Result
-from electorate.kernels.arrays import Floats
-from electorate.kernels.demographics import Votes, adjusted_voters
-
-
-def _voters(election: Election) -> tuple[Floats, Votes]:
-    """All voters (groups, units), and those of the two parties."""
-    people = np.array(election.people.T, float, order="C")
-    turnout = np.full(len(people), 0.5) if election.turnout is None else np.array(election.turnout, float)
-    dem, rep, total = (np.array(election.votes[name]) for name in ("dem_votes", "rep_votes", "total_votes"))
-    voters = adjusted_voters(people, turnout, np.minimum(total, people.sum(axis=0)))
-    return voters, as_votes(voters * (dem + rep) / total, dem)
+from electorate.kernels.demographics import Blocks
 
 
 def fit(election: Election, settings: Settings, context: Context) -> Result:
     names = election.people.columns
     with context.stage("search"):
-        voters, votes = _voters(election)
-        support, restarts = search(context, votes, settings.restarts)
+        votes = context.tasks.run(votes_of, election)
+        blocks = Blocks.of(votes.two_party, votes.dem_votes)
+        support, restarts = search(context, blocks, settings.restarts)
     with context.stage("bootstrap"):
-        places = np.arange(len(election.people))
-        (resampled,) = resampled_support(context, settings.bootstrap, [(votes, places, support)])
+        fitted = Fitted(blocks, np.arange(len(election.people)), support)
+        (resampled,) = resampled_support(context, settings.bootstrap, [fitted])
     with context.stage("sample"):
-        sample = sample_support(context, votes, support, settings)
+        sample = sample_support(context, blocks, support, settings)
 
     best = restarts.nlargest(1, "log_likelihood").iloc[0]
-    groups = groups_table(election, voters, votes, support, resampled)
+    groups = groups_table(election, votes, support, resampled)
     groups["posterior_low"], groups["posterior_high"] = interval(np.concatenate(sample.parameters))
     units = units_table(election, votes, support)
     summary = summary_row(units, votes, support)
@@ -58,8 +50,8 @@ def fit(election: Election, settings: Settings, context: Context) -> Result:
         "summary": pd.DataFrame([{**summary, "log_likelihood": best["log_likelihood"], **diagnostics}]),
         "groups": groups,
         "units": units,
-        "unit_groups": unit_groups_table(election, voters, votes),
-        "covariance": covariance_table(names, votes, support, resampled),
+        "unit_groups": unit_groups_table(election, votes),
+        "covariance": context.tasks.run(covariance_table, names, blocks, support, resampled),
         "restarts": restarts,
         "draws": draws_table(sample, names),
     }

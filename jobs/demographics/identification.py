@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.demographics.regression import Regression
+from electorate.jobs.demographics.votes import Votes
 from electorate.kernels.arrays import Floats
-from electorate.kernels.demographics import Votes
 
 # Above this, under a tenth of a group's share is its own, and not a mix of the other groups' shares.
 MAX_INFLATION = 100
@@ -14,10 +14,10 @@ MIN_EFFECTIVE_UNITS = 10
 
 def duncan_davis_bounds(votes: Votes) -> tuple[Floats, Floats]:
     """The least and greatest support of each group that every unit's totals allow."""
-    rep_votes = votes.voters.sum(axis=0) - votes.dem_votes
-    least = np.maximum(votes.voters - rep_votes, 0).sum(axis=1)
-    greatest = np.minimum(votes.voters, votes.dem_votes).sum(axis=1)
-    everyone = votes.voters.sum(axis=1)
+    rep_votes = votes.two_party.sum(axis=0) - votes.dem_votes
+    least = np.maximum(votes.two_party - rep_votes, 0).sum(axis=1)
+    greatest = np.minimum(votes.two_party, votes.dem_votes).sum(axis=1)
+    everyone = votes.two_party.sum(axis=1)
     return np.minimum(least, greatest) / everyone, greatest / everyone
 
 
@@ -33,7 +33,7 @@ def headline_interval(resampled: tuple[Floats, Floats], regression: Regression) 
 
 def effective_units(votes: Votes) -> Floats:
     """How many equal units would hold each group as thinly (Kish's formula)."""
-    spread: Floats = votes.voters.sum(axis=1) ** 2 / (votes.voters**2).sum(axis=1)
+    spread: Floats = votes.two_party.sum(axis=1) ** 2 / (votes.two_party**2).sum(axis=1)
     return spread
 
 

@@ -8,14 +8,18 @@ from electorate.jobs.context import Context
 from electorate.jobs.demographics.settings import Settings
 from electorate.jobs.sampling import Sample, sample_posterior
 from electorate.kernels.arrays import Floats
-from electorate.kernels.demographics import Votes, maximise
+from electorate.kernels.demographics import Blocks, maximise
 
 
-def sample_support(context: Context, votes: Votes, best: Floats, settings: Settings) -> Sample:
+def _peak(votes: Blocks, best: Floats) -> Floats:
     """The chains move in log odds, where the peak is finite even if the best support is 0 or 1."""
+    return np.asarray(logit(maximise(best.clip(1e-3, 1 - 1e-3), votes, 1.0)[0]))
+
+
+def sample_support(context: Context, votes: Blocks, best: Floats, settings: Settings) -> Sample:
     target = context.tasks.share(votes)
-    peak, _ = context.tasks.run(maximise, best.clip(1e-3, 1 - 1e-3), target, 1.0)
-    return sample_posterior(context, "chain", target, logit(peak), expit, settings.chains, settings.draws)
+    peak = context.tasks.run(_peak, target, best)
+    return sample_posterior(context, "chain", target, peak, expit, settings.chains, settings.draws)
 
 
 def draws_table(sample: Sample, groups: pd.Index) -> pd.DataFrame:

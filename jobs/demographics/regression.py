@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from electorate.jobs.demographics.votes import Votes
 from electorate.jobs.intervals import TAILS
 from electorate.kernels.arrays import Floats
-from electorate.kernels.demographics import Votes
 
 
 class Regression(NamedTuple):
@@ -30,9 +30,9 @@ class Regression(NamedTuple):
 
 def regress(votes: Votes) -> Regression:
     """Least squares of units' shares, weighted by their votes, with a jackknife over the units (HC3)."""
-    groups, units = votes.voters.shape
-    scale = np.sqrt(votes.voters.sum(axis=0))
-    design, outcome = votes.voters / scale, votes.dem_votes / scale
+    groups, units = votes.two_party.shape
+    scale = np.sqrt(votes.two_party.sum(axis=0))
+    design, outcome = votes.two_party / scale, votes.dem_votes / scale
     lengths = np.linalg.norm(design, axis=1, keepdims=True)
     normalised = design / lengths
     inverse = np.linalg.inv(normalised @ normalised.T + 1e-12 * np.eye(groups))

@@ -6,18 +6,17 @@ import pandas as pd
 from electorate.jobs.demographics import identification
 from electorate.jobs.demographics.load import Election
 from electorate.jobs.demographics.regression import regress
+from electorate.jobs.demographics.votes import Votes
 from electorate.jobs.intervals import interval
 from electorate.kernels.arrays import Floats
-from electorate.kernels.demographics import MARGIN, Votes, gradient_and_information
+from electorate.kernels.demographics import MARGIN, Blocks, gradient_and_information
 
 
-def groups_table(
-    election: Election, voters: Floats, votes: Votes, support: Floats, draws: Floats
-) -> pd.DataFrame:
+def groups_table(election: Election, votes: Votes, support: Floats, draws: Floats) -> pd.DataFrame:
     resampled, regression = interval(draws), regress(votes)
     low, high = identification.headline_interval(resampled, regression)
     bound_low, bound_high = identification.duncan_davis_bounds(votes)
-    population, all_voters = election.people.sum().to_numpy(), voters.sum(axis=1)
+    population, all_voters = election.people.sum().to_numpy(), votes.all_voters.sum(axis=1)
     return pd.DataFrame(
         {
             "group": election.people.columns,
@@ -29,7 +28,7 @@ def groups_table(
             "population": population,
             "all_population": election.all_people.to_numpy(),
             "voters": all_voters,
-            "two_party_voters": votes.voters.sum(axis=1),
+            "two_party_voters": votes.two_party.sum(axis=1),
             "voter_share": all_voters / all_voters.sum(),
             "turnout": all_voters / population,
             "variance_inflation": regression.variance_inflation,
@@ -46,7 +45,7 @@ def groups_table(
 def units_table(election: Election, votes: Votes, support: Floats) -> pd.DataFrame:
     units = election.votes.rename_axis("unit").reset_index()
     two_party = units["dem_votes"] + units["rep_votes"]
-    fitted = support @ votes.voters
+    fitted = support @ votes.two_party
     return units.assign(
         population=election.people.sum(axis=1).to_numpy(),
         fitted_dem_votes=fitted,
@@ -56,21 +55,21 @@ def units_table(election: Election, votes: Votes, support: Floats) -> pd.DataFra
     )
 
 
-def unit_groups_table(election: Election, voters: Floats, votes: Votes) -> pd.DataFrame:
+def unit_groups_table(election: Election, votes: Votes) -> pd.DataFrame:
     pairs = pd.MultiIndex.from_product(election.people.axes, names=["unit", "group"])
     return pairs.to_frame(index=False).assign(
         population=election.people.to_numpy().ravel(),
-        voters=voters.T.ravel(),
-        two_party_voters=votes.voters.T.ravel(),
+        voters=votes.all_voters.T.ravel(),
+        two_party_voters=votes.two_party.T.ravel(),
     )
 
 
-def covariance_table(groups: pd.Index, votes: Votes, support: Floats, draws: Floats) -> pd.DataFrame:
+def covariance_table(groups: pd.Index, votes: Blocks, support: Floats, draws: Floats) -> pd.DataFrame:
     """The inverse Hessian is no covariance for a group on a bound, so it is missing there."""
     inside = np.flatnonzero((support > MARGIN) & (support < 1 - MARGIN))
     block = np.ix_(inside, inside)
     inverse_hessian = np.full((len(groups), len(groups)), np.nan)
-    inverse_hessian[block] = np.linalg.pinv(gradient_and_information(support, votes)[1][block])
+    inverse_hessian[block] = np.linalg.pinv(gradient_and_information(support, votes, 0.0)[1][block])
     pairs = pd.MultiIndex.from_product([groups, groups], names=["group", "other_group"])
     return pairs.to_frame(index=False).assign(
         covariance=np.cov(draws, rowvar=False).ravel(), inverse_hessian=inverse_hessian.ravel()
@@ -79,8 +78,8 @@ def covariance_table(groups: pd.Index, votes: Votes, support: Floats, draws: Flo
 
 def summary_row(units: pd.DataFrame, votes: Votes, support: Floats) -> dict[str, float]:
     residual = (units["dem_votes"] - units["fitted_dem_votes"]).to_numpy()
-    variance = (support * (1 - support)) @ votes.voters
-    two_party = votes.voters.sum()
+    variance = (support * (1 - support)) @ votes.two_party
+    two_party = votes.two_party.sum()
     return {
         "units": len(units),
         "groups": len(support),

@@ -7,29 +7,30 @@ from scipy.special import expit, logit
 
 from electorate.kernels.demographics import (
     MARGIN,
-    Votes,
+    Blocks,
     adjusted_voters,
     gradient_and_information,
     log_likelihood,
     maximise,
 )
 
+UNITS = 60
 seeds = st.integers(0, 10**6)
 
 
 def random_votes(random, groups, noise, concentration=1.0):
     """Some planted support lies outside [0, 1], so that the bounds matter."""
-    units = 60
-    voters = random.dirichlet(np.full(groups, concentration), units).T * random.uniform(200, 5000, units)
+    voters = random.dirichlet(np.full(groups, concentration), UNITS).T * random.uniform(200, 5000, UNITS)
     total = voters.sum(axis=0)
-    dem_votes = random.uniform(-0.1, 1.1, groups) @ voters + noise * total * random.normal(size=units)
-    copies = random.integers(0, 3, units).astype(float)
-    return Votes(np.ascontiguousarray(voters), dem_votes.clip(1, total - 1), copies)
+    dem_votes = random.uniform(-0.1, 1.1, groups) @ voters + noise * total * random.normal(size=UNITS)
+    copies = random.integers(0, 3, UNITS)
+    return Blocks.of(voters, dem_votes.clip(1, total - 1)).weighted(copies)
 
 
 def scipy_log_likelihood(support, votes):
-    sd = np.sqrt((support * (1 - support)) @ votes.voters)
-    return votes.copies @ stats.norm.logpdf(votes.dem_votes, support @ votes.voters, sd)
+    voters, dem_votes, copies = (part[..., :UNITS] for part in votes)
+    sd = np.sqrt((support * (1 - support)) @ voters)
+    return copies @ stats.norm.logpdf(dem_votes, support @ voters, sd)
 
 
 @pytest.mark.parametrize("rate", [1e-6, 0.05, 0.5, 0.999999])
@@ -50,21 +51,25 @@ def test_everyone_votes_where_votes_equal_people():
 def test_likelihood_and_derivatives_match_scipy(seed, groups):
     random = np.random.default_rng(seed)
     votes, support = random_votes(random, groups, 0.1), random.uniform(0.1, 0.9, groups)
-    assert log_likelihood(support, votes) == pytest.approx(scipy_log_likelihood(support, votes), rel=1e-12)
+    assert log_likelihood(support, votes, 0.0) == pytest.approx(
+        scipy_log_likelihood(support, votes), rel=1e-12
+    )
 
     def slopes(function):
         steps = 1e-6 * np.eye(groups)
         return np.array([(function(support + step) - function(support - step)) / 2e-6 for step in steps])
 
-    gradient, information = gradient_and_information(support, votes)
+    gradient, information = gradient_and_information(support, votes, 0.0)
     np.testing.assert_allclose(gradient, slopes(lambda at: scipy_log_likelihood(at, votes)), 1e-6, 1e-3)
-    np.testing.assert_allclose(-information, slopes(lambda at: gradient_and_information(at, votes)[0]), 1e-6)
+    np.testing.assert_allclose(
+        -information, slopes(lambda at: gradient_and_information(at, votes, 0.0)[0]), 1e-6
+    )
 
 
 @pytest.mark.parametrize("outside", [-0.01, 0.0, 1.0, 1.01, np.nan])
 def test_the_prior_has_no_mass_outside_the_bounds(outside):
     votes = random_votes(np.random.default_rng(0), 2, 0.1)
-    assert log_likelihood(np.array([0.5, outside]), votes) == -np.inf
+    assert log_likelihood(np.array([0.5, outside]), votes, 0.0) == -np.inf
 
 
 @given(seeds, st.integers(1, 8), st.sampled_from([0.01, 0.2]), st.sampled_from([0.1, 1, 100]), st.booleans())
