@@ -10,7 +10,7 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.reader import Inputs, require_unique
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.swing.answers import Predictor, survey_predictor, voter_answers
+from electorate.jobs.swing.answers import Predictor, answers_in, codes_for, survey_predictor, voter_answers
 from electorate.jobs.swing.encoding import MOST_LEVELS
 from electorate.jobs.swing.leaks import leak_warnings
 from electorate.jobs.swing.outcome import STEADY, behaviour
@@ -48,11 +48,27 @@ class Survey:
     voters: Voters | None
 
 
-def _read(source: Source, names: list[str], others: list[Column], inputs: Inputs) -> pd.DataFrame:
-    taken = {column.name for column in others}
-    return inputs.table(
-        source, [*others, *(Column(name, "auto", blanks=True) for name in names if name not in taken)]
-    )
+def _read(
+    source: Source, names: list[str], others: list[Column], settings: Settings, inputs: Inputs
+) -> pd.DataFrame:
+    columns = [Column(name, "auto", blanks=True) for name in names if all(name != one.name for one in others)]
+    frame = inputs.table(source, [*others, *columns])
+    for column in columns:
+        if frame[column.name].dtype != float and codes_for(settings.missing, column.name):
+            frame[column.name] = _without_refusals(frame, column, source, settings)
+    return frame
+
+
+def _without_refusals(frame: pd.DataFrame, column: Column, source: Source, settings: Settings) -> pd.Series:
+    """Convert a column again without its `missing` answers, since one "Refused" leaves "2,5" as text too."""
+    answered = frame.loc[answers_in(frame, column.name, settings).notna(), [ROW, column.name]]
+    if answered.empty:
+        return frame[column.name]
+    try:
+        converted = Inputs().table(Source(path=answered, decimal=source.decimal), [column])
+    except InputError as error:
+        raise InputError(f"{frame[FILE].iloc[0]}: {str(error).partition(': ')[2]}") from None
+    return converted[column.name].set_axis(answered.index[converted[ROW] - 2]).reindex(frame.index)
 
 
 def _who(frame: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -114,7 +130,7 @@ def _voters(
     source: Source, predictors: list[Predictor], sample: Sample, settings: Settings, inputs: Inputs
 ) -> Voters:
     ids = [Column(settings.id, required=False)] if settings.id else []
-    frame = _read(source, settings.predictors, ids, inputs)
+    frame = _read(source, settings.predictors, ids, settings, inputs)
     answers = [
         _compact(voter_answers(frame, predictor, surveyed, settings, inputs))
         for predictor, surveyed in zip(predictors, sample.answers.T, strict=True)
@@ -125,7 +141,7 @@ def _voters(
 def load(settings: Settings, inputs: Inputs) -> Survey:
     ids = [Column(settings.id)] if settings.id else []
     weights = [Column(settings.weight, "number", blanks=True, minimum=0)] if settings.weight else []
-    frame = _read(settings.survey, settings.answer_columns(), [*ids, *weights], inputs)
+    frame = _read(settings.survey, settings.answer_columns(), [*ids, *weights], settings, inputs)
     file = frame[FILE].iloc[0]
     if settings.id:
         require_unique(frame, [settings.id])

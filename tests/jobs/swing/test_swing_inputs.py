@@ -128,6 +128,27 @@ def test_text_in_a_quantity_is_refused_until_it_is_listed_as_missing(quick, name
 
 
 @pytest.mark.parametrize(
+    ("spelling", "scale", "shift"), [("{},5", 1, 0.5), ("{}%", 1, 0), ("{},000.00", 1000, 0)]
+)
+def test_a_refusal_does_not_turn_formatted_numbers_into_categories(quick, spelling, scale, shift):
+    panel, refused = quick["survey"], quick["survey"].index < 20
+    plain = loaded(quick, survey=panel.assign(interest=(panel["interest"] * scale + shift).mask(refused)))[0]
+    written = panel["interest"].astype(int).map(spelling.format).mask(refused, "Refused")
+    spelt = loaded(quick, survey=panel.assign(interest=written), missing=["Refused"])[0]
+    assert spelt.predictors == plain.predictors
+    np.testing.assert_array_equal(spelt.sample.answers, plain.sample.answers)
+
+
+def test_an_ambiguous_number_beside_a_refusal_is_refused(quick, tmp_path):
+    written = quick["survey"]["age"].map("{},000".format).mask(lambda age: age.index < 20, "Refused")
+    quick["survey"].assign(age=written).to_csv(path := tmp_path / "panel.csv", sep=";", index=False)
+    with pytest.raises(InputError, match=r'panel\.csv: age is "\d+,000".*Set decimal'):
+        loaded(quick, survey=path, missing=["Refused"])
+    survey, _ = loaded(quick, survey={"path": path, "decimal": "."}, missing=["Refused"])
+    assert np.nanmax(survey.sample.answers) == 89_000
+
+
+@pytest.mark.parametrize(
     ("age", "message"),
     [
         (lambda panel: panel["age"].mask(panel.index < 9, 998), "runs from 18 to 89, but also has 998"),
