@@ -1,16 +1,21 @@
 """Tuning and stacking against scikit-learn's GridSearchCV and StackingClassifier, at the paper's size.
 
 Both sides get the same simulated respondents, encoding, learners, grids and folds, on one core.
+The peer's forests are scikit-learn's own, which do not thin the steady voters.
 With --panel, this checks the default fit's accuracy on the VOTER panel over five seeds instead.
 """
 
 import sys
 import tomllib
 import warnings
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.ensemble import (
     ExtraTreesClassifier,
@@ -152,6 +157,22 @@ def speed():
     print(f"Validation AUC: ours {ours:.4f}, peer {peer:.4f}")
 
 
+def voter_files():
+    """The cheapest learner, so that the time is that of reading, checking and chunking the file."""
+    panel, predictors = simulate(respondents=3000, predictors=17)
+    light = {"learners": ["probit"], "folds": 2, "repeats": 1, "permutations": 1, "bootstrap": 20}
+    fit = partial(
+        api.fit, "swing", survey=panel, votes=VOTES, predictors=predictors, id="respondent", **light
+    )
+    alone, _ = cpu_seconds(fit)
+    voters = simulate(respondents=1_000_000, predictors=17, seed=1)[0][["respondent", *predictors]]
+    with TemporaryDirectory() as folder:
+        for rows in (100_000, len(voters)):
+            csv.write_csv(pa.table(voters[:rows]), path := f"{folder}/{rows}.csv")
+            seconds, _ = cpu_seconds(partial(fit, voter_file=path))
+            print(f"A simulated voter file of {rows:,} rows by 17 predictors adds {seconds - alone:.1f} s")
+
+
 def panel_accuracy():
     (plan,) = tomllib.loads((ROOT / "jobs" / "swing.toml").read_text())["swing"].values()
     keys = {key: plan[key] for key in ("votes", "predictors", "missing")} | {"survey": DATA / plan["survey"]}
@@ -178,6 +199,7 @@ def main():
         panel_accuracy()
     else:
         speed()
+        voter_files()
 
 
 if __name__ == "__main__":
