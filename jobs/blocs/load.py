@@ -21,6 +21,7 @@ from electorate.jobs.blocs.races import (
 )
 from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.turnout import voters
+from electorate.jobs.demographics.units import respelt
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.problems import quoted
 from electorate.jobs.inputs.reader import Inputs, reject, stacked
@@ -213,7 +214,10 @@ def _warn_of_padding(cells: Cells, candidates: pd.DataFrame, inputs: Inputs) -> 
 
 
 def _places(given: pd.Series, ids: pd.Series) -> Integers:
-    return np.asarray(pd.Index(folded(ids)).get_indexer(pd.Index(folded(given))))
+    """Each given id's index, or −1. A numeric field in a file of shapes has lost its leading zeros."""
+    codes, distinct = pd.factorize(folded(given))
+    known = folded(ids)
+    return np.asarray(pd.Index(known).get_indexer(pd.Index(respelt(distinct.to_series(), known)))[codes])
 
 
 def _examples(name: str, given: list[str | int], ids: pd.Series) -> Integers:

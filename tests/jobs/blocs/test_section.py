@@ -45,3 +45,15 @@ def test_one_year_and_one_dimension_need_one_panel_and_no_shapes(planted, fit):
 def test_shapes_that_match_no_precinct_are_refused(planted, fit, shapes):
     with pytest.raises(InputError, match="no id matches"):
         fit(planted.returns, shapes=shapes.assign(precinct="x" + shapes["precinct"]))
+
+
+def test_shapes_match_precincts_whatever_their_padding_and_separators(planted, fit, shapes):
+    returns = planted.returns.query("year == 2020")
+    padded = returns.assign(precinct=returns["precinct"].str.replace("P", "01-"))
+    numbered = {
+        "path": shapes.assign(ward=1, division=range(300)),
+        "columns": {"precinct": "ward + division"},
+    }
+    result = fit(padded, shapes=numbered)
+    assert result["shapes"]["precinct"].tolist() == [f"01-{division:03}" for division in range(300)]
+    assert result["shapes"]["geometry"].tolist() == shapes["geometry"].tolist()
