@@ -9,18 +9,26 @@ from scipy.optimize import curve_fit
 from scipy.special import ndtri
 
 from benchmarks.timing import DATA
+from electorate.jobs.house import read_lines, votes_cast
+from electorate.jobs.inputs.columns import Column
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
+from electorate.jobs.inputs.source import Source
 
 LAST_YEAR = 2004
-SIDES = {"DEMOCRAT": 1, "REPUBLICAN": -1}
+SIDES = {DEMOCRATIC: 1, REPUBLICAN: -1}
 
 
 def house_races(data):
     """One row per race, with the incumbent's side: 1 for Democratic, -1 for Republican, 0 for none."""
-    rows = pd.read_csv(data / "demographics/1976-2022-house.csv")
-    rows = rows[(rows.year <= LAST_YEAR) & (rows.stage == "GEN") & ~rows.special].dropna(subset="candidate")
-    names = rows.candidate.str.replace(r",? (JR|SR|II|III)\.?$", "", regex=True)
-    rows = rows.assign(surname=names.str.split().str[-1], side=rows.party.map(SIDES))
+    inputs = Inputs(str(data))
+    source = Source(path="demographics/1976-2022-house.csv", where={"year": {"max": LAST_YEAR}})
+    lines = read_lines(inputs, source, Column("year", "number"), Column("state"), Column("district"))
     race = ["state", "district", "year"]
+    general = ~lines[["primary", "special", "runoff", "writein"]].any(axis=1) & (lines.candidate != "")
+    rows = votes_cast(inputs, lines[general], race)
+    names = rows.candidate.str.replace(r",? (JR|SR|II|III)\.?$", "", regex=True)
+    rows = rows.assign(surname=names.str.split().str[-1], side=rows.major_party.map(SIDES))
     candidates = rows.groupby([*race, "surname"]).agg(votes=("candidatevotes", "sum"), side=("side", "first"))
     candidates = candidates.dropna().reset_index()
     winners = candidates.sort_values("votes").drop_duplicates(race, keep="last")

@@ -6,9 +6,9 @@ TELLING_MARGIN = 0.15  # a winner by much more than this was nearly always the i
 INCUMBENCY = 0.13
 PERSISTENCE = 0.81  # the part of a personal effect that is left after two years
 PERSONAL_SD = 0.20
-PASSING_SD = 0.093
-STATE_SWING_SD = 0.037
-NATIONAL_SWING_SD = 0.032  # in vote share
+PASSING_SD = 0.094
+STATE_SWING_SD = 0.036
+NATIONAL_SWING_SD = 0.030  # in vote share
 
 # Chosen, and wide enough for a state's own votes to overrule.
 INCUMBENCY_SD = 0.06
