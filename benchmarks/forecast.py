@@ -11,7 +11,7 @@ from electorate.jobs.context import Context
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.leans import fit_leans
 from electorate.jobs.forecast.load import load
-from electorate.jobs.forecast.posterior import KEPT, sample_effects
+from electorate.jobs.forecast.posterior import KEPT, draw_effects, sample_points
 from electorate.jobs.forecast.races import LOG_SCALE_SD, race_model
 from electorate.jobs.forecast.simulate import simulate_state
 from electorate.jobs.inputs.reader import Inputs
@@ -41,22 +41,25 @@ def pymc_sampler(model):
     )
 
 
+def sample(model):
+    points, ess = sample_points(Context(), model)
+    return draw_effects(np.random.default_rng(0), model, points, 4000), ess
+
+
 def against_pymc():
     from arviz_stats.base import array_stats
 
     plan = read_plan(str(PLAN), str(DATA))
     history = load(plan.fits["tx-2010"].settings, Inputs(plan.base)).history
-    model = race_model(history, fit_leans(history, 4), match_incumbents=False)
-    ours, posterior = cpu_seconds(partial(sample_effects, Context(), model, 4000), 3)
+    model = race_model(history, fit_leans(history, 4))
+    ours, (effects, ess) = cpu_seconds(partial(sample, model), 3)
     compiling, sampler = cpu_seconds(partial(pymc_sampler, model))
     peer, trace = cpu_seconds(sampler)
     draws = np.log(trace.posterior["scales"].to_numpy())
-    np.testing.assert_allclose(
-        np.log(posterior.effects.scales).mean(axis=0), draws.mean(axis=(0, 1)), atol=0.15
-    )
+    np.testing.assert_allclose(np.log(effects.scales).mean(axis=0), draws.mean(axis=(0, 1)), atol=0.15)
     peer_ess = array_stats.ess(np.moveaxis(draws, -1, 0), method="bulk").min()
     # Only the points that are kept reach the forecast.
-    our_ess = min(posterior.ess, KEPT)
+    our_ess = min(ess, KEPT)
     print(f"Texas before 2010: ours {ours:.2f} s; nutpie {peer:.2f} s, after {compiling:.0f} s to compile")
     print_ratio("Per 100 effective draws, sampling alone", 100 * ours / our_ess, 100 * peer / peer_ess, 2)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.context import Context
-from electorate.jobs.forecast.data import Ballot, Elections, History
+from electorate.jobs.forecast.data import PAIR, VOTES, Ballot, Elections, History
 from electorate.jobs.forecast.fit import fit
 from electorate.jobs.forecast.load import load
 from electorate.jobs.forecast.settings import Settings
@@ -69,7 +69,7 @@ def _last_shares(history: History) -> "pd.Series[float]":
     """Each precinct's left share in the office's last election, or NaN where it had no contested race."""
     contests, votes = history.contests, history.votes
     last = contests.index[contests.office == history.office][-1:]
-    cast = votes[history.races.contest.isin(last).to_numpy()[votes.race]].groupby("precinct").sum()
+    cast = votes[votes.contest.isin(last)].groupby("precinct").sum()
     return (cast.left_votes / (cast.left_votes + cast.right_votes)).reindex(range(len(history.precincts)))
 
 
@@ -84,17 +84,14 @@ def _scored_rows(elections: Elections, actual: pd.DataFrame) -> pd.DataFrame:
     split = actual["precinct"].duplicated(keep=False) | actual["precinct"].isin(
         rows.precinct[rows.precinct.duplicated()]
     )
-    votes = actual[["precinct", "district", "left_votes", "right_votes"]].rename(columns={"district": "name"})
+    votes = actual[["precinct", "district", *VOTES]].rename(columns={"district": "name"})
     rows = pd.concat([rows.merge(votes[~split].drop(columns="name")), rows.merge(votes[split])])
-    rows = rows[
-        ballot.districts[["left_position", "right_position"]].notna().all(axis=1).to_numpy()[rows.district]
-    ]
+    rows = rows[ballot.districts[PAIR].notna().all(axis=1).to_numpy()[rows.district]]
     if rows.empty:
         raise InputError(f"{label}: none of its precincts is in both past and next. Use the same ids in all.")
     rows["voters"] = rows.left_votes + rows.right_votes
     rows["last_share"] = _last_shares(history).to_numpy()[rows.precinct]
-    history_votes = history.votes.assign(contest=history.races.contest.to_numpy()[history.votes.race])
-    repeats = rows.merge(history_votes, on=["precinct", "left_votes", "right_votes"]).contest.value_counts()
+    repeats = rows.merge(history.votes, on=["precinct", *VOTES]).contest.value_counts()
     if (repeats > len(rows) / 2).any():
         raise InputError(f"{label}: these are the votes of an election in past. Check `actual` and `past`.")
     return rows[rows.last_share.notna() | (rows.groupby("district").last_share.transform("count") == 0)]

@@ -5,9 +5,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.forecast.data import MOST_RACES, Ballot, History
+from electorate.jobs.forecast.data import MOST_RACES, PAIR, Ballot, History
 from electorate.jobs.forecast.incumbents import incumbent_sides
-from electorate.jobs.forecast.past import PAIR, one_spelling
+from electorate.jobs.forecast.past import one_spelling
 from electorate.jobs.forecast.settings import NextSource, Settings
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.crosswalk import assign_districts, report_unmatched
@@ -21,7 +21,7 @@ def read_ballot(settings: Settings, history: History, inputs: Inputs) -> Ballot:
     table = _read_rows(settings.next, inputs)
     label = table[FILE].iloc[0]
     table, precinct = _with_a_past(table, history, inputs)
-    turnout = history.usual_turnout()
+    turnout = history.usual_turnout
     usual_voters = np.where(precinct >= 0, turnout[precinct], np.median(turnout))
     voters = table["voters"].to_numpy() if "voters" in table else usual_voters
     # A split precinct's past is shared out as its voters are.

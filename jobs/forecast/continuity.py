@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,14 @@ from scipy.special import ndtri
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.data import History
 from electorate.kernels.arrays import Floats, Integers
+
+
+class Turn(NamedTuple):
+    """A past or coming contest, and how many of the history's contests come before it."""
+
+    year: int
+    office: str | None
+    earlier: int
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,7 @@ class Inheritance:
 def latest_races(history: History, contests: "pd.Series[bool]") -> Integers:
     """Each precinct's last race among the chosen contests, or −1."""
     race = history.votes.race.to_numpy()
-    chosen = contests.to_numpy()[history.races.contest.to_numpy()][race]
+    chosen = contests.to_numpy()[history.votes.contest]
     latest = np.full(len(history.precincts), -1)
     np.maximum.at(latest, history.votes.precinct.to_numpy()[chosen], race[chosen])
     return latest
@@ -61,7 +70,7 @@ def _overlap(history: History, contests: "pd.Series[bool]", rows: pd.DataFrame) 
 def _returning(history: History, races: pd.DataFrame, overlap: Floats, last: Floats) -> Floats:
     """The side of a candidate whose position is that of a winner of the last election, on shared ground."""
     past = history.races
-    won = last * np.sign(past.left_votes - past.right_votes).to_numpy()
+    won = last * np.sign(past.left_share - 0.5).to_numpy()
     found = np.zeros(len(races))
     for side, column in ((1, "left_position"), (-1, "right_position")):
         same = np.isclose(races[column].to_numpy()[:, None], past[column].to_numpy(), rtol=0, atol=1e-6)
@@ -69,54 +78,41 @@ def _returning(history: History, races: pd.DataFrame, overlap: Floats, last: Flo
     return np.where((found != 0) | (overlap @ last > 0.5), found, np.nan)
 
 
-def inherit(
-    history: History,
-    earlier: "pd.Series[bool]",
-    office: str | None,
-    year: int,
-    races: pd.DataFrame,
-    rows: pd.DataFrame,
-    probit_share: Floats,
-    match_incumbents: bool,
-) -> Inheritance:
-    """Link `races`, whose voters are `rows` (district, precinct, voters), to the `earlier` contests.
+def inherit(history: History, contest: Turn, races: pd.DataFrame, rows: pd.DataFrame) -> Inheritance:
+    """Link a contest's `races`, whose voters are `rows` (district, precinct, voters), to earlier ones.
 
     A seat with no stated incumbent is probably held by the side that last won it or, where that is not known,
-    by the side that `probit_share` favours.
+    by the side that its `left_share` favours.
     """
     contests, past = history.contests, history.races
-    by_district = earlier & contests.by_district
-    same_office = by_district & (contests.office == office)
+    by_district = contests.by_district & (contests.index < contest.earlier)
+    same_office = by_district & (contests.office == contest.office)
     overlap = _overlap(history, same_office, rows)
-    winner = np.sign(past.left_votes - past.right_votes).to_numpy()
+    winner = np.sign(past.left_share - 0.5).to_numpy()
     past_year = contests.year.to_numpy()[past.contest]
     last = (past_year == contests.year[same_office].max()).astype(float)
 
     stated = races.incumbent.to_numpy()
-    if match_incumbents:
+    if history.match_incumbents:
         stated = np.where(np.isnan(stated), _returning(history, races, overlap, last), stated)
     unknown = np.isnan(stated)
-    likely = overlap @ winner + (1 - overlap.sum(axis=1)) * np.tanh(probit_share / priors.TELLING_MARGIN)
+    favoured = np.tanh(ndtri(races.left_share.to_numpy()) / priors.TELLING_MARGIN)
+    likely = overlap @ winner + (1 - overlap.sum(axis=1)) * favoured
     stays = np.where(unknown[:, None], priors.RUNS_AGAIN, stated[:, None] * winner > 0)
     return Inheritance(
         place=csr_array(_overlap(history, by_district, rows)),
-        personal=csr_array(overlap * stays * priors.PERSISTENCE ** ((year - past_year) / 2)),
+        personal=csr_array(overlap * stays * priors.PERSISTENCE ** ((contest.year - past_year) / 2)),
         incumbent=np.where(unknown, priors.RUNS_AGAIN * likely, stated),
         contested=overlap @ last,
     )
 
 
-def past_inheritances(history: History, match_incumbents: bool) -> Iterator[tuple[Integers, Inheritance]]:
+def past_inheritances(history: History) -> Iterator[tuple[Integers, Inheritance]]:
     """The races of each district contest, oldest first, with what they inherit."""
     contests, votes = history.contests, history.votes
     for index in contests.index[contests.by_district]:
         races = history.races[history.races.contest == index]
-        cast = votes[votes.race.between(races.index[0], races.index[-1])]
+        cast = votes[votes.contest == index]
         rows = cast.assign(district=cast.race - races.index[0], voters=cast.left_votes + cast.right_votes)
-        probit_share = ndtri((races.left_votes / (races.left_votes + races.right_votes)).to_numpy())
-        earlier = pd.Series(contests.index < index)
-        office, year = contests.office[index], contests.year[index]
-        yield (
-            races.index.to_numpy(),
-            inherit(history, earlier, office, year, races, rows, probit_share, match_incumbents),
-        )
+        turn = Turn(contests.year[index], contests.office[index], index)
+        yield races.index.to_numpy(), inherit(history, turn, races, rows)

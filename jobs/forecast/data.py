@@ -1,13 +1,17 @@
 """The checked inputs of a forecast. Rows refer to each other by their place in a table."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+
+from electorate.kernels.arrays import Floats
 
 # Enough for the whole House over nine elections.
 MOST_RACES = 4000
+PAIR = ["left_position", "right_position"]
+VOTES = ["left_votes", "right_votes"]
 
 
 @dataclass(frozen=True)
@@ -17,10 +21,11 @@ class History:
     Attributes:
         precincts: The sorted ids.
         contests: year, office, by_district, and a weight that fades with age; oldest first.
-        races: contest, district, left_position, right_position, incumbent, left_votes, right_votes; in the
-            contests' order. `incumbent` is 1 for left, −1 for right, 0 for none, and NaN where not known.
-        votes: precinct, race, left_votes, right_votes; sorted by precinct, then race.
+        races: contest, district, left_position, right_position, incumbent, left_share; in the contests'
+            order. `incumbent` is 1 for left, −1 for right, 0 for none, and NaN where not known.
+        votes: precinct, race, contest, left_votes, right_votes; sorted by precinct, then race.
         office: The office to forecast, or None where only statewide contests are known.
+        match_incumbents: Whether a candidate can be known again by their position.
     """
 
     precincts: pd.Index
@@ -28,6 +33,7 @@ class History:
     races: pd.DataFrame
     votes: pd.DataFrame
     office: str | None
+    match_incumbents: bool
 
     @property
     def anchors(self) -> list[int]:
@@ -35,10 +41,10 @@ class History:
         last = self.contests[self.contests.year == self.contests.year.max()]
         return list(last.index[last.office == self.office]) or list(last.index)
 
-    def usual_turnout(self) -> NDArray[np.float64]:
+    @cached_property
+    def usual_turnout(self) -> Floats:
         """Each precinct's votes in an election like the anchors, from turnout = size × contest's factor."""
-        precinct = self.votes.precinct.to_numpy()
-        contest = self.races.contest.to_numpy()[self.votes.race]
+        precinct, contest = self.votes.precinct.to_numpy(), self.votes.contest.to_numpy()
         cast = (self.votes.left_votes + self.votes.right_votes).to_numpy()
         weight = self.contests.weight.to_numpy()[contest]
         by_precinct, by_contest = np.bincount(precinct, weight * cast), np.bincount(contest, cast)

@@ -72,8 +72,7 @@ def _means(group: Integers, values: Floats, weight: Floats) -> Floats:
 
 def fit_leans(history: History, clusters: int) -> Leans:
     votes, anchors = history.votes, history.anchors
-    precinct, race = votes.precinct.to_numpy(), votes.race.to_numpy()
-    contest = history.races.contest.to_numpy()[race]
+    precinct, race, contest = (votes[name].to_numpy() for name in ("precinct", "race", "contest"))
     probit, binomial = observed_probits(votes.left_votes.to_numpy(), votes.right_votes.to_numpy())
     recency = history.contests.weight.to_numpy()[contest]
     # Only a precinct that is seen twice can tell noise or stretch from lean.

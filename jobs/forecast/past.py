@@ -5,26 +5,25 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.forecast.alignment import Contest, aligned
-from electorate.jobs.forecast.data import MOST_RACES, History
-from electorate.jobs.forecast.incumbents import incumbent_sides
+from electorate.jobs.forecast.data import MOST_RACES, PAIR, VOTES, History
+from electorate.jobs.forecast.incumbents import past_incumbents
 from electorate.jobs.forecast.settings import Settings
-from electorate.jobs.inputs.columns import FILE, Column
+from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.crosswalk import report_unmatched
 from electorate.jobs.inputs.precincts import read_precincts
-from electorate.jobs.inputs.problems import examples, reject, reject_all, require_unique
+from electorate.jobs.inputs.problems import examples, reject_all
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.source import Source
 from electorate.jobs.validation import district_key
 
-PAIR = ["left_position", "right_position"]
-VOTES = ["left_votes", "right_votes"]
 _USUALLY_SHARED = 0.95
-_INCUMBENTS = (Column("year", "number"), Column("district"), Column("incumbent", blanks=True))
 
 
 def one_spelling(districts: "pd.Series[str]") -> "pd.Series[str]":
     """Counties pad and capitalise a district their own way, and "07" beside "7" must not be a second seat."""
-    return districts.groupby(district_key(districts), dropna=False).transform("min")
+    codes, found = pd.factorize(districts, use_na_sentinel=False)
+    spellings = pd.Series(found)
+    chosen = spellings.groupby(district_key(spellings), dropna=False).transform("min")
+    return chosen.take(codes).set_axis(districts.index)
 
 
 def read_history(settings: Settings, inputs: Inputs) -> History:
@@ -55,7 +54,8 @@ def read_history(settings: Settings, inputs: Inputs) -> History:
         contests["by_district"].to_numpy()[rows["contest"]], "statewide"
     )
     by_race = rows.groupby(["contest", "district", *PAIR])
-    races = by_race[VOTES].sum().reset_index()
+    totals = by_race[VOTES].sum()
+    races = (totals["left_votes"] / totals.sum(axis=1)).reset_index(name="left_share")
     if len(races) > MOST_RACES:
         raise InputError(
             f"past has {len(races):,} races, and the limit is {MOST_RACES:,}. Check that a district's rows "
@@ -63,13 +63,16 @@ def read_history(settings: Settings, inputs: Inputs) -> History:
         )
     races["incumbent"] = float("nan")
     if settings.past_incumbents is not None:
-        races["incumbent"] = _incumbents(settings.past_incumbents, races, contests, office, inputs)
+        races["incumbent"] = past_incumbents(
+            inputs, settings.past_incumbents, races.join(contests, on="contest"), office
+        )
 
     precinct, precincts = pd.factorize(rows["precinct"], sort=True)
     votes = rows[VOTES].assign(precinct=precinct, race=by_race.ngroup().to_numpy())
     votes = votes.groupby(["precinct", "race"], as_index=False).sum()
-    recency = 0.5 ** ((last_year - contests["year"]) / settings.half_life_years)
-    return History(pd.Index(precincts), contests.assign(weight=recency), races, votes, office)
+    votes["contest"] = races["contest"].to_numpy()[votes["race"]]
+    contests["weight"] = 0.5 ** ((last_year - contests["year"]) / settings.half_life_years)
+    return History(pd.Index(precincts), contests, races, votes, office, settings.match_incumbents)
 
 
 def _read_contests(settings: Settings, inputs: Inputs) -> dict[Contest, pd.DataFrame]:
@@ -118,20 +121,3 @@ def _district_office(tables: dict[Contest, pd.DataFrame], pairs: dict[Contest, i
             "forecast with `office`, and spell it the same way in every year."
         )
     return min(offices, default=None)
-
-
-def _incumbents(
-    source: Source, races: pd.DataFrame, contests: pd.DataFrame, office: str | None, inputs: Inputs
-) -> "pd.Series[float]":
-    table = inputs.table(source, _INCUMBENTS)
-    stated = table.assign(side=incumbent_sides(table), district=district_key(table["district"]))
-    require_unique(stated, ["year", "district"])
-    own = races[["contest", "district"]].join(contests, on="contest")
-    own = own[own["office"] == office].astype({"year": float}).reset_index(names="race")
-    matched = stated.reset_index(names="line").merge(
-        own.assign(district=district_key(own["district"])), on=["year", "district"]
-    )
-    if matched.empty:
-        reject(table.head(1), f"no row names a past race. Its districts are {examples(own['district'])}.")
-    inputs.exclude(table, ~table.index.to_series().isin(matched["line"]), "no such race")
-    return matched.set_index("race")["side"].reindex(np.arange(len(races)))

@@ -4,8 +4,6 @@ A precinct's position is the midpoint at which it would split evenly under an av
 with no advantage. Its voters stand around it with an sd of 1 / response.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -17,42 +15,34 @@ from electorate.jobs.intervals import TAILS
 from electorate.kernels.arrays import Floats
 
 PRECINCT_DRAWS = 1000
-_BLOCK = 512
+_BLOCK = 64
 
 
-@dataclass(frozen=True)
-class Scale:
-    """Draws of what turns a lean into a position."""
-
-    centre: float
-    response: Floats
-    usual_tide: Floats
-
-    def positions(self, lean: Floats) -> Floats:
-        """For (draws, units) of leans."""
-        return self.centre - (lean + self.usual_tide[:, None]) / self.response[:, None]
-
-
-def position_scale(leans: Leans, model: RaceModel, effects: Effects) -> Scale:
-    return Scale(model.midpoints.centre, effects.scales[:, 0], (effects.tide / leans.stretch).mean(axis=1))
+def positions(model: RaceModel, effects: Effects, lean: Floats) -> Floats:
+    """For (draws, units) of leans."""
+    usual_tide = (effects.tide / model.leans.stretch).mean(axis=1, keepdims=True)
+    return np.asarray(model.midpoints.centre - (lean + usual_tide) / effects.response[:, None])
 
 
 def precinct_positions(
-    random: np.random.Generator, history: History, leans: Leans, effects: Effects, scale: Scale
+    random: np.random.Generator, history: History, model: RaceModel, effects: Effects
 ) -> pd.DataFrame:
     """Only each precinct's own quantiles matter, so all precincts share the same normals."""
-    kept = slice(None, None, max(len(scale.response) // PRECINCT_DRAWS, 1))
-    thinned = Scale(scale.centre, scale.response[kept], scale.usual_tide[kept])
-    own, unseen = random.standard_normal((2, len(thinned.response)))
-    # The extra last row serves precincts that have had no district race.
-    place = np.vstack([effects.place[kept].T, effects.scales[kept, 1] * unseen])
+    own, unseen = random.standard_normal((2, len(effects.response)))
+    # The extra last column serves precincts that have had no district race.
+    place = np.column_stack([effects.place, effects.scales[:, 1] * unseen])
+    # A position is linear in the lean: it is that of the place effect, less (mean + sd × own) / response.
+    kept = slice(None, None, max(len(own) // PRECINCT_DRAWS, 1))
+    of_place = positions(model, effects, place)[kept].T.astype(np.float32, order="C")
+    slopes = (np.array([np.ones_like(own), own]) / effects.response)[:, kept].astype(np.float32)
+    moments = np.column_stack([model.leans.mean, np.sqrt(model.leans.variance)]).astype(np.float32)
+
     race = latest_races(history, history.contests.by_district)
-    ranks = (np.array([0.5, *TAILS]) * len(own)).astype(int)
+    ranks = (np.array([0.5, *TAILS]) * slopes.shape[1]).astype(int)
     quantiles = np.empty((len(race), 3))
     for start in range(0, len(race), _BLOCK):
         block = slice(start, start + _BLOCK)
-        lean = place[race[block]] + leans.mean[block, None] + np.sqrt(leans.variance[block, None]) * own
-        quantiles[block] = np.sort(thinned.positions(lean.T).T.astype(np.float32))[:, ranks]
+        quantiles[block] = np.sort(of_place[race[block]] - moments[block] @ slopes)[:, ranks]
     position, low, high = quantiles.T
     contests = np.bincount(history.votes.precinct)
     return pd.DataFrame(
@@ -62,8 +52,7 @@ def precinct_positions(
 
 def electorate_variance(history: History, leans: Leans, effects: Effects) -> Floats:
     """Draws of the variance of all voters' positions: within precincts, plus between them."""
-    turnout = history.usual_turnout()
-    weight = turnout / turnout.sum()
+    weight = history.usual_turnout / history.usual_turnout.sum()
     lean = leans.mean - weight @ leans.mean
     # Group 0 holds the precincts with no district race, and so no place effect.
     group, groups = latest_races(history, history.contests.by_district) + 1, len(history.races) + 1
@@ -71,4 +60,4 @@ def electorate_variance(history: History, leans: Leans, effects: Effects) -> Flo
     place = effects.place
     between = weight @ (lean**2 + leans.variance) + 2 * place @ lean_in_race
     between += place**2 @ in_race - (place @ in_race) ** 2
-    return np.asarray((1 + between) / effects.scales[:, 0] ** 2)
+    return np.asarray((1 + between) / effects.response**2)

@@ -3,7 +3,7 @@
 With the Gaussian effects integrated out, a thousand independent evaluations do the work of a long chain.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 import numpy as np
 from scipy.optimize import approx_fprime, minimize
@@ -19,14 +19,6 @@ MIN_ESS = 200
 _DEGREES = 4.0
 _BATCHES = 4
 _ROUNDS = 4
-
-
-@dataclass(frozen=True)
-class Posterior:
-    """`ess` is the effective number of proposals."""
-
-    effects: Effects
-    ess: float
 
 
 def _laplace(model: RaceModel) -> tuple[Floats, Floats]:
@@ -48,10 +40,6 @@ def _log_posterior(point: Floats, model: RaceModel) -> float:
     return model.log_posterior(point) if np.abs(point).max() < 12 else -np.inf
 
 
-def _draw(start: tuple[np.random.Generator, Floats], model: RaceModel, count: int) -> Effects:
-    return model.draw(*start, count)
-
-
 def _weighted_points(context: Context, model: RaceModel) -> tuple[Floats, Floats]:
     """Student-t proposals with their weights. While too few count, their own moments shape a new round."""
     centre, factor = context.tasks.run(_laplace, model)
@@ -71,13 +59,18 @@ def _weighted_points(context: Context, model: RaceModel) -> tuple[Floats, Floats
     return points, weight
 
 
-def sample_effects(context: Context, model: RaceModel, draws: int) -> Posterior:
-    """`model` may be a handle from `context.tasks.share`. `draws` is rounded up to a multiple of KEPT."""
+def sample_points(context: Context, model: RaceModel) -> tuple[Floats, float]:
+    """KEPT points of equal weight, and the proposals' effective number. `model` may be a shared handle."""
     points, weight = _weighted_points(context, model)
     # Evenly spaced quantiles of the response, on which every position's interval depends most.
     order = np.argsort(points[:, 0])
-    kept = points[order[np.searchsorted(np.cumsum(weight[order]), (np.arange(KEPT) + 0.5) / KEPT)]]
-    starts = [(context.random("effects", index), point) for index, point in enumerate(kept)]
-    parts = context.tasks.map(_draw, starts, KEPT // _BATCHES, model, -(-draws // KEPT))
-    joined = (np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Effects))
-    return Posterior(Effects(*joined), float(1 / (weight @ weight)))
+    kept = order[np.searchsorted(np.cumsum(weight[order]), (np.arange(KEPT) + 0.5) / KEPT)]
+    return points[kept], float(1 / (weight @ weight))
+
+
+def draw_effects(random: np.random.Generator, model: RaceModel, points: Floats, draws: int) -> Effects:
+    """The same number of draws at each point, and at least `draws` in all."""
+    parts = [model.draw(random, point, -(-draws // len(points))) for point in points]
+    return Effects(
+        *(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Effects))
+    )

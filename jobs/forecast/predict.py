@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from electorate.jobs.forecast import priors
-from electorate.jobs.forecast.continuity import inherit
+from electorate.jobs.forecast.continuity import Turn, inherit
 from electorate.jobs.forecast.data import Ballot, Elections
 from electorate.jobs.forecast.leans import Leans
 from electorate.jobs.forecast.national import Swing
+from electorate.jobs.forecast.positions import positions
 from electorate.jobs.forecast.races import Effects, RaceModel
 from electorate.jobs.forecast.shares import Electorates
 from electorate.kernels.arrays import Floats
@@ -18,13 +19,13 @@ from electorate.kernels.arrays import Floats
 
 @dataclass(frozen=True)
 class Prediction:
-    """`share` and `lean`, which includes the place effect, are (draws, districts). The rest are by district.
+    """`share` and `position` are (draws, districts). The rest are by district.
 
     `clipped` marks a midpoint beyond the past ones' reach; `incumbent` and `contested` are as in Inheritance.
     """
 
     share: Floats
-    lean: Floats
+    position: Floats
     incumbent: Floats
     clipped: NDArray[np.bool_]
     contested: Floats
@@ -40,33 +41,23 @@ def _electorates(ballot: Ballot, leans: Leans) -> tuple[Electorates, Floats]:
     centre = np.where(known, seen.centre, seen.average(seen.centre)[district])
     variance = np.where(known, seen.variance, spread) + leans.noise_variance
     everyone = Electorates(district, voters, centre, variance)
-    return everyone, everyone.chance_variance(variance) + spread * (
-        1 - everyone.average(known.astype(float))
-    ) ** 2
+    unknown = 1 - everyone.average(known.astype(float))
+    return everyone, everyone.chance_variance(variance) + spread * unknown**2
 
 
 def predict(
-    random: np.random.Generator,
-    elections: Elections,
-    leans: Leans,
-    model: RaceModel,
-    effects: Effects,
-    swing: Swing,
-    match_incumbents: bool,
+    random: np.random.Generator, elections: Elections, model: RaceModel, effects: Effects, swing: Swing
 ) -> Prediction:
-    history, ballot = elections.history, elections.ballot
+    history, ballot, leans = elections.history, elections.ballot, model.leans
     districts = ballot.districts
     electorates, lean_variance = _electorates(ballot, leans)
     last_tide = effects.tide[:, history.anchors].mean(axis=1)
+    expected = ndtr(electorates.probit_share(np.full(len(districts), last_tide.mean())))
     inheritance = inherit(
         history,
-        pd.Series(True, history.contests.index),
-        history.office,
-        ballot.year,
-        districts,
+        Turn(ballot.year, history.office, len(history.contests)),
+        districts.assign(left_share=expected),
         ballot.rows.assign(voters=ballot.rows.usual_voters),
-        electorates.probit_share(np.full(len(districts), last_tide.mean())),
-        match_incumbents,
     )
 
     draws = len(last_tide)
@@ -90,7 +81,7 @@ def predict(
     share[:, unopposed] = districts.right_position[unopposed].isna()
     return Prediction(
         share=share,
-        lean=electorates.average(electorates.centre) + place,
+        position=positions(model, effects, electorates.average(electorates.centre) + place),
         incumbent=inheritance.incumbent,
         clipped=np.abs(midpoint - model.midpoints.centre) > model.midpoints.reach,
         contested=inheritance.contested,

@@ -46,11 +46,16 @@ class Effects:
     place: Floats
     personal: Floats
 
+    @property
+    def response(self) -> Floats:
+        return self.scales[:, 0]
+
 
 @dataclass(frozen=True)
 class RaceModel:
     """Arrays by race. A `loading` turns independent standard normals into effects of unit spread."""
 
+    leans: Leans
     level: Floats
     chance_variance: Floats
     midpoints: Midpoints
@@ -99,22 +104,22 @@ class RaceModel:
 
 def _levels(history: History, leans: Leans) -> tuple[Floats, Floats]:
     """The level that gives each race its actual share, and the variance that its precincts' noise adds."""
-    races, votes = history.races, history.votes
+    votes = history.votes
     race, precinct = votes.race.to_numpy(), votes.precinct.to_numpy()
     left_votes, right_votes = votes.left_votes.to_numpy(), votes.right_votes.to_numpy()
-    stretch = leans.stretch[races.contest.to_numpy()[race]]
+    stretch = leans.stretch[votes.contest]
     variance = stretch**2 * leans.variance[precinct] + leans.noise_variance
     electorates = Electorates(race, left_votes + right_votes, stretch * leans.mean[precinct], variance)
-    share = (races.left_votes / (races.left_votes + races.right_votes)).to_numpy()
+    share = history.races.left_share.to_numpy()
     binomial = observed_probits(left_votes, right_votes)[1]
     return electorates.levels(share), electorates.chance_variance(leans.noise_variance + binomial)
 
 
-def _inherited(history: History, match_incumbents: bool) -> tuple[Floats, csr_array, csr_array]:
+def _inherited(history: History) -> tuple[Floats, csr_array, csr_array]:
     """Each race's incumbent, and the loadings of its place and personal effects."""
     count = len(history.races)
     incumbent, place, personal = np.zeros(count), np.zeros((count, count)), np.eye(count)
-    for rows, inheritance in past_inheritances(history, match_incumbents):
+    for rows, inheritance in past_inheritances(history):
         incumbent[rows] = inheritance.incumbent
         place[rows], personal[rows] = inheritance.place @ place, inheritance.personal @ personal
         place[rows, rows] = inheritance.fresh_place_sd()
@@ -122,7 +127,7 @@ def _inherited(history: History, match_incumbents: bool) -> tuple[Floats, csr_ar
     return incumbent, csr_array(place), csr_array(personal)
 
 
-def race_model(history: History, leans: Leans, match_incumbents: bool) -> RaceModel:
+def race_model(history: History, leans: Leans) -> RaceModel:
     races, contests = history.races, history.contests
     gap = float(np.median(races.right_position - races.left_position))
     midpoint = ((races.left_position + races.right_position) / 2).to_numpy()
@@ -130,7 +135,7 @@ def race_model(history: History, leans: Leans, match_incumbents: bool) -> RaceMo
     robust_sd = 1.4826 * float(np.median(np.abs(midpoint - centre)))
     midpoints = Midpoints(centre, max(MIDPOINT_REACH * robust_sd, gap / 4))
 
-    incumbent, place, personal = _inherited(history, match_incumbents)
+    incumbent, place, personal = _inherited(history)
     level, chance_variance = _levels(history, leans)
     in_contest = np.eye(len(contests))[races.contest.to_numpy()]
     local = [place @ place.T, personal @ personal.T, eye_array(len(races), format="csr")]
@@ -138,6 +143,7 @@ def race_model(history: History, leans: Leans, match_incumbents: bool) -> RaceMo
     place_sd = priors.PLACE_SD_WITHOUT_STATEWIDE if contests.by_district.all() else priors.PLACE_SD
     typical_scales = [priors.RESPONSE_PER_GAP / gap, place_sd, priors.PERSONAL_SD, priors.PASSING_SD]
     return RaceModel(
+        leans=leans,
         level=level,
         chance_variance=chance_variance,
         midpoints=midpoints,

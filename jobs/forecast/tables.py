@@ -3,46 +3,39 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.forecast.data import Ballot, Elections, History
-from electorate.jobs.forecast.leans import Leans
+from electorate.jobs.forecast.data import PAIR, VOTES, Ballot, Elections, History
 from electorate.jobs.forecast.national import Swing
-from electorate.jobs.forecast.positions import Scale, electorate_variance, position_scale, precinct_positions
-from electorate.jobs.forecast.predict import Prediction, predict
+from electorate.jobs.forecast.positions import electorate_variance, precinct_positions
+from electorate.jobs.forecast.predict import Prediction
 from electorate.jobs.forecast.races import SCALES, Effects, RaceModel
 from electorate.jobs.intervals import TAILS, interval
-from electorate.kernels.arrays import Floats
+from electorate.kernels.arrays import Floats, Integers
 
 
-def result_tables(
-    random: np.random.Generator,
-    elections: Elections,
-    leans: Leans,
-    model: RaceModel,
-    effects: Effects,
-    swing: Swing,
-    match_incumbents: bool,
+def past_tables(
+    random: np.random.Generator, history: History, model: RaceModel, effects: Effects
 ) -> dict[str, pd.DataFrame]:
-    history, ballot = elections.history, elections.ballot
-    scale = position_scale(leans, model, effects)
-    # First, so that the precincts' random numbers do not depend on `next`.
-    precincts = precinct_positions(random, history, leans, effects, scale)
-    prediction = predict(random, elections, leans, model, effects, swing, match_incumbents)
-    seats = (prediction.share > 0.5).sum(axis=1)
+    """What the past contests show, whatever comes next."""
     parameters = {
         **dict(zip(SCALES, effects.scales.T, strict=True)),
         "incumbency": effects.incumbency,
-        "variance": electorate_variance(history, leans, effects),
+        "variance": electorate_variance(history, model.leans, effects),
     }
+    estimates = _estimates(np.column_stack(list(parameters.values())), "value")
     return {
-        "summary": _summary(history, ballot, swing, seats),
-        "districts": _districts(ballot, prediction, scale),
-        "seats": _seats(seats, len(ballot.districts)),
-        "precincts": precincts,
-        "contests": _contests(history, leans, effects),
+        "precincts": precinct_positions(random, history, model, effects),
+        "contests": _contests(history, model, effects),
         "races": _races(history, model, effects),
-        "parameters": _estimates(np.transpose(list(parameters.values())), "value")
-        .assign(parameter=list(parameters))
-        .filter(["parameter", "value", "low", "high"]),
+        "parameters": pd.DataFrame({"parameter": list(parameters)}).join(estimates),
+    }
+
+
+def next_tables(elections: Elections, prediction: Prediction, swing: Swing) -> dict[str, pd.DataFrame]:
+    seats = (prediction.share > 0.5).sum(axis=1)
+    return {
+        "summary": _summary(elections, swing, seats),
+        "districts": _districts(elections.ballot, prediction),
+        "seats": _seats(seats, len(elections.ballot.districts)),
     }
 
 
@@ -52,7 +45,8 @@ def _estimates(draws: Floats, name: str, prefix: str = "") -> pd.DataFrame:
     return pd.DataFrame({name: np.median(draws, axis=0), f"{prefix}low": low, f"{prefix}high": high})
 
 
-def _summary(history: History, ballot: Ballot, swing: Swing, seats: Floats) -> pd.DataFrame:
+def _summary(elections: Elections, swing: Swing, seats: Integers) -> pd.DataFrame:
+    history, ballot = elections.history, elections.ballot
     low, high = np.quantile(seats, TAILS, method="inverted_cdf")
     summary = {
         "year": ballot.year,
@@ -69,7 +63,7 @@ def _summary(history: History, ballot: Ballot, swing: Swing, seats: Floats) -> p
     return pd.DataFrame([summary])
 
 
-def _districts(ballot: Ballot, prediction: Prediction, scale: Scale) -> pd.DataFrame:
+def _districts(ballot: Ballot, prediction: Prediction) -> pd.DataFrame:
     low, high = interval(prediction.share)
     forecast = ballot.districts[["district"]].assign(
         left_share=prediction.share.mean(axis=0),
@@ -77,20 +71,18 @@ def _districts(ballot: Ballot, prediction: Prediction, scale: Scale) -> pd.DataF
         high=high,
         left_wins=(prediction.share > 0.5).mean(axis=0),
     )
-    basis = ballot.districts[["left_position", "right_position"]].assign(
+    basis = ballot.districts[PAIR].assign(
         midpoint_clipped=prediction.clipped,
         incumbent=prediction.incumbent,
         contested_last_time=prediction.contested,
         precincts=np.bincount(ballot.rows.district),
         voters=np.bincount(ballot.rows.district, ballot.rows.voters),
     )
-    return pd.concat(
-        [forecast, _estimates(scale.positions(prediction.lean), "position", "position_"), basis], axis=1
-    )
+    return pd.concat([forecast, _estimates(prediction.position, "position", "position_"), basis], axis=1)
 
 
-def _seats(seats: Floats, districts: int) -> pd.DataFrame:
-    counts = np.bincount(seats.astype(int), minlength=districts + 1)
+def _seats(seats: Integers, districts: int) -> pd.DataFrame:
+    counts = np.bincount(seats, minlength=districts + 1)
     return pd.DataFrame(
         {
             "left_seats": np.arange(districts + 1),
@@ -100,11 +92,12 @@ def _seats(seats: Floats, districts: int) -> pd.DataFrame:
     )
 
 
-def _contests(history: History, leans: Leans, effects: Effects) -> pd.DataFrame:
-    by_contest = history.races.groupby("contest")
-    left, right = by_contest.left_votes.sum(), by_contest.right_votes.sum()
+def _contests(history: History, model: RaceModel, effects: Effects) -> pd.DataFrame:
+    votes = history.votes.groupby("contest")[VOTES].sum()
     contests = history.contests[["year", "office", "weight"]].assign(
-        races=by_contest.size(), left_share=left / (left + right), stretch=leans.stretch
+        races=history.races.groupby("contest").size(),
+        left_share=votes.left_votes / votes.sum(axis=1),
+        stretch=model.leans.stretch,
     )
     return contests.join(_estimates(effects.tide - effects.tide.mean(axis=1, keepdims=True), "tide"))
 
@@ -112,8 +105,6 @@ def _contests(history: History, leans: Leans, effects: Effects) -> pd.DataFrame:
 def _races(history: History, model: RaceModel, effects: Effects) -> pd.DataFrame:
     races = history.races.join(history.contests, on="contest")
     candidates = model.level - effects.tide[:, races.contest] - effects.place
-    candidates -= np.outer(effects.scales[:, 0], model.midpoint)
-    table = races[["year", "office", "district", "left_position", "right_position"]].assign(
-        left_share=races.left_votes / (races.left_votes + races.right_votes), incumbent=model.incumbent
-    )
+    candidates -= np.outer(effects.response, model.midpoint)
+    table = races[["year", "office", "district", *PAIR, "left_share"]].assign(incumbent=model.incumbent)
     return table.join(_estimates(candidates, "candidate_effect"))[races.by_district]

@@ -13,7 +13,7 @@ from electorate.jobs.context import Context
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.leans import fit_leans
 from electorate.jobs.forecast.load import load
-from electorate.jobs.forecast.posterior import sample_effects
+from electorate.jobs.forecast.posterior import sample_points
 from electorate.jobs.forecast.races import race_model
 from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.forecast.shares import Electorates
@@ -32,7 +32,7 @@ def model(state):
     redrawn = {name: np.roll(house[name], 15) for name in ("district", "left_position", "right_position")}
     past[2]["path"] = house.assign(**redrawn)
     history = history_of(state, past)
-    return race_model(history, fit_leans(history, 4), match_incumbents=False)
+    return race_model(history, fit_leans(history, 4))
 
 
 def dense(model, point):
@@ -86,7 +86,7 @@ def test_sampler_agrees_with_quadrature(model):
     log_scales = np.log(model.scales(grid))
     mean = weight @ log_scales
     sd = np.sqrt(weight @ (log_scales - mean) ** 2)
-    drawn = np.log(sample_effects(Context(), model, 400).effects.scales)
+    drawn = np.log(model.scales(sample_points(Context(), model)[0]))
     assert (np.abs(drawn.mean(axis=0) - mean) < 0.25 * sd).all()
     np.testing.assert_allclose(drawn.std(axis=0), sd, rtol=0.2)
 
