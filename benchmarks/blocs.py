@@ -15,7 +15,7 @@ from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs import api
 from electorate.jobs.blocs.factors import Factors, static_svd
 from electorate.jobs.blocs.load import load
-from electorate.jobs.blocs.poisson import sweeps
+from electorate.jobs.blocs.poisson import fit_poisson, sweeps
 from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.simulate import simulate
 from electorate.jobs.inputs.reader import Inputs
@@ -133,10 +133,13 @@ def against_peers(cells):
         own, needed = time_to(deviance, cells, ours)
         peer, theirs = time_to(deviance, cells, partial(from_cells, method=numpy_sweeps))
         print_ratio(f"Batched NumPy to {deviance:,} ({needed} sweeps against {theirs})", own, peer, target=2)
-    seconds, every = cpu_seconds(lambda: list(ours(cells)), repeats=3)
-    print(
-        f"To convergence: deviance {every[-1].deviance(cells):,.0f} in {len(every)} sweeps, {seconds:.2f} s"
-    )
+
+    def converge():
+        fresh = replace(cells)
+        return fit_poisson(static_svd(fresh, DIMENSIONS), fresh, dynamic=True)
+
+    seconds, end = cpu_seconds(converge, repeats=3)
+    print(f"To convergence: deviance {end.deviance:,.0f} in {end.number} sweeps, {seconds:.2f} s")
 
 
 def whole_fit(title, **keys):

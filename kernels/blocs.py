@@ -56,25 +56,32 @@ def _expect(columns: Floats, room: int, block: int, terms: int, votes: Lanes, to
 
 
 @helper
-def _slopes(columns: Floats, room: int, blocks: int, terms: int, gradient: Floats) -> None:
-    """Σ residual × regressor. Here and below, terms go in pairs so that each load serves several sums."""
+def _derivatives(
+    columns: Floats, room: int, blocks: int, terms: int, gradient: Floats, hessian: Floats
+) -> None:
+    """Σ residual × regressor, and the lower triangle of Σ mean × regressor × regressor.
+
+    Terms go in pairs, so that each load serves several sums.
+    """
+    residuals, means = (terms + 1) * room, (terms + 2) * room
     for a in range(0, terms, 2):
-        upper = lower = broadcast(0.0)
+        upper_slope = lower_slope = upper_left = lower_left = lower_right = broadcast(0.0)
         for block in range(blocks):
-            residual = load(columns, (terms + 1) * room + block)
-            upper += residual * load(columns, a * room + block)
-            lower += residual * load(columns, (a + 1) * room + block)
-        gradient[a], gradient[a + 1] = total(upper), total(lower)
+            residual, mean = load(columns, residuals + block), load(columns, means + block)
+            upper, lower = load(columns, a * room + block), load(columns, (a + 1) * room + block)
+            upper_slope += residual * upper
+            lower_slope += residual * lower
+            upper_left += mean * upper * upper
+            lower_left += mean * lower * upper
+            lower_right += mean * lower * lower
+        gradient[a], gradient[a + 1] = total(upper_slope), total(lower_slope)
+        hessian[a, a] = total(upper_left)
+        hessian[a + 1, a], hessian[a + 1, a + 1] = total(lower_left), total(lower_right)
 
-
-@helper
-def _curvatures(columns: Floats, room: int, blocks: int, terms: int, hessian: Floats) -> None:
-    """The lower triangle of Σ mean × regressor × regressor."""
-    for a in range(0, terms, 2):
-        for b in range(0, a + 1, 2):
+        for b in range(0, a, 2):
             upper_left = upper_right = lower_left = lower_right = broadcast(0.0)
             for block in range(blocks):
-                mean = load(columns, (terms + 2) * room + block)
+                mean = load(columns, means + block)
                 upper = mean * load(columns, a * room + block)
                 lower = mean * load(columns, (a + 1) * room + block)
                 left, right = load(columns, b * room + block), load(columns, (b + 1) * room + block)
@@ -148,8 +155,10 @@ def _newton_steps(
     design: Floats,
     penalty: Floats,
     coefficients: Floats,
+    reach: Floats,
     workspace: tuple[Floats, Floats, Floats, Floats],
 ) -> tuple[float, float]:
+    """`reach` is each regressor's largest magnitude."""
     (starts, rows, repeats), (columns, tail, hessian, step) = groups, workspace
     regressions, terms = coefficients.shape
     # `columns` has a row for each regressor, then the offset, residual and mean, each `room` blocks long.
@@ -181,13 +190,17 @@ def _newton_steps(
         if whole < blocks:
             loss += _expect(columns, room, whole, terms, load(tail, 0), load(tail, 1))
 
-        _slopes(columns, room, blocks, terms, step)
+        _derivatives(columns, room, blocks, terms, step, hessian)
         for a in range(terms):
             for b in range(terms):
                 step[a] -= penalty[a, b] * coefficients[group, b]
-        _curvatures(columns, room, blocks, terms, hessian)
         promise += _solve(hessian, penalty, step)
-        length = _safe_length(columns, room, blocks, terms, step)
+        # Most steps are too short to need a look at each cell.
+        length, most_rise = OVERSHOOT, 0.0
+        for a in range(terms):
+            most_rise += abs(step[a]) * reach[a]
+        if length * most_rise > LARGEST_RISE:
+            length = _safe_length(columns, room, blocks, terms, step)
         for a in range(terms):
             coefficients[group, a] += length * step[a]
     return 2 * total(loss), promise
@@ -204,7 +217,7 @@ def saturated_loss(votes: Floats, totals: Floats) -> float:
 
 @kernel
 def counts(keys: Integers | Rows, size: int) -> Integers:
-    """`np.bincount` for keys below `size`, in a third of its time."""
+    """`np.bincount` for keys below `size`, without its copy of the keys and its search for their range."""
     found = np.zeros(size, np.int64)
     for key in keys:
         found[np.uint64(key)] += 1
@@ -269,4 +282,7 @@ class Regressions:
         columns.fill(0)
         # An odd last term is paired with the offset, whose sums land in the spare row.
         workspace = columns, scratch(2), np.zeros((terms + 1, terms + 1)), np.zeros(terms + 1)
-        return _newton_steps(self.groups, self.votes, self.totals, design, penalty, coefficients, workspace)
+        reach = np.maximum(design[:-1].max(axis=1), -design[:-1].min(axis=1))
+        return _newton_steps(
+            self.groups, self.votes, self.totals, design, penalty, coefficients, reach, workspace
+        )
