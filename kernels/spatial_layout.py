@@ -39,9 +39,16 @@ def _columns(sizes: Integers, depth: int) -> tuple[Integers, Integers]:
     return race, (sizes[race] + place) // counts[race]
 
 
-def _cost(sizes: Integers, depth: int) -> int:
-    heights = np.sort(_columns(sizes, depth)[1])[::-WIDTH]
-    return int(heights.sum()) + _ROWS_COSTING_AS_MUCH_AS_A_PANEL * len(heights)
+def _best_depth(sizes: Integers) -> int:
+    """The depth with the fewest rows and panels. A panel is as high as its first, and longest, column."""
+    if sizes.max() <= _DEPTHS[0]:
+        return int(_DEPTHS[0])
+    counts = -(-sizes // _DEPTHS[:, None])
+    longest_first = np.argsort(-sizes / counts, axis=1, kind="stable")
+    counts = np.take_along_axis(counts, longest_first, axis=1)
+    heights = -(-sizes[longest_first] // counts)
+    panels_begun = np.diff(-(-np.cumsum(counts, axis=1) // WIDTH), axis=1, prepend=0)
+    return int(_DEPTHS[(panels_begun * (heights + _ROWS_COSTING_AS_MUCH_AS_A_PANEL)).sum(axis=1).argmin()])
 
 
 def pack(
@@ -51,8 +58,7 @@ def pack(
 
     `sizes`, `midpoints` and `copies` have one entry for each race.
     """
-    depths = _DEPTHS if sizes.max() > _DEPTHS[0] else _DEPTHS[:1]
-    race, lengths = _columns(sizes, min(depths, key=lambda depth: _cost(sizes, depth)))
+    race, lengths = _columns(sizes, _best_depth(sizes))
     longest_first = np.argsort(-lengths, kind="stable")
     slot = np.argsort(longest_first)
     heights = lengths[longest_first][::WIDTH]

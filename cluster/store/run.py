@@ -7,7 +7,7 @@ import json
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from electorate.cluster.errors import ElectorateError, UnreachableError, UsageError
 from electorate.cluster.store.compare import changes
@@ -33,9 +33,7 @@ from electorate.cluster.store.records import (
     start_of,
     version_folder,
 )
-
-if TYPE_CHECKING:
-    import pandas as pd
+from electorate.cluster.store.tables import ParquetTables
 
 # Opens the finished page of a run.
 Reporter = Callable[[Manifest], AbstractContextManager[IO[bytes]]]
@@ -116,15 +114,14 @@ class Run:
         self,
         recipe: Recipe,
         facts: Facts,
-        tables: Mapping[str, pd.DataFrame],
+        tables: ParquetTables,
         attachments: Mapping[str, bytes] | None = None,
     ) -> Version:
         """Store a fit's tables and any other files by name, and last its manifest."""
         digest = fingerprint(recipe)
-        contents = {
-            f"{table}.parquet": frame.to_parquet(index=False, compression="zstd")
-            for table, frame in tables.items()
-        } | dict(attachments or {})
+        contents = {f"{table}.parquet": file for table, file in tables.files.items()} | dict(
+            attachments or {}
+        )
         folder = self._write_files(recipe.name, digest, contents)
         version = Version(
             **dict(recipe),
@@ -133,7 +130,7 @@ class Run:
             fitted_by=self.id,
             folder=folder,
             tables=_table_paths(folder, tables),
-            rows={table: len(frame) for table, frame in tables.items()},
+            rows=tables.rows,
             sizes={file: len(content) for file, content in contents.items()},
         )
         self.store.files.write(f"{folder}/{MANIFEST}", version.encoded())

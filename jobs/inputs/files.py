@@ -33,6 +33,15 @@ class Files:
         self._urls: dict[str, str] = {}
         self._contents: dict[str, bytes] = {}
         self._matches: dict[str, list[str]] = {}
+        self._parts: dict[str, list[str]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy in another process needs no store for the files that have been fetched."""
+        return vars(self) | {"_contents": {label: bytes(view) for label, view in self._contents.items()}}
+
+    @property
+    def fetched_bytes(self) -> int:
+        return sum(map(len, self._contents.values()))
 
     @property
     def urls(self) -> list[str]:
@@ -52,7 +61,9 @@ class Files:
         if not url.lower().endswith(".shp"):
             return [label]
         beside = (url[:-3] + (ending.upper() if url.endswith("SHP") else ending) for ending in _SIDECARS)
-        return [label, *(self._register(one) for one in beside if _on_store(one, _exists))]
+        if label not in self._parts:
+            self._parts[label] = [self._register(one) for one in beside if _on_store(one, _exists)]
+        return [label, *self._parts[label]]
 
     def content(self, label: str) -> bytes:
         def fetch(store: Any, path: str) -> bytes:
@@ -69,7 +80,7 @@ class Files:
 
         if label not in self._contents:
             self._contents[label] = _on_store(self._urls[label], fetch)
-        return self._contents[label]
+        return memoryview(self._contents[label])
 
     def sha256(self, label: str) -> str:
         return hashlib.sha256(self.content(label)).hexdigest()

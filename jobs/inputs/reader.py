@@ -60,6 +60,10 @@ class Inputs:
         return {part: self._files.sha256(part) for label in labels for part in self._files.parts(label)}
 
     @property
+    def fetched_bytes(self) -> int:
+        return self._files.fetched_bytes
+
+    @property
     def urls(self) -> list[str]:
         """Where every file that was read lies."""
         return self._files.urls

@@ -36,7 +36,7 @@ def _section(store: Store, version: Version) -> str | None:
     if (section := store.section(version)) is not None:
         return section
     try:
-        section = draw_section(version.model, stored_result(store, version))
+        section = draw_section(version.model, stored_result(version, store.tables(version)))
     except UnreachableError:
         raise
     except Exception as error:

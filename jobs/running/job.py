@@ -19,6 +19,7 @@ from electorate.cluster.store.run import Run
 from electorate.cluster.version import code_version
 from electorate.jobs.plan import Plan, read_plan
 from electorate.jobs.report.page import open_page
+from electorate.jobs.running.fitter import Fitter
 from electorate.jobs.running.refit import Refitter
 from electorate.jobs.running.samples import disagreements
 from electorate.jobs.running.window import run_fits
@@ -62,7 +63,7 @@ def run_plan(
         extra=event("run_started", run=run.id, fits=len(chosen.fits)),
     )
     forced = (only or plan.fits) if force else ()
-    refitter = Refitter(run, plan.base, seed, code_version(), forced, draw=report)
+    refitter = Refitter(run, plan.base, Fitter(list(chosen.fits), seed), code_version(), forced, draw=report)
     try:
         with connected() as client, Progress(len(chosen.fits), live) as progress:
             outcomes = run_fits(chosen, refitter, client, progress)

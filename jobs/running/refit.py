@@ -4,17 +4,17 @@ import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+import pandas as pd
+
 from electorate.cluster.errors import InputError, UnreachableError
 from electorate.cluster.store.outages import RefusedError
-from electorate.cluster.store.records import SECTION, Facts, InputFile, Outcome, Recipe, Version
+from electorate.cluster.store.records import SECTION, InputFile, Outcome, Recipe, Version
 from electorate.cluster.store.run import Run
 from electorate.cluster.tasks import Tasks
-from electorate.jobs.context import Context
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.plan import PlannedFit
 from electorate.jobs.report.fragment import draw_section
-from electorate.jobs.result import Result
-from electorate.jobs.running.samples import sample_files
+from electorate.jobs.running.fitter import Fitter
 from electorate.jobs.stored import stored_result
 from electorate.jobs.wording import described
 
@@ -33,7 +33,7 @@ class Refitter:
 
     run: Run
     base: str
-    seed: int
+    fitter: Fitter
     code: str
     forced: Collection[str]
     draw: bool
@@ -49,36 +49,34 @@ class Refitter:
             model=fit.model.name,
             settings=fit.settings.model_dump(mode="json"),
             inputs=[InputFile(path=path, sha256=digest) for path, digest in hashes.items()],
-            seed=self.seed,
+            seed=self.fitter.seed,
             code=self.code,
             upstream={name: version.fingerprint for name, version in versions.items()},
         )
-        result = None
-        version = None if fit.name in self.forced else self.run.reusable(recipe)
+        store = self.run.store
+        version = reused = None if fit.name in self.forced else self.run.reusable(recipe)
         if version is None:
-            earlier = {name: stored_result(self.run.store, built_on) for name, built_on in versions.items()}
-            context = Context(self.seed, tasks, earlier)
-            with context.stage("total"):
-                result = fit.model.fit(fit.name, fit.settings, inputs, context)
-            result.simulated |= any(version.simulated for version in versions.values())
-            facts = Facts.model_validate({**vars(result), "timings": context.timings})
-            version = self.run.save(recipe, facts, result.tables, sample_files(inputs.elections))
-        seconds = time.perf_counter() - began
+            earlier = {name: stored_result(used, store.tables(used)) for name, used in versions.items()}
+            fitted = self.fitter(fit, inputs, tasks, earlier)
+            version = self.run.save(recipe, fitted.facts, fitted.tables, fitted.attachments)
+            tables: Mapping[str, pd.DataFrame] = fitted.tables
+        else:
+            tables = store.tables(version)
         return Outcome(
             model=fit.model.name,
-            status="reused" if result is None else "fitted",
-            seconds=round(seconds, 3),
-            run_warnings=self._draw(version, result, tasks) if self.draw else [],
+            status="reused" if reused else "fitted",
+            seconds=round(time.perf_counter() - began, 3),
+            run_warnings=self._draw(version, tables, tasks) if self.draw else [],
             result=version,
         )
 
-    def _draw(self, version: Version, fresh: Result | None, tasks: Tasks) -> list[str]:
+    def _draw(self, version: Version, tables: Mapping[str, pd.DataFrame], tasks: Tasks) -> list[str]:
         """Store the section if it is missing. A failure is only a warning, since the fit is safe by now."""
         store, path = self.run.store, f"{version.folder}/{SECTION}"
-        if fresh is None and path in store.files.sizes(version.folder):
+        if path in store.files.sizes(version.folder):
             return []
         try:
-            section = tasks.run(draw_section, version.model, fresh or stored_result(store, version))
+            section = tasks.run(draw_section, version.model, stored_result(version, tables))
         except UnreachableError:
             raise
         except Exception as error:

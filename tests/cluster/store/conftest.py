@@ -3,6 +3,7 @@ import pytest
 
 from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import Facts, Outcome, Recipe
+from electorate.cluster.store.tables import ParquetTables
 from tests.servers import bucket, minio
 
 __all__ = ["bucket", "minio"]
@@ -24,7 +25,9 @@ def fitted():
             name=name, model="any", settings={"value": value}, inputs=[], seed=0, code="", upstream={}
         )
         found = run.reusable(recipe)
-        version = found or run.save(recipe, Facts(), {"table": pd.DataFrame({"value": [value]})})
+        version = found or run.save(
+            recipe, Facts(), ParquetTables({"table": pd.DataFrame({"value": [value]})})
+        )
         return {name: Outcome(model="any", status="reused" if found else "fitted", seconds=0, result=version)}
 
     return outcome
