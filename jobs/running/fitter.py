@@ -19,7 +19,7 @@ from electorate.jobs.result import Result
 from electorate.jobs.running.samples import sample_files
 
 # A plan's last fits fan out, and so fill the workers that the others leave idle.
-FANNED_OUT = 8
+FANNED_OUT = 10
 MOST_BYTES = 10_000_000
 PATIENCE_SECONDS = 60.0
 
