@@ -21,6 +21,7 @@ from electorate.cluster.store.records import (
     Snapshot,
     Version,
 )
+from electorate.cluster.store.tables import decoded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -113,11 +114,10 @@ class Store:
 
     def arrow_table(self, version: Version, table: str) -> pa.Table:
         import pyarrow as pa
-        from pyarrow.parquet import ParquetFile
 
         path = version.tables[table]
         try:
-            return ParquetFile(pa.BufferReader(self.files.read(path) or b"")).read()
+            return decoded(self.files.read(path) or b"")
         except (pa.ArrowException, OSError):
             raise UsageError(f"{self.url}/{path} is missing or damaged. Refit with --force.") from None
 

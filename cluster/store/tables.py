@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
+
+
+def decoded(file: bytes) -> pa.Table:
+    """In this thread: one of Arrow's that lets go of Python's bytes while Python exits aborts the process."""
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
+
+    return ParquetFile(pa.BufferReader(file), pre_buffer=False).read(use_threads=False)
 
 
 class ParquetTables(Mapping[str, "pd.DataFrame"]):
@@ -21,11 +29,12 @@ class ParquetTables(Mapping[str, "pd.DataFrame"]):
         self._frames: dict[str, pd.DataFrame] = {}
 
     def __getitem__(self, table: str) -> pd.DataFrame:
-        from pyarrow.parquet import ParquetFile
-
         if table not in self._frames:
-            self._frames[table] = ParquetFile(io.BytesIO(self.files[table])).read().to_pandas()
+            self._frames[table] = decoded(self.files[table]).to_pandas()
         return self._frames[table]
+
+    def __contains__(self, table: object) -> bool:
+        return table in self.files
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.files)
