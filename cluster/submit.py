@@ -11,6 +11,7 @@ import click
 
 from electorate.cluster.connect import connected
 from electorate.cluster.errors import ElectorateError
+from electorate.cluster.garbage import collect_less_often
 
 _ADDRESS = re.compile(r"\w+://.*|.*:\d+")
 
@@ -49,6 +50,7 @@ def main(threads: int | None, words: tuple[str, ...]) -> None:
     The exit status is the script's, or 2 for a bad call, or 3 when the cluster is out of reach.
     """
     address, script, arguments = _split(words)
+    collect_less_often()
     try:
         with nullcontext() if arguments == ["--help"] else connected(address, threads):
             _run_script(script, arguments)

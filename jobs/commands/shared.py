@@ -1,7 +1,5 @@
 """What every command shares: its logs, its exit status and some options."""
 
-import atexit
-import gc
 import io
 import logging
 import sys
@@ -11,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from electorate.cluster.errors import ElectorateError
+from electorate.cluster.garbage import collect_less_often
 from electorate.cluster.logs import configure_logs, event
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
@@ -30,8 +29,7 @@ class Command(click.Command):
 
     def invoke(self, context: click.Context) -> Any:
         configure_logs(context.params.get("log_format", "text"))
-        # Python's last sweeps for garbage would take a tenth of a small job's time.
-        atexit.register(gc.freeze)
+        collect_less_often()
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A precinct's name must not crash the output under another locale.
             sys.stdout.reconfigure(encoding="utf-8", errors="replace")
