@@ -16,7 +16,7 @@ from electorate.jobs.spatial.load import load
 from electorate.jobs.spatial.mixture import from_powell, to_parameters, to_powell, to_sampler
 from electorate.jobs.spatial.moves import random_start
 from electorate.jobs.spatial.settings import Settings
-from electorate.jobs.spatial.solve import parameters_of, solve
+from electorate.jobs.spatial.solve import free_parameters, solve
 from electorate.kernels.powell import maximise
 from electorate.kernels.spatial_density import PowellTarget, SamplerTarget, log_posterior
 from electorate.kernels.target import log_densities
@@ -57,13 +57,13 @@ def main():
     target, mode = SamplerTarget(packed.votes), to_sampler(best.mixture)
     sampling, sample = cpu_seconds(
         lambda: sample_posterior(
-            Context(), "k4", target, mode, parameters_of, settings.chains, settings.draws
+            Context(), "k4", target, mode, free_parameters, settings.chains, settings.draws
         ),
         3,
     )
     compiling, compiled = cpu_seconds(lambda: spatial_peers.compiled_nutpie(election, mode))
     nuts, points = cpu_seconds(lambda: spatial_peers.nutpie_draws(compiled, draws=4000))
-    peer = diagnosed([None] * len(points), parameters_of(points))
+    peer = diagnosed([None] * len(points), free_parameters(points))
     gap = np.abs(peer.parameters.mean(axis=(0, 1)) - sample.parameters.mean(axis=(0, 1)))
     assert (gap < 0.2 * sample.parameters.std(axis=(0, 1))).all(), "the samplers disagree"
     speed, peer_speed = sample.ess.min() / sampling, peer.ess.min() / nuts

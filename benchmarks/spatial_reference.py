@@ -20,3 +20,8 @@ def log_posterior(left_votes, right_votes, midpoint, weight, mean, sd):
     return logsumexp(scores(left_votes, right_votes, midpoint, weight, mean, sd), axis=0).sum() + log_prior(
         mean, sd
     )
+
+
+def as_mixture(weight, mean, sd):
+    """The same parameters in the kernels' coordinates."""
+    return np.array([np.log(weight / weight.sum()), -mean / sd, 1 / sd])

@@ -118,13 +118,13 @@ def predictive(tables: Tables) -> Chart:
     shares.set_ylim(bottom=0)
     shares.legend(ncols=2, loc="upper center", columnspacing=1, handlelength=1.2)
     fitted.axline((0.5, 0.5), slope=1, color=MUTED, linewidth=1)
-    fitted.scatter(districts["fitted_left_share"], districts["left_share"], s=14, color=INK)
-    fitted.set(xlabel="District's fitted left share", ylabel="Observed left share")
+    fitted.scatter(districts["predicted_left_share"], districts["left_share"], s=14, color=INK)
+    fitted.set(xlabel="District's predicted left share", ylabel="Observed left share")
     return Chart(
         "Predictive checks",
         figure,
         "If the model were true, the black line would mostly stay inside the band of simulated elections, "
-        "and the districts would lie on the diagonal.",
+        "and the districts would lie near the diagonal. A prediction uses only the district's candidates.",
     )
 
 

@@ -70,7 +70,9 @@ def main_findings(tables: Mapping[str, pd.DataFrame], k: int) -> list[str]:
         f"Voters' positions have variance {voters}; candidates' have {candidates}.",
     ]
     if (excess := (checks["observed"] / checks["simulated"])[OVERDISPERSION]) > 1.5:
-        sentences.append(f"Votes vary {excess:.1f} times as much within clusters as the model allows.")
+        sentences.append(
+            f"Within clusters, votes vary {excess:.1f} times as much as in elections simulated from the fit."
+        )
     if "validation" in tables:
         sentences += validation_findings(tables["validation"][tables["validation"]["k"] == k])
     return sentences
@@ -96,8 +98,8 @@ def scale_warnings(polarization: pd.DataFrame, k: int) -> list[str]:
     if variance.value > _UNRESPONSIVE_FACTOR * rows["candidates", "variance"].value:
         evidence.append("in some cluster the left's share barely rises with the candidates' midpoint")
     return [
-        f"The scale is barely identified: {'; '.join(evidence)}. Rely on the order of precincts and "
-        "districts, not on the distances between them."
+        f"The scale is barely identified: {'; '.join(evidence)}. Rely on the clusters' members and "
+        "left shares. Positions, and even the order of districts by them, are unsure."
     ]
 
 

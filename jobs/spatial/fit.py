@@ -19,7 +19,7 @@ from electorate.jobs.spatial.resampling import (
 )
 from electorate.jobs.spatial.settings import Settings, headline
 from electorate.jobs.spatial.solve import Solution, solve
-from electorate.jobs.spatial.tables import draws_of, estimate_tables, method_table, search_tables
+from electorate.jobs.spatial.tables import estimate_tables, method_table, search_tables
 from electorate.jobs.validation import validated
 from electorate.kernels.arrays import Floats
 
@@ -72,7 +72,7 @@ def _analysed(
     with context.stage("bootstrap"):
         resampled = bootstrapped(context, packed, districts, replicates, starts)
     with context.stage("analysis"):
-        draws = draws_of(solution).reshape(-1, *mixture.shape)
+        draws = solution.draws.reshape(-1, *mixture.shape)
         draws = draws[np.linspace(0, len(draws) - 1, SIMULATIONS).astype(int)]
         [checks] = context.repeat("checks", 1, predictive_checks, packed, mixture, draws)
         searched = tasks.run(search_tables, solution, packed)

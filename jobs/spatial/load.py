@@ -128,6 +128,11 @@ def _shapes(inputs: Inputs, source: Source, units: "pd.Series[str]") -> pd.DataF
         ours = units.drop_duplicates()
         spelling = dict(zip(district_key(ours), ours, strict=True))
         shapes[unit] = district_key(shapes[unit]).map(spelling).fillna(shapes[unit])
+        if others := set(shapes[unit]) - set(ours):
+            inputs.notes.append(
+                f"The fit says nothing about {len(others):,} of the {shapes[unit].nunique():,} districts in "
+                "the shapes, which have no race in the precincts table."
+            )
     report_unmatched(
         inputs,
         f"The {unit} shapes",

@@ -14,10 +14,6 @@ def parameter_names(clusters: int) -> list[str]:
     return [f"{name}_{cluster + 1}" for name in PARAMETERS for cluster in range(clusters)]
 
 
-def from_parameters(weight: Floats, mean: Floats, sd: Floats) -> Floats:
-    return np.array([np.log(weight / weight.sum()), -mean / sd, 1 / sd])
-
-
 def to_parameters(mixture: Floats) -> Floats:
     """Weights, means and sds in place of the three rows; leading axes are kept."""
     log_weight, intercept, slope = np.moveaxis(mixture, -2, 0)

@@ -35,6 +35,12 @@ class Solution:
     def best(self) -> Mode:
         return self.modes[0][0]
 
+    @property
+    def draws(self) -> Floats:
+        """(chains, draws, parameters), with a lone cluster's weight restored."""
+        free = self.sample.parameters
+        return np.insert(free, 0, 1.0, axis=-1) if free.shape[-1] == 2 else free
+
 
 def solve(context: Context, settings: Settings, packed: Packed, clusters: int, label: str) -> Solution:
     """`packed` is a handle from `context.tasks.share`."""
@@ -56,7 +62,7 @@ def solve(context: Context, settings: Settings, packed: Packed, clusters: int, l
         with context.stage("sampling"):
             target, centre = tasks.run(_posterior_at, best.mixture, packed)
             sample = sample_posterior(
-                context, label, tasks.share(target), centre, _free_parameters, settings.chains, settings.draws
+                context, label, tasks.share(target), centre, free_parameters, settings.chains, settings.draws
             )
             visited = tasks.run(_visited, sample.chains, packed)
     modes = distinct(reached)
@@ -64,14 +70,10 @@ def solve(context: Context, settings: Settings, packed: Packed, clusters: int, l
     return Solution(modes, tasks.run(_masses, [mode for mode, _ in modes], packed), restarts, sample, visited)
 
 
-def parameters_of(points: Floats) -> Floats:
-    """Sampler points as weights, means and sds, along the last axis."""
-    return to_parameters(from_sampler(points)).reshape(*points.shape[:-1], -1)
-
-
-def _free_parameters(points: Floats) -> Floats:
-    """A lone cluster's weight is always 1, so it has no diagnostics."""
-    return parameters_of(points)[..., 1 if points.shape[-1] == 2 else 0 :]
+def free_parameters(points: Floats) -> Floats:
+    """Weights, means and sds, along the last axis. A lone cluster's weight is always 1, and is left out."""
+    parameters = to_parameters(from_sampler(points)).reshape(*points.shape[:-1], -1)
+    return parameters[..., 1 if points.shape[-1] == 2 else 0 :]
 
 
 def _posterior_at(mixture: Floats, packed: Packed) -> tuple[SamplerTarget, Floats]:
@@ -107,7 +109,7 @@ def _diagnosed_walks(chains: list[Chain], packed: Packed) -> Sample:
     for chain in chains:
         order = cluster_order(from_sampler(chain.best_point), packed.election)
         relabelled.append(chain._replace(points=to_sampler(from_sampler(chain.points)[..., order])))
-    return diagnosed(relabelled, _free_parameters(np.stack([chain.points for chain in relabelled])))
+    return diagnosed(relabelled, free_parameters(np.stack([chain.points for chain in relabelled])))
 
 
 def _visited(chains: list[Chain], packed: Packed) -> list[Mode]:

@@ -17,15 +17,10 @@ from electorate.jobs.spatial.mixture import (
 from electorate.jobs.spatial.moves import Mode, highest
 from electorate.jobs.spatial.resampling import log_likelihood
 from electorate.jobs.spatial.search import SAME_MODE
-from electorate.jobs.spatial.solve import Solution, parameters_of
+from electorate.jobs.spatial.solve import Solution
 from electorate.kernels.arrays import Floats
 
 _MODES_LISTED = 50
-
-
-def draws_of(solution: Solution) -> Floats:
-    """(chains, draws, parameters)."""
-    return parameters_of(np.stack([chain.points for chain in solution.sample.chains]))
 
 
 def _flat(mode: Mode, election: Election) -> Floats:
@@ -42,10 +37,15 @@ def _metric_bounds(replicates: list[Estimates], key: tuple[str, str]) -> Floats:
     return np.array(interval(values or [np.nan]))
 
 
+def _with_numbers_padded(labels: "pd.Series[str]") -> "pd.Series[str]":
+    """So that district 2 sorts before district 10."""
+    return labels.str.replace(r"\d+", lambda number: number[0].zfill(20), regex=True)
+
+
 def method_table(solution: Solution, packed: Packed) -> pd.DataFrame:
     """Each parameter by each method, with the posterior's interval, which is conditional on the model."""
     clusters = solution.best.mixture.shape[1]
-    draws = draws_of(solution).reshape(-1, 3 * clusters)
+    draws = solution.draws.reshape(-1, 3 * clusters)
     low, high = interval(draws)
     fixed = np.full(draws.shape[1] - len(solution.sample.rhat), np.nan)
     return pd.DataFrame(
@@ -68,7 +68,7 @@ def search_tables(solution: Solution, packed: Packed) -> dict[str, pd.DataFrame]
     """What the optimiser and the sampler did."""
     best, restarts, sample = solution.best, solution.restarts, solution.sample
     clusters, precincts = best.mixture.shape[1], len(packed.election.left_votes)
-    names, draws = parameter_names(clusters), draws_of(solution)
+    names, draws = parameter_names(clusters), solution.draws
     chain, draw = np.indices(draws.shape[:2]).reshape(2, -1)
     modes = solution.modes[:_MODES_LISTED]
     polished = np.array([restart.polished.log_posterior for restart in restarts])
@@ -136,7 +136,7 @@ def estimate_tables(
     polarization["low"], polarization["high"] = np.transpose(limits)
 
     election, chances = packed.election, packed.memberships(mixture)
-    _, mean, sd = to_parameters(mixture)
+    weight, mean, sd = to_parameters(mixture)
     shares = np.repeat(left_shares(mixture, election.midpoint), election.sizes, axis=1)
     fitted = precincts.assign(
         cluster=chances.argmax(axis=0) + 1,
@@ -164,6 +164,7 @@ def estimate_tables(
             "voters": voters,
             "left_share": election.by_district(election.left_votes) / voters,
             "fitted_left_share": per_voter(fitted["fitted_left_share"]),
+            "predicted_left_share": per_voter(weight @ shares),
             "mean": estimates.district_means,
             "low": low,
             "high": high,
@@ -175,6 +176,6 @@ def estimate_tables(
     return {
         "clusters": clusters,
         "polarization": polarization,
-        "districts": districts,
+        "districts": districts.sort_values("district", key=_with_numbers_padded),
         "precincts": fitted[[*leading, *fitted.columns.drop(leading)]],
     }

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from benchmarks.spatial_reference import as_mixture
 from electorate.jobs.context import Context
 from electorate.jobs.sampling import diagnosed, laplace_factor, sample_posterior
-from electorate.jobs.spatial.mixture import from_parameters, to_sampler
-from electorate.jobs.spatial.solve import parameters_of
+from electorate.jobs.spatial.mixture import to_sampler
+from electorate.jobs.spatial.solve import free_parameters
 from electorate.kernels.metropolis import Proposal, run_chain
 from electorate.kernels.spatial_density import SamplerTarget
 from electorate.kernels.spatial_layout import pack
@@ -30,7 +31,7 @@ MODE = np.array([0.0, 1.0])
 
 
 def mean_and_log_sd(points):
-    _, mean, sd = np.moveaxis(parameters_of(points), -1, 0)
+    mean, sd = np.moveaxis(free_parameters(points), -1, 0)
     return np.stack([mean, np.log(sd)], axis=-1)
 
 
@@ -70,9 +71,9 @@ def test_weights_follow_their_closed_form():
     midpoint = np.tile([-0.5, 0.5], 4)
     mean = np.repeat([1.0, -1.0], [6, 2])
     left = (2000 * special.ndtr(midpoint - mean)).round()
-    mode = to_sampler(from_parameters(np.array([0.75, 0.25]), np.array([1.0, -1.0]), np.ones(2)))
+    mode = to_sampler(as_mixture(np.array([0.75, 0.25]), np.array([1.0, -1.0]), np.ones(2)))
     sample = sample_posterior(
-        Context(), "", target_of(left, 2000 - left, midpoint), mode, parameters_of, 10, 1000
+        Context(), "", target_of(left, 2000 - left, midpoint), mode, free_parameters, 10, 1000
     )
     assert_mean(sample, 0, 0.7)
     assert sample.parameters[..., 0].std() == pytest.approx(stats.beta(7, 3).std(), rel=0.04)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 from benchmarks import spatial_reference as reference
-from electorate.jobs.spatial.mixture import from_parameters, from_powell, to_parameters, to_powell
+from electorate.jobs.spatial.mixture import from_powell, to_parameters, to_powell
 from electorate.kernels.powell import maximise
 from electorate.kernels.spatial_density import PowellTarget, log_posterior
 from electorate.kernels.spatial_em import em_step, memberships, polish
@@ -34,7 +34,7 @@ class Case:
             random.normal(0, reach, clusters),
             random.lognormal(0, 1, clusters),
         )
-        self.mixture = from_parameters(*self.parameters)
+        self.mixture = reference.as_mixture(*self.parameters)
 
 
 cases = st.builds(

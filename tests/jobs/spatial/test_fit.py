@@ -53,6 +53,12 @@ def test_tables_follow_from_the_reported_clusters(result):
     assert result["districts"].set_index("district").loc["7", "mean"] == pytest.approx(
         np.average((parameters[1] @ chances)[inside], weights=voters[inside])
     )
+    weight, mean, sd = parameters
+    [midpoint] = rows["midpoint"][inside].unique()
+    assert result["districts"].set_index("district").loc["7", "predicted_left_share"] == pytest.approx(
+        weight @ special.ndtr((midpoint - mean) / sd)
+    )
+    assert list(result["districts"]["district"]) == [str(number) for number in range(1, 25)]
     restarts = result["restarts"]
     assert len(restarts) == 20
     assert (restarts["log_posterior"] >= restarts["raw_log_posterior"]).all()
@@ -206,8 +212,16 @@ def test_maps_are_centred_between_the_candidates_on_any_scale():
     [areas] = (
         maps(seven_points["district_shapes"], seven_points.tables, "district").figure.axes[0].collections
     )
-    np.testing.assert_allclose(areas.get_array(), seven_points["districts"]["mean"])
+    means = seven_points["districts"].set_index("district")["mean"]
+    np.testing.assert_allclose(areas.get_array(), means[seven_points["district_shapes"]["district"]])
     assert areas.norm.vcenter == pytest.approx(4, abs=0.15)
+
+
+def test_districts_that_have_a_shape_but_no_race_are_counted():
+    shapely = pytest.importorskip("shapely")
+    boxes = shapely.to_wkb([shapely.box(east, 40, east + 1, 41) for east in range(29)])
+    shapes = pd.DataFrame({"district": range(1, 30), "geometry": boxes})
+    assert "nothing about 5 of the 29 districts" in fit(shapes=shapes, bootstrap=0).findings[-1]
 
 
 def test_points_are_refused_as_shapes():
