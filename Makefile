@@ -26,7 +26,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.runtime: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
-	$(BIN)/pip install -q -c $(CONSTRAINTS) -e .
+	$(BIN)/pip install -q -c $(CONSTRAINTS) -e ".[geo]"
 	@touch $@
 
 .venv/.dev: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip

@@ -32,6 +32,8 @@ class _PromptWorker(Worker):
     async def close(self, *arguments: Any, **keywords: Any) -> Any:
         """Leave running tasks behind, so that Ctrl-C ends the program at once."""
         keywords["executor_wait"] = False
+        # It would warn of each task that it leaves.
+        logging.getLogger("distributed.worker.state_machine").setLevel(logging.ERROR)
         return await super().close(*arguments, **keywords)
 
 

@@ -33,4 +33,6 @@ class Result:
     simulated: bool = False
 
     def __getitem__(self, table: str) -> pd.DataFrame:
+        if table not in self.tables:
+            raise KeyError(f"There is no table {table}. The tables are {', '.join(self.tables)}.")
         return self.tables[table]

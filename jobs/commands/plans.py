@@ -1,15 +1,22 @@
 """The commands that start from a plan: init, check and fit."""
 
+from __future__ import annotations
+
 import shlex
 import sys
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from electorate.cluster.errors import UsageError
 from electorate.cluster.logs import LogFormat
 from electorate.jobs.commands.shared import Command, data_option, location, log_format_option, only_option
 from electorate.jobs.registry import MODELS
+
+if TYPE_CHECKING:
+    from electorate.cluster.store.reading import Store
 
 
 @click.command(cls=Command)
@@ -101,6 +108,8 @@ def fit(
     from electorate.jobs.terminal.summary import log_summary, print_summary
 
     store = Store(output)
+    if plan is None and click.get_current_context().get_parameter_source("output") is ParameterSource.DEFAULT:
+        _require_no_real_results(store)
     as_text = log_format == "text"
     planned = example_plan() if plan is None else nullcontext(read_plan(plan, data))
     with exit_on_sigterm(), planned as chosen:
@@ -109,3 +118,13 @@ def fit(
         )
     (print_summary if as_text else log_summary)(manifest, manifest.results(), store.url)
     sys.exit(0 if manifest.status == "ok" else 1)
+
+
+def _require_no_real_results(store: Store) -> None:
+    """A forgotten PLAN must not put the simulated example among real results."""
+    latest = store.latest()
+    if latest and not all(fit.simulated for fit in latest.fits.values()):
+        raise UsageError(
+            f"No PLAN was given, and {store.url} holds fits of real data. Name the plan, or give the "
+            "simulated example an --output of its own."
+        )

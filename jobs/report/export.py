@@ -1,6 +1,7 @@
 """Write a run's report to a file of the user's choosing, drawing the sections that are missing."""
 
 import logging
+import mimetypes
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,8 @@ def export_report(store: Store, run: str | None, to: str) -> None:
     folder, slash, name = to.rpartition("/")
     if not name or Path(to).is_dir():
         raise UsageError(f"--to {to} is a folder. Name a file, such as report.html.")
+    if mimetypes.guess_type(name)[0] not in (None, "text/html"):
+        raise UsageError(f"--to {to}: the report is an HTML page. End the name in .html.")
     target = files_at(folder + slash or ".")
     with open_page(store, manifest, partial(_section, store)) as page:
         if Path(to).is_symlink() or (Path(to).exists() and not Path(to).is_file()):

@@ -69,8 +69,15 @@ def run_plan(
             outcomes = run_fits(chosen, refitter, client, progress)
         _add_disagreements(run, plan, outcomes)
         return run.publish(outcomes, partial(open_page, store) if report else None)
-    except BaseException as error:
-        run.abandon(described(error) if isinstance(error, Exception) else "It was told to stop.")
+    except Exception as error:
+        run.abandon(described(error))
+        raise
+    except BaseException:
+        log.warning(
+            "Stopped, and nothing was published. The next run will reuse the fits that had finished.",
+            extra=event("run_stopped", run=run.id),
+        )
+        run.abandon("It was told to stop.")
         raise
 
 

@@ -146,6 +146,29 @@ def test_a_file_in_place_of_the_output_is_a_bad_call(electorate, output):
     assert "Check the path" in electorate("show", output / "latest.json", status=2).stderr
 
 
+def test_a_forgotten_plan_leaves_real_results_alone(electorate, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    electorate("fit", write_plan(tmp_path, a={}), "--no-report")
+    assert "No PLAN was given" in electorate("fit", status=2).stderr
+    assert list(latest("results")["fits"]) == ["a"]
+
+
+def test_the_report_is_not_saved_under_another_formats_name(electorate, output, tmp_path):
+    assert "HTML" in electorate("report", output, "--to", tmp_path / "report.pdf", status=2).stderr
+    assert not (tmp_path / "report.pdf").exists()
+
+
+def test_reading_a_table_starts_no_thread_that_could_abort_the_exit(output):
+    program = f"""
+import psutil, pyarrow.parquet
+from electorate.cluster.store.reading import Store
+store = Store({str(output)!r})
+fit, before = store.snapshot().fits["a"], psutil.Process().num_threads()
+print(store.arrow_table(fit, "rows").num_rows > 0, psutil.Process().num_threads() - before)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True 0\n"
+
+
 def test_an_empty_output_is_refused(electorate, tmp_path):
     assert "it is empty" in electorate("fit", write_plan(tmp_path, a={}), "--output", "", status=2).stderr
 

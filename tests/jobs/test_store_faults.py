@@ -75,7 +75,7 @@ def test_a_killed_run_leaves_the_last_whole_and_a_rerun_does_the_rest(
     job = launch(plan, output)
     reached(gate, job)
     job.send_signal(stop)
-    finish(job, status)
+    assert ("nothing was published" in finish(job, status)) == (state == "stopped")
     assert (latest(output), totals(output)) == (before, {"a": 3, "b": 3})
     runs = json.loads(electorate("runs", output, "--format", "json").stdout)
     assert [run["status"] for run in runs] == ["ok", state]
