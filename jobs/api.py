@@ -10,7 +10,8 @@ from electorate.cluster.tasks import Tasks
 from electorate.cluster.threads import one_native_thread
 from electorate.jobs.context import Context
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.plan import checked_settings, model_named
+from electorate.jobs.keys import checked_keys
+from electorate.jobs.plan import model_named
 from electorate.jobs.result import Result
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def fit(
         InputError: An input cannot be used.
     """
     chosen = model_named(model)
-    settings = checked_settings(chosen, keys, model)
+    settings = checked_keys(chosen.settings, keys, model)
     upstream = upstream or {}
     for needed in settings.upstream().keys() - upstream.keys():
         raise UsageError(f'{model} builds on the fit "{needed}". Pass upstream={{"{needed}": result}}.')

@@ -55,11 +55,6 @@ def model_named(name: str) -> Model:
     return MODELS[name]
 
 
-def checked_settings(model: Model, keys: Mapping[str, Any], place: str) -> FitSettings:
-    """Raises UsageError with every problem, each line beginning with `place`."""
-    return checked_keys(model.settings, keys, place)
-
-
 def read_plan(url: str, data: str | None = None) -> Plan:
     """Read a plan from any fsspec URL. Relative paths will start from `data`, else from the plan's folder."""
     if data and fsspec.utils.get_protocol(data) == "file" and not fsspec.filesystem("file").isdir(data):
@@ -115,7 +110,9 @@ def parse_plan(content: bytes, label: str) -> dict[str, PlannedFit]:
                 if models.setdefault(name, model) != model:
                     problems.append(f"{place}: the name is taken by [{models[name]}.{name}]. Choose another.")
                 try:
-                    fits[name] = PlannedFit(name, MODELS[model], checked_settings(MODELS[model], keys, place))
+                    fits[name] = PlannedFit(
+                        name, MODELS[model], checked_keys(MODELS[model].settings, keys, place)
+                    )
                 except UsageError as error:
                     problems.append(str(error))
     problems += _upstream_problems(fits.values(), models, label)

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from electorate.cluster.redact import redacted
 from electorate.cluster.store.records import Facts
 from electorate.cluster.store.tables import ParquetTables
 from electorate.cluster.tasks import Tasks, TooLongError
@@ -58,7 +59,9 @@ class Fitter:
     ) -> Fitted:
         """`inputs` has fetched the fit's files."""
         model, size = fit.model.name, inputs.fetched_bytes
-        if fit.name in self._early and not upstream and size < self._most_bytes[model]:
+        # The workers would get the inputs' URLs, so any with a password or a signature stay here.
+        may_travel = not upstream and all(redacted(url) == url for url in inputs.urls)
+        if may_travel and fit.name in self._early and size < self._most_bytes[model]:
             with suppress(TooLongError):
                 return tasks.run(_fitted_whole, fit, inputs, self.seed, PATIENCE_SECONDS)
             # The model's other fits of this size would waste as long.

@@ -39,7 +39,7 @@ def fit(measures: dict[str, "pd.Series[float]"], settings: Settings, context: Co
         warnings += _redrawn(elections)
     validation, lacking = validated(pooled, measures)
     summary = pd.DataFrame(
-        {"k": k} | total_errors(context.random("prediction"), predicted[predicted["k"] == k]) for k in ks
+        {"k": k} | total_errors(context, predicted[predicted["k"] == k]) for k in ks
     ).assign(elections=len(elections), headline=[k == main for k in ks])
     tables = {
         "summary": summary,

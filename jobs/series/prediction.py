@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from electorate.jobs.intervals import interval
+from electorate.jobs.context import Context
+from electorate.jobs.intervals import bootstrap, interval
 from electorate.jobs.spatial.resampling import FEWEST_DISTRICTS
 from electorate.jobs.validation import district_key
+from electorate.kernels.arrays import Floats, Integers
 
 _RESAMPLES = 2000
 
@@ -47,7 +49,11 @@ def _with_errors(predicted: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def total_errors(random: np.random.Generator, predicted: pd.DataFrame) -> dict[str, float]:
+def _resampled_sum(copies: Integers, _: np.random.Generator, values: Floats) -> float:
+    return float(copies @ values)
+
+
+def total_errors(context: Context, predicted: pd.DataFrame) -> dict[str, float]:
     """Both errors over all elections at one K, and the rule's less the baseline's, with its interval.
 
     Districts are resampled with all of their elections, while the fits stay as they are.
@@ -57,7 +63,7 @@ def total_errors(random: np.random.Generator, predicted: pd.DataFrame) -> dict[s
     by_district = errors["difference"].groupby(district_key(predicted["district"])).sum().to_numpy()
     sums = [np.nan]
     if len(by_district) >= FEWEST_DISTRICTS:
-        sums = [random.choice(by_district, len(by_district)).sum() for _ in range(_RESAMPLES)]
+        sums = bootstrap(context, len(by_district), _RESAMPLES, _resampled_sum, by_district, batch=_RESAMPLES)
     low, high = interval(sums)
     totals = {name: float(errors[name].sum(min_count=1)) for name in errors.columns}
     return totals | {"low": float(low), "high": float(high)}
