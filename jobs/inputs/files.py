@@ -25,7 +25,10 @@ _WEB = re.compile(r"https?://")
 
 
 class Files:
-    """Fetches each file once. Its label is its path from the data folder, without credentials."""
+    """Fetches each file once. Its label is its path from the data folder, without credentials.
+
+    A pickled copy needs no store for what has been fetched.
+    """
 
     def __init__(self, base: str) -> None:
         self._base = base if "://" in base else str(Path(base).expanduser().absolute())
@@ -34,10 +37,6 @@ class Files:
         self._contents: dict[str, bytes] = {}
         self._matches: dict[str, list[str]] = {}
         self._parts: dict[str, list[str]] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy in another process needs no store for the files that have been fetched."""
-        return vars(self) | {"_contents": {label: bytes(view) for label, view in self._contents.items()}}
 
     @property
     def fetched_bytes(self) -> int:
@@ -80,7 +79,7 @@ class Files:
 
         if label not in self._contents:
             self._contents[label] = _on_store(self._urls[label], fetch)
-        return memoryview(self._contents[label])
+        return self._contents[label]
 
     def sha256(self, label: str) -> str:
         return hashlib.sha256(self.content(label)).hexdigest()
