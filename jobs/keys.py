@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from electorate.cluster.errors import UsageError
 from electorate.jobs.inputs.problems import nearest
@@ -49,10 +50,14 @@ def _problems(error: ValidationError, kind: type[BaseModel], keys: Mapping[str, 
         elif problem["type"] == "is_instance_of":
             # Only Python can give such a value.
             text = f"should be a {problem['ctx']['class']} (from Python)"
+        elif problem["type"].startswith("date_"):
+            text = "should be a date, written as 2022-11-08"
         else:
             text = problem["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
             for formal, plain in _PLAIN_WORDS.items():
                 text = text.replace(formal, plain)
+            if _is_percentage(problem):
+                text += f". For {problem['input']:g}%, give {problem['input'] / 100:g}"
         if text not in messages[where]:
             messages[where].append(text)
     for where, texts in messages.items():
@@ -64,6 +69,15 @@ def _problems(error: ValidationError, kind: type[BaseModel], keys: Mapping[str, 
         else:
             sentence = ", or ".join([texts[0], *(text.removeprefix("should be ") for text in texts[1:])])
             yield f"{key}{': ' if key else ''}{sentence}{'' if sentence.endswith('?') else '.'}"
+
+
+def _is_percentage(problem: ErrorDetails) -> bool:
+    """Whether a number overshoots a bound of at most ±1, which its hundredth would not."""
+    if not problem["type"].startswith(("greater_than", "less_than")):
+        return False
+    [bound], given = problem["ctx"].values(), problem["input"]
+    numbers = isinstance(bound, int | float) and isinstance(given, int | float)
+    return numbers and 0 < abs(bound) <= 1 <= abs(given) and 1 < given / bound <= 100
 
 
 def _as_typed(location: Location, value: Any) -> Location:

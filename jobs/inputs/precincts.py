@@ -17,6 +17,7 @@ from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.problems import about, gathered, quoted, reject, reject_all
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
+from electorate.jobs.inputs.shares import require_counts
 from electorate.jobs.inputs.source import Source
 
 COLUMNS = (
@@ -58,6 +59,7 @@ def read_precincts(inputs: Inputs, source: Source, districts: Source | None = No
     table = inputs.exclude(table, (left == right)[voted], "tied positions")
     if table.empty:
         raise InputError(f"{label}: every precinct has no votes or tied positions. Check those columns.")
+    require_counts(inputs, table, _VOTES, "precinct")
     for doubt in doubts(table):
         inputs.warn(doubt)
     inputs.elections.append(Election.of(label, table))

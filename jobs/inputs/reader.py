@@ -118,6 +118,7 @@ class Inputs:
         required = {name for name, column in expected.items() if column.required}
         if check and frames and all(required <= set(frame.columns) for frame in frames):
             problems += check(stacked(frames))
+        reject_all(_reversed_mappings(request.source, expected))
         reject_all([*_unknown_columns(request.source, expected), *problems])
         reject_all(_disagreements(selections, expected.values()))
         return frames
@@ -191,6 +192,16 @@ class Inputs:
             self.record(pd.DataFrame({FILE: label, ROW: list(footer), "reason": list(footer.values())}))
         for row, reason in sorted(footer.items())[:1]:
             self.warn(at_row(label, row, f"this is {reason}, and was left out.", len(footer)))
+
+
+def _reversed_mappings(source: Source, expected: Collection[str]) -> Iterator[str]:
+    """These cause most other problems of the table, which can wait."""
+    swapped = {
+        ours: theirs for theirs, ours in source.columns.items() if theirs not in expected and ours in expected
+    }
+    if swapped:
+        pairs = ", ".join(f"{ours} = {quoted(theirs)}" for ours, theirs in swapped.items())
+        yield f"`columns` has its sides swapped. The file's header goes on the right: {{ {pairs} }}."
 
 
 def _unknown_columns(source: Source, expected: Collection[str]) -> Iterator[str]:

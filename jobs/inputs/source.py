@@ -53,7 +53,7 @@ class Source(BaseModel):
         listed = isinstance(path, list | tuple)
         paths = [fspath(one) if isinstance(one, PathLike) else one for one in (path if listed else [path])]
         if not paths or not all(isinstance(one, str) and one.strip() for one in paths):
-            raise ValueError("give a path, or a list of paths")
+            raise ValueError("give a path, a list of paths or, from Python, a DataFrame")
         return paths if listed else str(paths[0])
 
     @field_validator("where")

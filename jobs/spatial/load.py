@@ -47,7 +47,8 @@ def load(settings: Settings, inputs: Inputs) -> Data:
         for unit, source in (("district", settings.shapes), ("precinct", settings.precinct_shapes))
         if source is not None
     }
-    precincts = precincts.sort_values([*RACE, "precinct"], ignore_index=True).drop(columns=[FILE, ROW])
+    # The rows come sorted by precinct, and stay so within a race.
+    precincts = precincts.sort_values(RACE, kind="stable", ignore_index=True).drop(columns=[FILE, ROW])
     return Data(precincts, read_measures(inputs, settings.validation), shapes)
 
 
@@ -65,14 +66,6 @@ def _check_votes(precincts: pd.DataFrame) -> None:
     if (voters > MAX_VOTES).any():
         reject(
             precincts[voters > MAX_VOTES], f"there are over {MAX_VOTES:,.0f} votes. Check the vote columns."
-        )
-    # Rounded shares may add up to a little over the whole, and to less where there are other candidates.
-    shares = voters.max() <= 1.02
-    percentages = voters.max() <= 102 and voters.median() >= 80
-    if (shares or percentages) and (precincts["left_votes"] % 1 > 0).any():
-        raise InputError(
-            f"{precincts[FILE].iloc[0]}: each precinct's votes add up to about {1 if shares else 100} at "
-            "most. Give counts of votes, not shares."
         )
 
 

@@ -132,3 +132,18 @@ def _parses_or_explains(content):
     except UsageError as error:
         outcome = str(error).startswith("plan.toml")
     assert outcome
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("[forecast.a]\nswing = -5", "swing: should be greater than or equal to -0.3. For -5%, give -0.05."),
+        ("[forecast.a]\nswing = 0.4", "swing: should be less than or equal to 0.3."),
+        ("[spatial.a]\nchains = -5", "chains: should be greater than or equal to 1."),
+        ('[polls.a]\nelection_day = "11/8/2022"', "election_day: should be a date, written as 2022-11-08."),
+    ],
+)
+def test_a_percentage_or_another_spelling_of_a_date_is_told_the_right_form(table, message):
+    with pytest.raises(UsageError) as refusal:
+        parse_plan(table.encode(), "plan.toml")
+    assert any(line.endswith(message) for line in str(refusal.value).splitlines())

@@ -115,7 +115,7 @@ class Contests:
                 remedy = (
                     "Keep one, with `where` or the year."
                     if district
-                    else "Give a map of the districts, or keep one."
+                    else "Keep only this office's candidates or, if it has districts, give `districts`."
                 )
                 self.problems.append(
                     f"{found[0].place}: the {runner.name} votes {_in(state, district)}could be for "

@@ -135,3 +135,19 @@ def test_the_thesis_files_get_only_the_warnings_that_they_deserve(real_data):
 def test_elections_that_share_no_precinct_pass_in_silence():
     read = {ids: loaded(election(ids=ids + "{:03}")).elections for ids in ("A", "B")}
     assert compare_elections(read) == {}
+
+
+@pytest.mark.parametrize("whole", [1, 100])
+def test_shares_are_not_taken_for_counts(whole, inputs):
+    table = election()
+    left = table["left_votes"] / (table["left_votes"] + table["right_votes"])
+    with pytest.raises(InputError, match=f"about {whole} at most. Give counts"):
+        read_precincts(
+            inputs, Source(path=table.assign(left_votes=whole * left, right_votes=whole * (0.97 - left)))
+        )
+
+
+def test_whole_numbers_that_add_up_to_100_draw_a_warning(inputs):
+    left = np.random.default_rng(0).integers(20, 80, 300)
+    read_precincts(inputs, Source(path=election().assign(left_votes=left, right_votes=100 - left)))
+    assert "If they are percentages" in inputs.warnings[0]

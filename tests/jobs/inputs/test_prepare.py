@@ -240,7 +240,7 @@ def test_wide_returns_with_a_crosswalk():
     assert 'it lacks 1 of 3 precincts ("c")' in result.warnings[0]
     unshared = prepared(WIDE, districts=crosswalk.drop(columns="share"))
     assert reasons(unshared) == {"split between districts": 30, "no district": 11}
-    with pytest.raises(InputError, match="Give a map of the districts"):
+    with pytest.raises(InputError, match="if it has districts, give `districts`"):
         prepared(WIDE)
 
 

@@ -452,3 +452,9 @@ def test_every_real_table_reads_as_pandas_reads_it(real_data):
         pd.testing.assert_frame_equal(
             table, known.reset_index(drop=True), check_dtype=False, check_exact=True
         )
+
+
+def test_a_mapping_written_backwards_gets_one_line_that_turns_it_round(inputs, write):
+    source = Source(path=write("Ward,Total\na,1\n"), columns={"Ward": "precinct", "Total": "votes"})
+    with pytest.raises(InputError, match=r'^[^\n]*swapped[^\n]*{ precinct = "Ward", votes = "Total" }\.$'):
+        inputs.table(source, [Column("precinct"), Column("votes", "number")])

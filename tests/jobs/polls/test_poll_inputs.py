@@ -185,3 +185,8 @@ def test_an_empty_as_of_is_stored_as_today_until_the_election_is_over(empty):
 def test_keys_that_contradict_each_other_are_refused(fit_rows, keys, message):
     with pytest.raises(UsageError, match=message):
         fit_rows({}, **keys)
+
+
+@pytest.mark.parametrize(("held", "doubted"), [(49, True), (213, False)])
+def test_a_percentage_of_the_seats_draws_a_warning(fit_rows, held, doubted):
+    assert any("not a percentage" in warning for warning in fit_rows({}, seats_held=held).warnings) == doubted
