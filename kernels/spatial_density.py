@@ -11,7 +11,7 @@ import numpy as np
 
 from electorate.kernels.arrays import Floats
 from electorate.kernels.compiler import helper, kernel
-from electorate.kernels.lanes import WIDTH, Lanes, broadcast, if_less, load, store, total
+from electorate.kernels.lanes import Lanes, broadcast, if_less, load, scratch, store, total
 from electorate.kernels.spatial_layout import Votes
 from electorate.kernels.special import LN2, LOG2_E, ROOT_TWO_PI, exp2, log, normal_tails
 from electorate.kernels.target import density_of
@@ -45,14 +45,6 @@ def score(terms: Floats, cluster: int, left_votes: Lanes, right_votes: Lanes) ->
     """log₂ of the chance that a precinct is in this cluster and votes as it did."""
     row = 3 * cluster
     return load(terms, row) + left_votes * load(terms, row + 1) + right_votes * load(terms, row + 2)
-
-
-@helper
-def scratch(rows: int) -> Floats:
-    """Room for `rows` lanes, starting on a cache line: a load that straddles two takes twice as long."""
-    memory = np.empty(rows * WIDTH + 8)
-    skip = (-np.int64(memory.ctypes.data) // 8) % 8
-    return memory[skip:]
 
 
 @helper

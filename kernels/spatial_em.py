@@ -6,7 +6,7 @@ import numpy as np
 
 from electorate.kernels.arrays import Floats
 from electorate.kernels.compiler import helper, kernel
-from electorate.kernels.lanes import WIDTH, Lanes, broadcast, if_less, load, store, total
+from electorate.kernels.lanes import WIDTH, Lanes, broadcast, if_less, load, scratch, store, total
 from electorate.kernels.spatial_density import (
     INTERCEPT,
     LOG_WEIGHT,
@@ -17,7 +17,6 @@ from electorate.kernels.spatial_density import (
     log_prior,
     normalise_weights,
     score,
-    scratch,
 )
 from electorate.kernels.spatial_layout import Votes
 from electorate.kernels.special import exp2, normal_tails

@@ -22,9 +22,9 @@ def real_data():
     return folder.resolve()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def client():
-    """Two threaded workers on loopback."""
+    """Two threaded workers on loopback. Left running, their use of `random` would alarm Hypothesis."""
     from distributed import Client, LocalCluster
 
     with (

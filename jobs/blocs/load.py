@@ -21,11 +21,12 @@ from electorate.jobs.blocs.races import (
 )
 from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.turnout import voters
-from electorate.jobs.demographics.units import respelt
 from electorate.jobs.inputs.columns import FILE, Column
+from electorate.jobs.inputs.ids import respelt
 from electorate.jobs.inputs.problems import quoted
 from electorate.jobs.inputs.reader import Inputs, reject, stacked
 from electorate.jobs.inputs.selection import hoped_for
+from electorate.jobs.inputs.shares import require_counts
 from electorate.jobs.wording import counted
 from electorate.kernels.arrays import Floats, Integers
 
@@ -112,7 +113,9 @@ def load(settings: Settings, inputs: Inputs) -> Returns:
 
     cells, used, candidates = _cells(rows)
     ids = rows.ids.iloc[used].reset_index(drop=True)
-    _check_rank(cells, max(settings.dimension_choices), settings.blocs, str(table[FILE].iloc[0]))
+    file = str(table[FILE].iloc[0])
+    require_counts(inputs, file, "precinct", cells.votes, cells.totals)
+    _check_rank(cells, max(settings.dimension_choices), settings.blocs, file)
     _warn_of_padding(cells, candidates, inputs)
     turnout["precinct"] = pd.Index(used).get_indexer(pd.Index(turnout["precinct"]))
     turnout = turnout[(turnout["precinct"] >= 0) & turnout["year"].isin(cells.years)]

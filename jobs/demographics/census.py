@@ -49,6 +49,16 @@ def _rows_of_keys(inputs: Inputs, rows: pd.DataFrame, keys: list[str]) -> pd.Dat
     return inputs.exclude(rows, ~rows["group"].isin(keys), "not part of any group")
 
 
+def _rows_by_group(inputs: Inputs, source: GroupSource) -> pd.DataFrame:
+    try:
+        return inputs.table(source, [_UNIT, _GROUP, _POPULATION])
+    except InputError as error:
+        if present(inputs, source, "unit", "group", "population") - {"unit"}:
+            raise
+        hint = 'If each group has a column, list those instead, as in groups = { Black = "black_vap" }.'
+        raise InputError(f"{error}\n{hint}") from None
+
+
 def read_population(inputs: Inputs, source: GroupSource) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows that were read, and the people in each unit (index) and group (columns)."""
     keys = list(net_terms(source.groups))
@@ -57,7 +67,7 @@ def read_population(inputs: Inputs, source: GroupSource) -> tuple[pd.DataFrame, 
         require_unique(rows, ["unit"])
         return rows[[FILE, ROW, "unit"]], _combined(rows.set_index("unit")[keys], source.groups)
 
-    rows = _one_row_each(inputs.table(source, [_UNIT, _GROUP, _POPULATION]), ["unit", "group"], keys)
+    rows = _one_row_each(_rows_by_group(inputs, source), ["unit", "group"], keys)
     if keys:
         rows = _rows_of_keys(inputs, rows, keys)
     elif (count := rows["group"].nunique()) > MAX_GROUPS:

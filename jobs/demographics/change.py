@@ -10,7 +10,7 @@ import pandas as pd
 from electorate.cluster.errors import InputError
 from electorate.jobs.context import Context
 from electorate.jobs.demographics.estimate import Fitted, resampled_support
-from electorate.jobs.demographics.units import respelt
+from electorate.jobs.inputs.ids import respelt
 from electorate.jobs.intervals import interval
 from electorate.kernels.arrays import Floats
 from electorate.kernels.demographics import Blocks

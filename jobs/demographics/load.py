@@ -9,8 +9,8 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.demographics.census import read_population, read_turnout
 from electorate.jobs.demographics.returns import read_results
 from electorate.jobs.demographics.settings import Settings
-from electorate.jobs.demographics.units import loosely, respelt
 from electorate.jobs.inputs.columns import FILE
+from electorate.jobs.inputs.ids import loosely, respelt
 from electorate.jobs.inputs.problems import examples, quoted
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.wording import counted

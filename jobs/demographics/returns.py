@@ -3,12 +3,13 @@
 import pandas as pd
 
 from electorate.jobs.demographics.layout import present
-from electorate.jobs.demographics.units import unpadded
 from electorate.jobs.house import read_lines, votes_cast
 from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.ids import unpadded
 from electorate.jobs.inputs.problems import examples
 from electorate.jobs.inputs.reader import Inputs, reject, require_unique
 from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
+from electorate.jobs.inputs.shares import require_counts
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.wording import counted
 
@@ -33,6 +34,7 @@ def read_results(inputs: Inputs, source: Source, keep_unanimous: bool) -> tuple[
     require_unique(rows, ["unit"])
     votes = rows.reindex(columns=[*_PARTIES, "total_votes"])
     two_party = votes[list(_PARTIES)].sum(axis=1)
+    require_counts(inputs, rows[FILE].iloc[0], "unit", votes[list(_PARTIES)], two_party)
     if (short := votes["total_votes"] < two_party * (1 - 1e-6)).any():
         reject(rows[short], "total_votes is less than dem_votes plus rep_votes. Correct it, or empty it.")
     both_ran = votes[list(_PARTIES)].notna().all(axis=1)

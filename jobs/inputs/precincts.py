@@ -59,7 +59,7 @@ def read_precincts(inputs: Inputs, source: Source, districts: Source | None = No
     table = inputs.exclude(table, (left == right)[voted], "tied positions")
     if table.empty:
         raise InputError(f"{label}: every precinct has no votes or tied positions. Check those columns.")
-    require_counts(inputs, table, _VOTES, "precinct")
+    require_counts(inputs, label, "precinct", left_votes, left_votes + right_votes)
     for doubt in doubts(table):
         inputs.warn(doubt)
     inputs.elections.append(Election.of(label, table))

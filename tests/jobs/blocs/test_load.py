@@ -212,3 +212,8 @@ def test_any_ragged_scrap_of_returns_gives_finite_scores_or_our_own_error(fit, s
     for table in ("precinct_scores", "candidate_scores"):
         assert np.isfinite(result[table].filter(like="score_")).all(axis=None)
     np.testing.assert_allclose(result["turnout"].groupby("year")["share"].sum(), 1)
+
+
+def test_shares_of_the_vote_are_refused():
+    with pytest.raises(InputError, match="Give counts of votes, not shares"):
+        loaded(race({"Ann": [25.5, 50, 85], "Bob": [74.5, 50, 15]}))

@@ -7,7 +7,7 @@ from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.demographics.formulas import terms
 from electorate.jobs.demographics.load import load
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.plan import checked_settings
+from electorate.jobs.keys import checked_keys
 from electorate.jobs.registry import MODELS
 
 
@@ -27,7 +27,7 @@ def results(*more):
 def loaded(**keys):
     inputs = Inputs()
     keys = {"population": population(), "results": results(), **keys}
-    return load(checked_settings(MODELS["demographics"], keys, "plan"), inputs), inputs
+    return load(checked_keys(MODELS["demographics"].settings, keys, "plan"), inputs), inputs
 
 
 @pytest.mark.parametrize(
@@ -221,3 +221,14 @@ def test_fusion_lines_without_names_are_refused(house, message):
 def test_a_nominees_lines_are_joined_however_the_name_is_punctuated():
     house = HOUSE.assign(candidate=HOUSE["candidate"].mask(HOUSE.index == 1, "Ash."))
     assert loaded(population=DISTRICTS, results=house)[0].votes["dem_votes"]["ZZ:1"] == 45
+
+
+@pytest.mark.parametrize("rows", [("1,.55,.45", "2,.3,.7", "3,.5,.5"), ("1,55.5,44.5", "2,30,70", "3,50,48")])
+def test_shares_of_the_vote_are_refused(rows):
+    with pytest.raises(InputError, match="Give counts of votes, not shares"):
+        loaded(results=table("unit,dem_votes,rep_votes", *rows))
+
+
+def test_a_column_for_each_group_needs_groups():
+    with pytest.raises(InputError, match="If each group has a column"):
+        loaded(population=table("unit,a,b", "1,100,50", "2,30,90", "3,70,75"))

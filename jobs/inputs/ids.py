@@ -1,4 +1,4 @@
-"""Unit ids, and matching them between files that write them differently."""
+"""The ids of places, and matching them between files that write them differently."""
 
 import pandas as pd
 
