@@ -114,9 +114,9 @@ def load(settings: Settings, inputs: Inputs) -> Returns:
     cells, used, candidates = _cells(rows)
     ids = rows.ids.iloc[used].reset_index(drop=True)
     file = str(table[FILE].iloc[0])
-    require_counts(inputs, file, "precinct", cells.votes, cells.totals)
     _check_rank(cells, max(settings.dimension_choices), settings.blocs, file)
     _warn_of_padding(cells, candidates, inputs)
+    require_counts(inputs, file, "precinct", cells.votes, cells.totals)
     turnout["precinct"] = pd.Index(used).get_indexer(pd.Index(turnout["precinct"]))
     turnout = turnout[(turnout["precinct"] >= 0) & turnout["year"].isin(cells.years)]
     examples = {name: _examples(name, given, ids) for name, given in settings.names.items()}
