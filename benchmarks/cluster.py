@@ -108,6 +108,10 @@ def main(fits=300):
             print_submitter(seconds, memory, fits)
         print(f"Two workers against one: {walls[0] / walls[1]:.2f} times as fast (target: 1.8)")
 
+        began = time.perf_counter()
+        assert f"{fits} reused" in start("second").expect(0)
+        print(f"The same plan with no changes: {time.perf_counter() - began:.1f} s")
+
         before = cpu(scheduler)
         Tasks(client).map(abs, range(EMPTY_TASKS))
         print(

@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
 from distributed import Scheduler, SpecCluster, Worker
 from distributed.comm import inproc
+
+from electorate.cluster.sidecars import sidecars
 
 _LOOPBACK = "127.0.0.1"
 
@@ -48,6 +50,7 @@ def embedded_cluster(threads: int | None = None) -> Iterator[SpecCluster]:
     worker = {"nthreads": threads or CPU_COUNT, "memory_limit": 0}
     with (
         dask.config.set(_QUIET),
+        sidecars() if worker["nthreads"] > 1 else nullcontext(),
         SpecCluster(
             scheduler={"cls": Scheduler, "options": common},
             workers={"embedded": {"cls": _PromptWorker, "options": common | worker}},

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from electorate.cluster.redact import redacted
+from electorate.cluster.sidecars import holds_gil
 from electorate.cluster.store.records import Facts
 from electorate.cluster.store.tables import ParquetTables
 from electorate.cluster.tasks import Tasks, TooLongError
@@ -63,7 +64,7 @@ class Fitter:
         may_travel = not upstream and all(redacted(url) == url for url in inputs.urls)
         if may_travel and fit.name in self._early and size < self._most_bytes[model]:
             with suppress(TooLongError):
-                return tasks.run(_fitted_whole, fit, inputs, self.seed, PATIENCE_SECONDS)
+                return tasks.run(holds_gil(_fitted_whole), fit, inputs, self.seed, PATIENCE_SECONDS)
             # The model's other fits of this size would waste as long.
             self._most_bytes[model] = min(self._most_bytes[model], size)
         return _fitted(fit, inputs, Context(self.seed, tasks, upstream))

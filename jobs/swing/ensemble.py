@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.model_selection import RepeatedStratifiedKFold
 
+from electorate.cluster.sidecars import holds_gil
 from electorate.jobs.context import Context, random_stream
 from electorate.jobs.swing.calibration import Calibration, stacking_weights
 from electorate.jobs.swing.encoding import Encoder, encode
@@ -149,7 +150,9 @@ def train(training: Sample, settings: Settings, context: Context, alone: Sequenc
             for shape in learner.shapes(settings)
             for fold, held_out in enumerate(folds)
         ]
-        pending[name] = context.tasks.start(_predict_held_out, jobs, 1, shared, grids, context.seed)
+        pending[name] = context.tasks.start(
+            holds_gil(_predict_held_out), jobs, 1, shared, grids, context.seed
+        )
     tables, finals, predictions = {}, {}, {}
     for name, wait in pending.items():
         tables[name], finals[name], predictions[name] = _tune(name, wait(), folds, training, settings)

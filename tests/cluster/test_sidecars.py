@@ -1,0 +1,67 @@
+"""Tasks that hold the GIL, on the embedded cluster."""
+
+import os
+import signal
+import time
+
+import psutil
+import pytest
+from distributed import Client
+
+from electorate.cluster.embedded import embedded_cluster
+from electorate.cluster.errors import ElectorateError, InputError
+from electorate.cluster.sidecars import holds_gil
+from electorate.cluster.tasks import Tasks
+from tests.cluster.processes import PROGRAMS
+from tests.servers import wait_until
+
+SCRIPT = """
+import os, pathlib, time
+from distributed import default_client
+from electorate.cluster import sidecars
+from electorate.cluster.tasks import Tasks
+
+def linger(_):
+    pathlib.Path("sidecar").write_text(str(os.getpid()))
+    time.sleep(200)
+
+print("The script began.", flush=True)
+sidecars.WORTHWHILE_SECONDS = 0
+Tasks(default_client()).map(sidecars.holds_gil(linger), [0])
+"""
+
+
+def test_only_a_job_with_enough_work_gets_processes_and_they_end_with_it(monkeypatch):
+    def busy(seconds):
+        until = time.thread_time() + seconds
+        while time.thread_time() < until:
+            pass
+        return os.getpid()
+
+    def refuse():
+        raise InputError("planted")
+
+    monkeypatch.setattr("electorate.cluster.sidecars.WORTHWHILE_SECONDS", 0.1)
+    with embedded_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
+        tasks = Tasks(client)
+        assert [tasks.run(holds_gil(busy), seconds) for seconds in (0, 0.1)] == [os.getpid()] * 2
+        with pytest.raises(ElectorateError, match="A process died"):
+            tasks.run(holds_gil(lambda: os.kill(os.getpid(), signal.SIGKILL)))
+        with pytest.raises(InputError, match="planted"):
+            tasks.run(holds_gil(refuse))
+        others = tasks.map(holds_gil(busy), [0, 0])
+        assert os.getpid() not in others
+    assert not any(map(psutil.pid_exists, others))
+    assert holds_gil(busy)(0) == os.getpid()
+
+
+def test_ctrl_c_ends_them_at_once_and_none_runs_the_script_again(processes):
+    (processes.folder / "script.py").write_text(SCRIPT)
+    job = processes.start(PROGRAMS / "dask-submit", "--threads", 2, "script.py")
+    mark = processes.folder / "sidecar"
+    wait_until(lambda: mark.exists() and mark.read_text(), "the task to start")
+    # A terminal signals them all.
+    for process in (*psutil.Process(job.pid).children(), job):
+        process.send_signal(signal.SIGINT)
+    assert job.expect(130) == "The script began.\n"
+    assert not psutil.pid_exists(int(mark.read_text()))
