@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.context import Context
+from electorate.jobs.intervals import bootstrap
 from electorate.jobs.result import Result
 from electorate.jobs.spatial import findings
 from electorate.jobs.spatial.checks import SIMULATIONS, predictive_checks, simulated_election
@@ -13,9 +14,9 @@ from electorate.jobs.spatial.mixture import to_parameters
 from electorate.jobs.spatial.resampling import (
     FEWEST_DISTRICTS,
     RIVAL_MODES,
-    bootstrapped,
     held_out_log_likelihood,
     independent_units,
+    resampled_estimates,
 )
 from electorate.jobs.spatial.settings import Settings, headline
 from electorate.jobs.spatial.solve import Solution, solve
@@ -30,8 +31,8 @@ def fit(data: Data, settings: Settings, context: Context) -> Result:
     replicates = settings.bootstrap if independent_units(election) >= FEWEST_DISTRICTS else 0
     by_k, warnings = {}, []
     for k in settings.clusters:
-        solution = solve(context, settings, packed, k, f"k{k}")
-        by_k[k] = _analysed(context, solution, packed, precincts, election.districts, replicates)
+        solution = solve(context, settings, packed, k, f"k{k}", _batch(election, k))
+        by_k[k] = _analysed(context, solution, packed, precincts, election, replicates)
         if settings.study:
             by_k[k]["study"] = _study(context, settings, election, solution.best.mixture)
         warnings += findings.solution_warnings(solution, len(data.precincts), settings.recipe)
@@ -59,25 +60,33 @@ def fit(data: Data, settings: Settings, context: Context) -> Result:
     )
 
 
+def _batch(election: Election, clusters: int) -> int:
+    """The restarts or refits in one task. A large fit's are long enough alone, and spread more widely."""
+    return int(np.clip(700_000 // (len(election.left_votes) * clusters), 1, 25))
+
+
 def _analysed(
     context: Context,
     solution: Solution,
     packed: Packed,
     precincts: pd.DataFrame,
-    districts: int,
+    election: Election,
     replicates: int,
 ) -> dict[str, pd.DataFrame]:
     tasks, mixture = context.tasks, solution.best.mixture
+    districts, batch = election.districts, _batch(election, mixture.shape[1])
     starts = [mode.mixture for mode, _ in solution.modes[:RIVAL_MODES]]
     with context.stage("bootstrap"):
-        resampled = bootstrapped(context, packed, districts, replicates, starts)
+        resampled = bootstrap(
+            context, districts, replicates, resampled_estimates, packed, starts, batch=batch
+        )
     with context.stage("analysis"):
         draws = solution.draws.reshape(-1, *mixture.shape)
         draws = draws[np.linspace(0, len(draws) - 1, SIMULATIONS).astype(int)]
         [checks] = context.repeat("checks", 1, predictive_checks, packed, mixture, draws)
         searched = tasks.run(search_tables, solution, packed)
         searched["summary"]["held_out_log_likelihood"] = held_out_log_likelihood(
-            context, packed, districts, starts
+            context, packed, districts, starts, batch
         )
         return searched | tasks.run(estimate_tables, mixture, packed, precincts, resampled) | checks
 
@@ -86,7 +95,8 @@ def _study(context: Context, settings: Settings, election: Election, mixture: Fl
     """Take the fit as the truth, simulate votes for the real candidates and turnout, and fit those."""
     truth = to_parameters(mixture)
     packed = context.tasks.share(Packed(simulated_election(context.random("study"), election, truth)))
-    solution = solve(context, settings, packed, truth.shape[1], f"study-k{truth.shape[1]}")
+    k = truth.shape[1]
+    solution = solve(context, settings, packed, k, f"study-k{k}", _batch(election, k))
     table = context.tasks.run(method_table, solution, packed)
     table.insert(2, "truth", truth.ravel())
     return table

@@ -3,7 +3,6 @@
 import numpy as np
 
 from electorate.jobs.context import Context
-from electorate.jobs.intervals import bootstrap
 from electorate.jobs.spatial.election import Election, Packed
 from electorate.jobs.spatial.estimates import Estimates, estimates_of
 from electorate.jobs.spatial.mixture import ordered
@@ -15,7 +14,6 @@ from electorate.kernels.spatial_density import INTERCEPT, SLOPE, log_posterior, 
 FEWEST_DISTRICTS = 8
 RIVAL_MODES = 3
 _FOLDS = 10
-_REPLICATES_PER_TASK = 25
 
 
 def independent_units(election: Election) -> int:
@@ -35,17 +33,11 @@ def refitted(random: np.random.Generator, packed: Packed, starts: list[Floats]) 
     return highest([best, *climbed(random, packed, best, moves=2 * best.mixture.shape[1])])
 
 
-def _replicate(
+def resampled_estimates(
     copies: Integers, random: np.random.Generator, whole: Packed, starts: list[Floats]
 ) -> Estimates:
     resample = Packed(whole.election.resampled(copies))
     return estimates_of(ordered(refitted(random, resample, starts).mixture, whole.election), resample, whole)
-
-
-def bootstrapped(
-    context: Context, whole: Packed, districts: int, replicates: int, starts: list[Floats]
-) -> list[Estimates]:
-    return bootstrap(context, districts, replicates, _replicate, whole, starts, batch=_REPLICATES_PER_TASK)
 
 
 def _held_out(fold: tuple[np.random.Generator, Integers], whole: Packed, starts: list[Floats]) -> float:
@@ -54,7 +46,9 @@ def _held_out(fold: tuple[np.random.Generator, Integers], whole: Packed, starts:
     return log_likelihood(Packed(whole.election.resampled(held)), mixture)
 
 
-def held_out_log_likelihood(context: Context, whole: Packed, districts: int, starts: list[Floats]) -> float:
+def held_out_log_likelihood(
+    context: Context, whole: Packed, districts: int, starts: list[Floats], batch: int
+) -> float:
     """Summed over ten folds of districts, which are the same for every K. NaN with under three districts."""
     if districts < 3:
         return np.nan
@@ -62,4 +56,4 @@ def held_out_log_likelihood(context: Context, whole: Packed, districts: int, sta
     folds = [
         (context.random("fold", fold), (fold_of == fold).astype(int)) for fold in range(fold_of.max() + 1)
     ]
-    return sum(context.tasks.map(_held_out, folds, _FOLDS // 2, whole, starts))
+    return sum(context.tasks.map(_held_out, folds, min(batch, _FOLDS // 2), whole, starts))

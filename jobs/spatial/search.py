@@ -15,7 +15,6 @@ from electorate.kernels.spatial_density import PowellTarget
 # Log-posteriors closer than this count as one mode.
 SAME_MODE = 0.05
 _CLIMBERS, _IDLE_ROUNDS, _MAX_ROUNDS = 4, 2, 12
-_RESTARTS_PER_TASK = 25
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,6 @@ def powell_restart(random: np.random.Generator, packed: Packed, clusters: int) -
     value, evaluations = maximise(PowellTarget(packed.votes), point, np.eye(len(point)))
     raw = from_powell(point)
     return Restart(Mode(raw, value), polished(packed, raw), evaluations)
-
-
-def run_restarts(context: Context, label: str, packed: Packed, clusters: int, count: int) -> list[Restart]:
-    return context.repeat(
-        f"{label}-restart", count, powell_restart, packed, clusters, batch=_RESTARTS_PER_TASK
-    )
 
 
 def distinct(modes: list[Mode]) -> list[tuple[Mode, int]]:

@@ -9,7 +9,7 @@ from electorate.jobs.sampling import Sample, diagnosed, laplace_factor, sample_p
 from electorate.jobs.spatial.election import Packed
 from electorate.jobs.spatial.mixture import cluster_order, from_sampler, to_parameters, to_sampler
 from electorate.jobs.spatial.moves import Mode, highest, polished, random_start
-from electorate.jobs.spatial.search import Restart, distinct, explored, finished, run_restarts
+from electorate.jobs.spatial.search import Restart, distinct, explored, finished, powell_restart
 from electorate.jobs.spatial.settings import Settings
 from electorate.kernels.arrays import Floats
 from electorate.kernels.metropolis import Chain, Proposal, run_chain
@@ -42,11 +42,15 @@ class Solution:
         return np.insert(free, 0, 1.0, axis=-1) if free.shape[-1] == 2 else free
 
 
-def solve(context: Context, settings: Settings, packed: Packed, clusters: int, label: str) -> Solution:
-    """`packed` is a handle from `context.tasks.share`."""
+def solve(
+    context: Context, settings: Settings, packed: Packed, clusters: int, label: str, batch: int = 1
+) -> Solution:
+    """`packed` is a handle from `context.tasks.share`. Each task makes `batch` restarts."""
     tasks = context.tasks
     with context.stage("search"):
-        restarts = run_restarts(context, label, packed, clusters, settings.restarts)
+        restarts = context.repeat(
+            f"{label}-restart", settings.restarts, powell_restart, packed, clusters, batch=batch
+        )
         reached = [restart.polished for restart in restarts]
     if settings.recipe == "thesis":
         with context.stage("sampling"):

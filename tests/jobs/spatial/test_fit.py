@@ -6,7 +6,11 @@ from scipy import special
 from benchmarks import spatial_reference as reference
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs import api
+from electorate.jobs.context import Context
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.registry import MODELS
 from electorate.jobs.spatial.figures import maps
+from electorate.jobs.spatial.settings import Settings
 from electorate.jobs.spatial.simulate import EXAMPLE_TRUTH, simulated_precincts
 
 QUICK = {"restarts": 20, "chains": 4, "draws": 300, "bootstrap": 20}
@@ -263,3 +267,16 @@ def test_bad_input_names_its_file_row_and_cause(table, message, tmp_path):
 def test_bad_settings_are_refused(keys):
     with pytest.raises(UsageError, match=next(iter(keys))):
         fit(**keys)
+
+
+def test_a_large_election_spreads_over_more_tasks():
+    def tasks_added(precincts):
+        table, counts = simulated_precincts(0, precincts=precincts), []
+        for restarts in (1, 25):
+            context = Context()
+            settings = Settings(precincts=table, clusters=1, restarts=restarts, chains=1, bootstrap=0)
+            MODELS["spatial"].fit("", settings, Inputs(), context)
+            counts.append(context.tasks.submitted)
+        return counts[1] - counts[0]
+
+    assert (tasks_added(1000), tasks_added(140_000)) == (0, 4)

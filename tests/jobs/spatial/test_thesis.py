@@ -13,7 +13,7 @@ from electorate.jobs.spatial.election import Election, Packed
 from electorate.jobs.spatial.load import load
 from electorate.jobs.spatial.moves import highest, polished
 from electorate.jobs.spatial.resampling import refitted
-from electorate.jobs.spatial.search import explored, run_restarts
+from electorate.jobs.spatial.search import explored, powell_restart
 from electorate.jobs.spatial.settings import Settings
 
 YEARS = (2006, 2008, 2010)
@@ -50,7 +50,7 @@ def test_the_default_fit_finds_the_best_mode_and_converges(real_data, election):
 @pytest.mark.parametrize("k", [2, 8])
 def test_moves_reach_the_best_mode_from_a_tenth_of_the_restarts(real_data, election, k):
     packed, context = packed_election(real_data, election), Context()
-    reached = [restart.polished for restart in run_restarts(context, "", packed, k, 20)]
+    reached = [restart.polished for restart in context.repeat("-restart", 20, powell_restart, packed, k)]
     assert (
         highest(explored(context, "", packed, reached)).log_posterior
         > best_known(real_data, election, k) - 0.5
@@ -72,7 +72,8 @@ def test_a_rival_mode_with_real_mass_is_reported(real_data):
 def test_a_refit_can_leave_the_mode_that_it_starts_in(real_data):
     packed = packed_election(real_data, "tx_2008")
     worst = min(
-        (restart.polished for restart in run_restarts(Context(), "", packed, 4, 40)), key=lambda m: m[1]
+        (restart.polished for restart in Context().repeat("-restart", 40, powell_restart, packed, 4)),
+        key=lambda m: m[1],
     )
     stayed = polished(packed, worst.mixture).log_posterior
     assert refitted(np.random.default_rng(0), packed, [worst.mixture]).log_posterior > stayed + 1000
