@@ -16,7 +16,7 @@ from tests.cluster.processes import PROGRAMS
 from tests.servers import wait_until
 
 SCRIPT = """
-import os, pathlib, time
+import os, pathlib, signal, time
 from distributed import default_client
 from electorate.cluster import sidecars
 from electorate.cluster.tasks import Tasks
@@ -25,6 +25,8 @@ def linger(_):
     pathlib.Path("sidecar").write_text(str(os.getpid()))
     time.sleep(200)
 
+# A shell starts its background jobs with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 print("The script began.", flush=True)
 sidecars.WORTHWHILE_SECONDS = 0
 Tasks(default_client()).map(sidecars.holds_gil(linger), [0])
