@@ -1,6 +1,7 @@
-"""format-1.zip is a store that was written by the first version, from simulated numbers.
+"""Stores that were written by the first version, from simulated numbers. Never regenerate them.
 
-Never regenerate it. Its model is not registered here, as if it had since been removed.
+format-1.zip has two runs of a model that is not registered here, as if it had since been removed.
+format-1-models.zip has the example of every model, with short chains and no sections drawn.
 """
 
 import json
@@ -40,3 +41,15 @@ def test_a_new_run_publishes_into_it_and_prunes_it(output, electorate, tmp_path)
     assert "2 runs and 1 fit version" in electorate("prune", output, "--keep", 1).stdout
     assert totals(output) == {"a": 10, "b": 6, "c": 3}
     assert list(latest(output)["failures"]) == ["b"]
+
+
+def test_every_models_section_can_be_drawn_from_its_old_tables(electorate, tmp_path):
+    output, page = tmp_path / "out", tmp_path / "page.html"
+    shutil.unpack_archive(Path(__file__).with_name("format-1-models.zip"), output)
+    assert "could not be drawn" not in electorate("report", output, "--to", page).output
+    fits = latest(output)["fits"]
+    assert len({fit["model"] for fit in fits.values()}) == 7
+    for name in fits:
+        assert (
+            "<img" in page.read_text().partition(f'<section id="fit-{name}">')[2].partition("</section>")[0]
+        )
