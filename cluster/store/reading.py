@@ -21,7 +21,7 @@ from electorate.cluster.store.records import (
     Snapshot,
     Version,
 )
-from electorate.cluster.store.tables import decoded
+from electorate.cluster.store.tables import LazyTables, decoded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -133,27 +133,14 @@ class Store:
         return None if content is None else content.decode()
 
 
-class _StoredTables(Mapping[str, "pd.DataFrame"]):
-    """Reads each table when it is first asked for."""
-
+class _StoredTables(LazyTables):
     def __init__(self, store: Store, version: Version) -> None:
+        super().__init__(version.tables)
         self._store = store
         self._version = version
-        self._frames: dict[str, pd.DataFrame] = {}
 
-    def __getitem__(self, table: str) -> pd.DataFrame:
-        if table not in self._frames:
-            self._frames[table] = self._store.arrow_table(self._version, table).to_pandas()
-        return self._frames[table]
-
-    def __contains__(self, table: object) -> bool:
-        return table in self._version.tables
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._version.tables)
-
-    def __len__(self) -> int:
-        return len(self._version.tables)
+    def _read(self, table: str) -> pa.Table:
+        return self._store.arrow_table(self._version, table)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Workers need not reach the store, so they are sent the tables themselves.
