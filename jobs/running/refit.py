@@ -66,14 +66,16 @@ class Refitter:
             model=fit.model.name,
             status="reused" if reused else "fitted",
             seconds=round(time.perf_counter() - began, 3),
-            run_warnings=self._draw(version, tables, tasks) if self.draw else [],
+            run_warnings=self._draw(version, tables, tasks, bool(reused)) if self.draw else [],
             result=version,
         )
 
-    def _draw(self, version: Version, tables: Mapping[str, pd.DataFrame], tasks: Tasks) -> list[str]:
+    def _draw(
+        self, version: Version, tables: Mapping[str, pd.DataFrame], tasks: Tasks, reused: bool
+    ) -> list[str]:
         """Store the section if it is missing. A failure is only a warning, since the fit is safe by now."""
         store, path = self.run.store, f"{version.folder}/{SECTION}"
-        if path in store.files.sizes(version.folder):
+        if reused and path in store.files.sizes(version.folder):
             return []
         try:
             section = tasks.run(draw_section, version.model, stored_result(version, tables))
