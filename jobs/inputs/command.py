@@ -127,6 +127,7 @@ def prepare(returns: tuple[str, ...], to: str, where: list[list[str]], **options
 
 
 def _print_account(prepared: Prepared) -> None:
+    from electorate.jobs.inputs.ids import padded
     from electorate.jobs.terminal.rows import print_rows
     from electorate.jobs.terminal.summary import print_notes
     from electorate.jobs.wording import counted
@@ -135,9 +136,7 @@ def _print_account(prepared: Prepared) -> None:
     races = table.groupby(["district", "left_candidate", "right_candidate"], as_index=False).agg(
         left_votes=("left_votes", "sum"), right_votes=("right_votes", "sum"), precincts=("precinct", "size")
     )
-    races = races.sort_values(
-        "district", key=lambda names: names.str.replace(r"\d+", lambda n: n[0].zfill(9), regex=True)
-    )
+    races = races.sort_values("district", key=padded)
     races = races[["district", "precincts", "left_candidate", "left_votes", "right_candidate", "right_votes"]]
     reasons = prepared.excluded.groupby("reason")["votes"].agg(rows="size", votes="sum").reset_index()
     matches = prepared.matches.drop(columns="same_words")

@@ -7,6 +7,11 @@ def unpadded(ids: pd.Series) -> pd.Series:
     return ids.str.replace(r"(^|\D)0+(\d)", r"\1\2", regex=True)
 
 
+def padded(ids: pd.Series) -> pd.Series:
+    """A key by which district 2 sorts before district 10."""
+    return ids.str.replace(r"\d+", lambda number: number[0].zfill(20), regex=True)
+
+
 def loosely(ids: pd.Series) -> pd.Series:
     """Ids without the case, zero padding and separators on which spreadsheets and agencies disagree."""
     return unpadded(ids).str.lower().str.replace(r"[-_ /|:]+", " ", regex=True)

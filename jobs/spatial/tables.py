@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.inputs.ids import padded
 from electorate.jobs.intervals import interval
 from electorate.jobs.spatial.election import Election, Packed
 from electorate.jobs.spatial.estimates import CLUSTER_FIGURES, Estimates, estimates_of
@@ -35,11 +36,6 @@ def _metric_bounds(replicates: list[Estimates], key: tuple[str, str]) -> Floats:
     """No interval unless every resample has the figure: with groups in few districts, some have no group."""
     values = [replicate.polarization.get(key, np.nan) for replicate in replicates]
     return np.array(interval(values or [np.nan]))
-
-
-def _with_numbers_padded(labels: "pd.Series[str]") -> "pd.Series[str]":
-    """So that district 2 sorts before district 10."""
-    return labels.str.replace(r"\d+", lambda number: number[0].zfill(20), regex=True)
 
 
 def method_table(solution: Solution, packed: Packed) -> pd.DataFrame:
@@ -176,6 +172,6 @@ def estimate_tables(
     return {
         "clusters": clusters,
         "polarization": polarization,
-        "districts": districts.sort_values("district", key=_with_numbers_padded),
+        "districts": districts.sort_values("district", key=padded),
         "precincts": fitted[[*leading, *fitted.columns.drop(leading)]],
     }
