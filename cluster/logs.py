@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from electorate.cluster.redact import redacted, redacted_values
+from electorate.cluster.redact import each_text, redacted
 
 LogFormat = Literal["text", "json"]
 
@@ -33,7 +33,7 @@ class _Json(logging.Formatter):
         }
         if record.exc_info:
             line["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(redacted_values(line))
+        return json.dumps(each_text(line, redacted))
 
 
 class _StandardError(logging.Handler):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from electorate.cluster.errors import UsageError
+from electorate.cluster.store.tables import ParquetTables
 from electorate.cluster.tasks import Tasks
 from electorate.cluster.threads import one_native_thread
 from electorate.jobs.context import Context
@@ -48,4 +50,6 @@ def fit(
         raise UsageError(f'{model} builds on the fit "{needed}". Pass upstream={{"{needed}": result}}.')
     context = Context(seed, Tasks(client), upstream)
     with one_native_thread():
-        return chosen.fit(name or model, settings, Inputs(), context)
+        result = chosen.fit(name or model, settings, Inputs(), context)
+    tables = {**result.tables, **ParquetTables({}, result.long_tables)}
+    return replace(result, tables=tables, long_tables={})

@@ -10,7 +10,8 @@ from typing import Any
 import fsspec
 
 from electorate.cluster.errors import UsageError
-from electorate.cluster.redact import redacted
+from electorate.cluster.redact import HIDDEN, safe_url
+from electorate.cluster.store.files import filesystem_at
 from electorate.cluster.store.outages import FIRST_PATIENCE_SECONDS, error_code, patiently
 from electorate.cluster.store.records import NAME
 from electorate.jobs.keys import checked_keys, suggestion
@@ -63,19 +64,18 @@ def read_plan(url: str, data: str | None = None) -> Plan:
     content = patiently(lambda: _fetch(url), url, FIRST_PATIENCE_SECONDS)
     location = url.partition("?")[0] if "://" in url else url
     folder = location.rpartition("/")[0] if "/" in location else "."
-    return Plan(url, data or folder or "/", parse_plan(content, url))
+    label = safe_url(url)
+    return Plan(label, data or folder or "/", parse_plan(content, label))
 
 
 def _fetch(url: str) -> bytes:
     local = fsspec.utils.get_protocol(url) == "file"
+    system, path = filesystem_at(url)
     try:
-        system, path = fsspec.url_to_fs(url)
         return bytes(system.cat_file(path, end=LARGEST_PLAN_BYTES + 1 if local else None))
-    except (ValueError, ImportError) as error:
-        raise UsageError(f"{url}: {error}") from None
     except OSError as error:
         if isinstance(error, FileNotFoundError) and error_code(error) != "NoSuchBucket":
-            raise UsageError(f"{url}: no such file. `electorate init DIR` writes a plan.") from None
+            raise UsageError(f"{safe_url(url)}: no such file. `electorate init DIR` writes a plan.") from None
         if local:
             raise UsageError(f"{url}: {error.strerror}. Name a plan file that you may read.") from None
         raise
@@ -134,7 +134,9 @@ def _toml(content: bytes, label: str) -> dict[str, Any]:
         hint = " Write paths with / or in 'single quotes'." if b"\\" in content else ""
         if place := re.search(r"at line (\d+), column \d+\)$", str(error)):
             # Quoted as Python would, which shows an invisible character such as a no-break space.
-            line = redacted(content.decode("utf-8-sig").split("\n")[int(place[1]) - 1].removesuffix("\r"))
+            line = content.decode("utf-8-sig").split("\n")[int(place[1]) - 1].removesuffix("\r")
+            # Where a URL ends, and so where its secrets do, is unknown in a line that does not parse.
+            line = re.sub(r"(://|[?&]\w).*", HIDDEN, line)
             hint = f" That line is {line[:200]!r}.{hint}"
         raise UsageError(f"{label} is not valid TOML: {error}.{hint}") from None
 

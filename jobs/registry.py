@@ -17,6 +17,8 @@ from typing import TYPE_CHECKING, Any, cast
 from electorate.cluster.imports import import_in_turn
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from electorate.jobs.context import Context
     from electorate.jobs.inputs.reader import Inputs
     from electorate.jobs.report.blocks import Block
@@ -46,12 +48,14 @@ class Model:
             data = self.load(settings, inputs)
         result: Result = self._part("fit", "fit")(data, settings, context)
         tables = {**result.tables, "excluded": inputs.excluded()}
+
+        def named(frame: pd.DataFrame) -> pd.DataFrame:
+            return frame.reset_index(drop=True).assign(fit=name)[["fit", *frame.columns]]
+
         return replace(
             result,
-            tables={
-                table: frame.reset_index(drop=True).assign(fit=name)[["fit", *frame.columns]]
-                for table, frame in tables.items()
-            },
+            tables={table: named(frame) for table, frame in tables.items()},
+            long_tables={table: batches.changed(named) for table, batches in result.long_tables.items()},
             findings=[*result.findings, *inputs.notes],
             warnings=[*result.warnings, *inputs.warnings],
             simulated=settings.simulated,

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
+    from electorate.cluster.store.tables import LongTable
+
 
 @dataclass
 class Result:
@@ -22,6 +24,8 @@ class Result:
         converged: False when the fit failed its diagnostics. A warning then says why.
         warnings: What needs attention, each a plain sentence.
         simulated: Whether the inputs are simulated.
+        long_tables: Tables too long to hold, as a model gives them. They join `tables` for users, but are
+            never sent to a report section or a later fit.
     """
 
     tables: Mapping[str, pd.DataFrame] = field(repr=False)
@@ -31,6 +35,7 @@ class Result:
     converged: bool = True
     warnings: list[str] = field(default_factory=list)
     simulated: bool = False
+    long_tables: Mapping[str, LongTable] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, table: str) -> pd.DataFrame:
         if table not in self.tables:

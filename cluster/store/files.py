@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import io
 import logging
 import mimetypes
 import os
 import re
 import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import fsspec
 
 from electorate.cluster.errors import UsageError
-from electorate.cluster.redact import redacted
+from electorate.cluster.redact import library_message, safe_url
+from electorate.cluster.store.blobs import IN_MEMORY_BYTES, Blob
 from electorate.cluster.store.outages import FIRST_PATIENCE_SECONDS, error_code, patiently
 
 Outcome = TypeVar("Outcome")
@@ -25,6 +25,7 @@ Outcome = TypeVar("Outcome")
 log = logging.getLogger(__name__)
 
 _UNFINISHED_WRITE = re.compile(r"\.[0-9a-f]{32}\.part$")
+_CONNECT_SECONDS, _SILENT_SECONDS = 15, 60
 
 
 def intended_name(path: str) -> str:
@@ -32,20 +33,47 @@ def intended_name(path: str) -> str:
     return _UNFINISHED_WRITE.sub("", path)
 
 
+def filesystem_at(url: str, **options: Any) -> tuple[Any, str]:
+    """An fsspec filesystem, and the URL's path in it. Raises UsageError."""
+    if re.search(r"https?://", url):
+        from aiohttp import ClientTimeout
+
+        # By default aiohttp ignores the proxy variables, and ends a download after five minutes.
+        timeout = ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS, sock_read=_SILENT_SECONDS)
+        web = {"client_kwargs": {"trust_env": True, "timeout": timeout}}
+        options |= {scheme: web for scheme in ("http", "https") if f"{scheme}://" in url}
+    try:
+        # The listings cache would hide what others have written since this process first looked.
+        system, path = fsspec.url_to_fs(url, use_listings_cache=False, **options)
+    except (ValueError, ImportError) as error:
+        raise UsageError(f"{safe_url(url)}: {library_message(error, url)}") from None
+    return system, path
+
+
+def blocks_of(system: Any, path: str, size: int | None) -> Iterator[bytes]:
+    """A file's content, in one request if its size is known to be small."""
+    if size is not None and size <= IN_MEMORY_BYTES:
+        yield bytes(system.cat_file(path))
+        return
+    # Not every web server can send a range of bytes.
+    options = {"block_size": 0} if "http" in system.protocol else {"cache_type": "none"}
+    with system.open(path, **options) as file:
+        while block := file.read(IN_MEMORY_BYTES):
+            yield block
+
+
 class Files:
     """Paths are relative to the URL. Every failure is an UnreachableError that names the cause."""
 
     def __init__(self, url: str, **options: Any) -> None:
-        self.url = redacted(url).rstrip("/")
+        self.url = safe_url(url).rstrip("/")
+        self._full_url = url
         self._answered = False
-        try:
-            self._system, root = fsspec.url_to_fs(url, **options)
-        except (ValueError, ImportError) as error:
-            raise UsageError(f"{self.url}: {error}") from None
-        self._root: str = root.rstrip("/")
+        self._system, root = filesystem_at(url, **options)
+        self._root = root.rstrip("/")
 
     def _attempt(self, action: Callable[[], Outcome], patience: int | None = None) -> Outcome:
-        outcome = patiently(action, self.url, patience if self._answered else FIRST_PATIENCE_SECONDS)
+        outcome = patiently(action, self._full_url, patience if self._answered else FIRST_PATIENCE_SECONDS)
         self._answered = True
         return outcome
 
@@ -73,18 +101,13 @@ class Files:
     def _find(self, target: str, **options: Any) -> dict[str, dict[str, Any]]:
         return dict(self._system.find(target, detail=True, **options))
 
-    def write(self, path: str, content: bytes | IO[bytes], patience: int | None = None) -> None:
-        stream = io.BytesIO(content) if isinstance(content, bytes) else content
+    def write(self, path: str, content: bytes | Blob, patience: int | None = None) -> None:
+        blob = Blob(content) if isinstance(content, bytes) else content
+        self._attempt(lambda: self._put(self._full(path), blob), patience)
 
-        def send() -> None:
-            stream.seek(0)
-            self._put(self._full(path), stream)
-
-        self._attempt(send, patience)
-
-    def _put(self, target: str, stream: IO[bytes]) -> None:
+    def _put(self, target: str, content: Blob) -> None:
         self._system.makedirs(target.rpartition("/")[0], exist_ok=True)
-        self._system.pipe_file(target, stream.read())
+        self._system.pipe_file(target, content.read())
 
     def swap(self, path: str, expected: bytes | None, content: bytes) -> bool:
         """Write only if the file still holds `expected`, None meaning that it is absent."""
@@ -116,12 +139,12 @@ class LocalFiles(Files):
 
         return super()._find(target, on_error=unless_absent, **options)
 
-    def _put(self, target: str, stream: IO[bytes]) -> None:
+    def _put(self, target: str, content: Blob) -> None:
         part = Path(f"{target}.{uuid.uuid4().hex}.part")
         part.parent.mkdir(parents=True, exist_ok=True)
         try:
             with part.open("wb") as file:
-                shutil.copyfileobj(stream, file)
+                shutil.copyfileobj(content.opened(), file)
                 file.flush()
                 # Otherwise a power cut could keep latest.json and lose the tables that it names.
                 os.fsync(file.fileno())
@@ -148,8 +171,6 @@ class S3Files(Files):
     def __init__(self, url: str) -> None:
         super().__init__(
             url,
-            # The listings cache would hide what other runs write.
-            use_listings_cache=False,
             skip_instance_cache=True,
             max_concurrency=1,
             # `patiently` does the retrying, against a deadline.
@@ -157,14 +178,13 @@ class S3Files(Files):
         )
         self._system.retries = 1
         if not self._root:
-            raise UsageError(f"{url} names no bucket. Write s3://BUCKET/FOLDER.")
+            raise UsageError(f"{self.url} names no bucket. Write s3://BUCKET/FOLDER.")
 
-    def _put(self, target: str, stream: IO[bytes], **conditions: str) -> None:
+    def _put(self, target: str, content: Blob, **conditions: str) -> None:
         bucket, key, _ = self._system.split_path(target)
         kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
-        self._system.call_s3(
-            "put_object", Bucket=bucket, Key=key, Body=stream.read(), ContentType=kind, **conditions
-        )
+        body = content.read() if content.size <= IN_MEMORY_BYTES else content.opened()
+        self._system.call_s3("put_object", Bucket=bucket, Key=key, Body=body, ContentType=kind, **conditions)
 
     def swap(self, path: str, expected: bytes | None, content: bytes) -> bool:
         target = self._full(path)
@@ -178,7 +198,7 @@ class S3Files(Files):
                     condition = {"IfMatch": self._system.info(target)["ETag"]}
                     if self._system.cat_file(target) != expected:
                         return False
-                self._put(target, io.BytesIO(content), **condition)
+                self._put(target, Blob(content), **condition)
             except OSError as error:
                 lost = error_code(error) in ("PreconditionFailed", "ConditionalRequestConflict")
                 if lost or isinstance(error, FileNotFoundError):

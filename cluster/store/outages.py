@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
 from electorate.cluster.errors import ElectorateError, UnreachableError, UsageError
+from electorate.cluster.redact import library_message, safe_url
 
 Outcome = TypeVar("Outcome")
 
@@ -91,11 +92,11 @@ def patiently(action: Callable[[], Outcome], url: str, at_most_seconds: int | No
         UnreachableError: The store stayed silent, or refused.
         UsageError: A local path names a file where a folder belongs, or the reverse.
     """
-    seconds = _patience(at_most_seconds)
+    seconds, label = _patience(at_most_seconds), safe_url(url)
 
     def announce(state: RetryCallState) -> None:
         if state.attempt_number == 1:
-            log.warning("%s is not answering. Trying again for %d s.", url, seconds)
+            log.warning("%s is not answering. Trying again for %d s.", label, seconds)
 
     retrying = Retrying(
         retry=retry_if_exception(_may_pass),
@@ -109,12 +110,12 @@ def patiently(action: Callable[[], Outcome], url: str, at_most_seconds: int | No
     except ElectorateError:
         raise
     except Exception as error:
+        message = library_message(error, url)
         if _may_pass(error):
             raise UnreachableError(
-                f"Cannot use {url}: no answer for {seconds} s ({error}). "
+                f"Cannot use {label}: no answer for {seconds} s ({message}). "
                 "Check the address (for S3, AWS_ENDPOINT_URL) and the network."
-            ) from error
+            ) from None
         if error_code(error) in _WRONG_PATHS:
-            raise UsageError(f"Cannot use {url}: {error}. Check the path.") from error
-        cause = _CAUSES.get(error_code(error), f"{type(error).__name__}: {error}")
-        raise RefusedError(f"Cannot use {url}: {cause}") from error
+            raise UsageError(f"Cannot use {label}: {message}. Check the path.") from None
+        raise RefusedError(f"Cannot use {label}: {_CAUSES.get(error_code(error), message)}") from None

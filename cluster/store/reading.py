@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, TypeVar
 
 from electorate.cluster.errors import UsageError
 from electorate.cluster.store.files import files_at
@@ -24,7 +24,6 @@ from electorate.cluster.store.records import (
 from electorate.cluster.store.tables import LazyTables, decoded
 
 if TYPE_CHECKING:
-    import pandas as pd
     import pyarrow as pa
 
 Kind = TypeVar("Kind", bound=Document)
@@ -121,7 +120,7 @@ class Store:
         except (pa.ArrowException, OSError):
             raise UsageError(f"{self.url}/{path} is missing or damaged. Refit with --force.") from None
 
-    def tables(self, version: Version) -> Mapping[str, pd.DataFrame]:
+    def tables(self, version: Version) -> LazyTables:
         return _StoredTables(self, version)
 
     def attachment(self, version: Version, file: str) -> bytes | None:
@@ -141,7 +140,3 @@ class _StoredTables(LazyTables):
 
     def _read(self, table: str) -> pa.Table:
         return self._store.arrow_table(self._version, table)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Workers need not reach the store, so they are sent the tables themselves.
-        return dict, (dict(self),)

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, StringConstraints
 
-from electorate.cluster.redact import redacted, redacted_values
+from electorate.cluster.redact import each_text, redacted, safe_url
 
 FORMAT = 1
 
@@ -27,6 +27,10 @@ RunId = Annotated[str, StringConstraints(pattern=f"^{RUN_ID}$")]
 Text = Annotated[str, AfterValidator(redacted)]
 # JSON has no NaN or infinity.
 Number = Annotated[float | None, AfterValidator(lambda x: x if x is not None and math.isfinite(x) else None)]
+
+
+def _without_secrets(settings: dict[str, Any]) -> Any:
+    return each_text(settings, lambda text: redacted(safe_url(text)))
 
 
 def start_of(run: str) -> datetime:
@@ -66,7 +70,7 @@ class Recipe(Record):
 
     name: str
     model: str
-    settings: Annotated[dict[str, Any], AfterValidator(redacted_values)]
+    settings: Annotated[dict[str, Any], AfterValidator(_without_secrets)]
     inputs: list[InputFile]
     seed: int
     code: str
@@ -94,6 +98,7 @@ class Version(Facts, Recipe, Document):
     tables: dict[str, str]
     rows: dict[str, int]
     sizes: dict[str, int]
+    long_tables: list[str] = []
 
 
 class Published(Version):

@@ -6,10 +6,10 @@ import hashlib
 import json
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import AbstractContextManager, suppress
-from typing import IO
+from contextlib import suppress
 
 from electorate.cluster.errors import ElectorateError, UnreachableError, UsageError
+from electorate.cluster.store.blobs import Blob
 from electorate.cluster.store.compare import changes
 from electorate.cluster.store.merge import merged
 from electorate.cluster.store.reading import Store
@@ -35,8 +35,8 @@ from electorate.cluster.store.records import (
 )
 from electorate.cluster.store.tables import ParquetTables
 
-# Opens the finished page of a run.
-Reporter = Callable[[Manifest], AbstractContextManager[IO[bytes]]]
+# Gives the finished page of a run.
+Reporter = Callable[[Manifest], Blob]
 
 
 def fingerprint(recipe: Recipe) -> str:
@@ -103,7 +103,7 @@ class Run:
         self.store.files.write(f"{folder}/{MANIFEST}", copy.encoded())
         return copy
 
-    def _write_files(self, name: str, fingerprint: str, contents: Mapping[str, bytes]) -> str:
+    def _write_files(self, name: str, fingerprint: str, contents: Mapping[str, bytes | Blob]) -> str:
         folder = version_folder(name, self.id, fingerprint)
         listing = Contents(folder=folder, files=[*contents, SECTION, MANIFEST])
         for file, content in {CONTENTS: listing.encoded(), **contents}.items():
@@ -119,9 +119,8 @@ class Run:
     ) -> Version:
         """Store a fit's tables and any other files by name, and last its manifest."""
         digest = fingerprint(recipe)
-        contents = {f"{table}.parquet": file for table, file in tables.files.items()} | dict(
-            attachments or {}
-        )
+        contents = {f"{table}.parquet": file for table, file in tables.files.items()}
+        contents |= {file: Blob(content) for file, content in (attachments or {}).items()}
         folder = self._write_files(recipe.name, digest, contents)
         version = Version(
             **dict(recipe),
@@ -131,7 +130,8 @@ class Run:
             folder=folder,
             tables=_table_paths(folder, tables),
             rows=tables.rows,
-            sizes={file: len(content) for file, content in contents.items()},
+            sizes={file: content.size for file, content in contents.items()},
+            long_tables=tables.long,
         )
         self.store.files.write(f"{folder}/{MANIFEST}", version.encoded())
         return version
@@ -153,8 +153,7 @@ class Run:
                 break
             manifest = self._manifest(before, outcomes, forgotten, with_report=reporter is not None)
             if reporter is not None:
-                with reporter(manifest) as page:
-                    files.write(f"{self._folder}/{REPORT}", page)
+                files.write(f"{self._folder}/{REPORT}", reporter(manifest))
             files.write(f"{self._folder}/{MANIFEST}", manifest.encoded())
             if files.read(f"{self._folder}/{CLAIM}") is None:
                 files.remove(f"{self._folder}/{MANIFEST}")

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterator, Mapping
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, Any
+
+from electorate.cluster.store.blobs import Blob
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,16 +46,56 @@ class LazyTables(Mapping[str, "pd.DataFrame"]):
     def __len__(self) -> int:
         return len(self._names)
 
+    def without(self, tables: Collection[str]) -> dict[str, pd.DataFrame]:
+        return {table: self[table] for table in self if table not in tables}
+
+
+class LongTable:
+    """A table too long to hold, which is written to disk a batch at a time. All batches have one schema."""
+
+    def __init__(self) -> None:
+        self._file = TemporaryFile()  # noqa: SIM115
+        self._writer: Any = None
+        self._rows = 0
+
+    def append(self, frame: pd.DataFrame) -> None:
+        import pyarrow as pa
+        from pyarrow.parquet import ParquetWriter
+
+        schema = self._writer and self._writer.schema
+        batch = pa.Table.from_pandas(frame, schema, preserve_index=False, nthreads=1)
+        self._writer = self._writer or ParquetWriter(self._file, batch.schema, compression="zstd")
+        self._writer.write_table(batch)
+        self._rows += len(frame)
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def finished(self) -> Blob:
+        """The Parquet file. No batch may follow."""
+        self._writer.close()
+        return Blob(self._file)
+
+    def changed(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> LongTable:
+        """A new table, with each batch changed. This one is finished."""
+        from pyarrow.parquet import ParquetFile
+
+        file, table = ParquetFile(self.finished().opened(), pre_buffer=False), LongTable()
+        for batch in range(file.num_row_groups):
+            table.append(change(file.read_row_group(batch, use_threads=False).to_pandas()))
+        return table
+
 
 class ParquetTables(LazyTables):
-    """They travel between processes as bytes."""
+    """They travel between processes as bytes. `long` names those that were too long to hold."""
 
-    def __init__(self, frames: Mapping[str, pd.DataFrame]) -> None:
-        super().__init__(list(frames))
+    def __init__(self, frames: Mapping[str, pd.DataFrame], long: Mapping[str, LongTable] = {}) -> None:
+        super().__init__([*frames, *long])
+        self.long = list(long)
         self.files = {
-            table: frame.to_parquet(index=False, compression="zstd") for table, frame in frames.items()
-        }
-        self.rows = {table: len(frame) for table, frame in frames.items()}
+            table: Blob(frame.to_parquet(index=False, compression="zstd")) for table, frame in frames.items()
+        } | {table: batches.finished() for table, batches in long.items()}
+        self.rows = {table: len(kind[table]) for kind in (frames, long) for table in kind}
 
     def _read(self, table: str) -> pa.Table:
-        return decoded(self.files[table])
+        return decoded(self.files[table].read())

@@ -104,7 +104,7 @@ def forget(output: str, names: tuple[str, ...]) -> None:
     from electorate.cluster.store.reading import Store
     from electorate.cluster.store.run import Run
     from electorate.jobs.keys import suggestion
-    from electorate.jobs.report.page import open_page
+    from electorate.jobs.report.page import report_page
 
     store = Store(output)
     latest = store.snapshot()
@@ -112,7 +112,7 @@ def forget(output: str, names: tuple[str, ...]) -> None:
         if name not in (known := [*latest.fits, *latest.failures]):
             raise UsageError(f'{store.url} has no fit "{name}". {suggestion(name, known)}')
     run = Run(store, f"electorate forget {' '.join(names)}")
-    run.publish({}, partial(open_page, store) if latest.report else None, forgotten=names)
+    run.publish({}, partial(report_page, store) if latest.report else None, forgotten=names)
     click.echo(f"Run {run.id} is published without {', '.join(names)}.")
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from electorate.cluster.errors import UsageError
+from electorate.cluster.redact import safe_url
 from electorate.jobs.commands.shared import Command, format_option, location, run_option
 
 if TYPE_CHECKING:
@@ -113,4 +114,4 @@ def report(output: str, to: str, run: str | None) -> None:
     from electorate.jobs.report.export import export_report
 
     export_report(Store(output), run, to)
-    log.info("Wrote %s", to)
+    log.info("Wrote %s", safe_url(to))

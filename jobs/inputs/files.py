@@ -1,26 +1,30 @@
 """The bytes behind a plan's paths, on a local disk or any fsspec store."""
 
 import glob
-import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from electorate.cluster.errors import InputError, UsageError
-from electorate.cluster.redact import redacted
+from electorate.cluster.errors import InputError
+from electorate.cluster.redact import safe_url
+from electorate.cluster.store.blobs import IN_MEMORY_BYTES, Blob
+from electorate.cluster.store.files import blocks_of, filesystem_at
 from electorate.cluster.store.outages import patiently
+from electorate.cluster.store.records import LATEST, RUN_FILE, VERSION_FILE
 from electorate.jobs.inputs.limits import check_bytes
 
 Outcome = TypeVar("Outcome")
 
 _SIDECARS = ("shx", "dbf", "prj", "cpg")
-# Hidden files, Office's lock files and markers such as _SUCCESS.
-_NOT_DATA = re.compile(r"(^|/)(\.|~\$|_)[^/]*$")
+# Hidden files and folders, Office's lock files, markers such as _SUCCESS, and `prepare`'s unused rows.
+_NOT_DATA = re.compile(r"^(\.|~\$|_)|\.excluded\.")
 _WEB = re.compile(r"https?://")
 
 
@@ -34,13 +38,13 @@ class Files:
         self._base = base if "://" in base else str(Path(base).expanduser().absolute())
         self._base = self._base.removesuffix("/") + "/"
         self._urls: dict[str, str] = {}
-        self._contents: dict[str, bytes] = {}
+        self._contents: dict[str, Blob] = {}
         self._matches: dict[str, list[str]] = {}
         self._parts: dict[str, list[str]] = {}
 
     @property
     def fetched_bytes(self) -> int:
-        return sum(map(len, self._contents.values()))
+        return sum(content.size for content in self._contents.values())
 
     @property
     def urls(self) -> list[str]:
@@ -65,24 +69,19 @@ class Files:
         return [label, *self._parts[label]]
 
     def content(self, label: str) -> bytes:
-        def fetch(store: Any, path: str) -> bytes:
-            # A web server may answer only the request for the content, which then shows what is wrong.
-            with suppress(FileNotFoundError):
-                facts = store.info(path)
-                if facts["type"] == "directory":
-                    raise InputError(f'{label}: this is a folder. Name its files, as in "{label}/*.csv".')
-                check_bytes(label, facts["size"] or 0)
-            # fsspec cannot read a pipe.
-            content = Path(path).read_bytes() if isinstance(store, LocalFileSystem) else store.cat_file(path)
-            check_bytes(label, len(content))
-            return bytes(content)
+        return self._blob(label).read()
 
-        if label not in self._contents:
-            self._contents[label] = _on_store(self._urls[label], fetch)
-        return self._contents[label]
+    def opened(self, label: str) -> BinaryIO:
+        """The content as a seekable file, for a caller that will not hold it all."""
+        return self._blob(label).opened()
 
     def sha256(self, label: str) -> str:
-        return hashlib.sha256(self.content(label)).hexdigest()
+        return self._blob(label).sha256
+
+    def _blob(self, label: str) -> Blob:
+        if label not in self._contents:
+            self._contents[label] = _on_store(self._urls[label], partial(_fetch, label))
+        return self._contents[label]
 
     def _urls_of(self, path: str) -> list[str]:
         if path.startswith("~/"):
@@ -96,6 +95,7 @@ class Files:
             found = store.glob(pattern, detail=True)
             names = [name for name in sorted(found) if found[name]["type"] != "directory"]
             start, outer = url.partition("://")[0] + "://", "".join(url.partition("::")[1:])
+            names = [name for name in names if _is_data(name, pattern)]
             urls = [start + name + outer if "://" in url else name for name in names]
             if folder:  # A store has its own spelling of the folder.
                 root = fsspec.url_to_fs(folder)[1].rstrip("/") + "/"
@@ -103,18 +103,53 @@ class Files:
                     folder + name.removeprefix(root) if name.startswith(root) else one
                     for name, one in zip(names, urls, strict=True)
                 ]
-            return [one for one in urls if not _NOT_DATA.search(one)]
+            return urls
 
         if not (urls := _on_store(glob.escape(folder) + url.removeprefix(folder), search)):
-            raise InputError(f"{redacted(url)}: no file matches. Check the pattern and --data.")
+            raise InputError(f"{safe_url(url)}: no file matches. Check the pattern and --data.")
         return urls
 
     def _register(self, url: str) -> str:
-        label = name = redacted(url).removeprefix(redacted(self._base))
+        label = name = safe_url(url).removeprefix(safe_url(self._base)) or safe_url(url)
         # Two URLs may differ only in a query, which a label hides.
         while self._urls.setdefault(label, url) != url:
             label = f"{name} ({len(self._urls) + 1})"
         return label
+
+
+def _is_data(path: str, pattern: str) -> bool:
+    """Whether a glob's match is the user's own data. What the pattern spells out always is."""
+    steps, spelt_out = path.split("/"), pattern.split("/")
+    stored = VERSION_FILE.fullmatch("/".join(steps[-4:])) or RUN_FILE.fullmatch("/".join(steps[-3:]))
+    if steps[-1] == LATEST or (stored and "fits" not in spelt_out):
+        return False
+    asked = list(filter(_NOT_DATA.search, spelt_out))
+    return all(any(fnmatchcase(step, one) for one in asked) for step in filter(_NOT_DATA.search, steps))
+
+
+def _fetch(label: str, store: Any, path: str) -> Blob:
+    size = None
+    # A web server may answer only the request for the content, which then shows what is wrong.
+    with suppress(FileNotFoundError):
+        facts = store.info(path)
+        if facts["type"] == "directory":
+            raise InputError(f'{label}: this is a folder. Name its files, as in "{label}/*.csv".')
+        size = facts["size"]
+        check_bytes(label, size or 0)
+    if not isinstance(store, LocalFileSystem):
+        return Blob.of(_within_limit(label, blocks_of(store, path, size)))
+    if size and size > IN_MEMORY_BYTES:
+        return Blob(Path(path).open("rb"))
+    # fsspec cannot read a pipe.
+    with Path(path).open("rb") as file:
+        return Blob.of(_within_limit(label, iter(partial(file.read, 2**20), b"")))
+
+
+def _within_limit(label: str, blocks: Iterable[bytes]) -> Iterator[bytes]:
+    size = 0
+    for block in blocks:
+        check_bytes(label, size := size + len(block))
+        yield block
 
 
 def _exists(store: Any, path: str) -> bool:
@@ -127,15 +162,11 @@ def _exists(store: Any, path: str) -> bool:
 
 
 def _on_store(url: str, action: Callable[[Any, str], Outcome]) -> Outcome:
-    shown = redacted(url)
+    shown = safe_url(url)
     local = fsspec.utils.get_protocol(url) in ("file", "local")
 
     def attempt() -> Outcome:
-        try:
-            # The listings cache would hide files that arrived after this process first looked.
-            store, path = fsspec.url_to_fs(url, use_listings_cache=False)
-        except (ValueError, ImportError) as error:
-            raise UsageError(f"{shown}: {redacted(str(error))}") from None
+        store, path = filesystem_at(url)
         try:
             return action(store, path)
         except FileNotFoundError:
@@ -145,4 +176,4 @@ def _on_store(url: str, action: Callable[[Any, str], Outcome]) -> Outcome:
                 raise
             raise InputError(f"{shown}: the file cannot be read ({error}). Check the path.") from None
 
-    return attempt() if local else patiently(attempt, shown)
+    return attempt() if local else patiently(attempt, url)

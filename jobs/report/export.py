@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from electorate.cluster.errors import UnreachableError, UsageError
+from electorate.cluster.redact import safe_url
 from electorate.cluster.store.files import files_at
 from electorate.cluster.store.outages import patiently
 from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import SECTION, Version
 from electorate.jobs.report.fragment import draw_section
-from electorate.jobs.report.page import open_page
+from electorate.jobs.report.page import report_page
 from electorate.jobs.stored import stored_result
 from electorate.jobs.wording import described
 
@@ -23,16 +24,16 @@ def export_report(store: Store, run: str | None, to: str) -> None:
     manifest = store.manifest(run)
     folder, slash, name = to.rpartition("/")
     if not name or Path(to).is_dir():
-        raise UsageError(f"--to {to} is a folder. Name a file, such as report.html.")
+        raise UsageError(f"--to {safe_url(to)} is a folder. Name a file, such as report.html.")
     if mimetypes.guess_type(name)[0] not in (None, "text/html"):
-        raise UsageError(f"--to {to}: the report is an HTML page. End the name in .html.")
+        raise UsageError(f"--to {safe_url(to)}: the report is an HTML page. End the name in .html.")
     target = files_at(folder + slash or ".")
-    with open_page(store, manifest, partial(_section, store)) as page:
-        if Path(to).is_symlink() or (Path(to).exists() and not Path(to).is_file()):
-            # The usual write renames a new file into place, which would replace a link, pipe or device.
-            patiently(lambda: Path(to).write_bytes(page.read()), to)
-        else:
-            target.write(name, page)
+    page = report_page(store, manifest, partial(_section, store))
+    if Path(to).is_symlink() or (Path(to).exists() and not Path(to).is_file()):
+        # The usual write renames a new file into place, which would replace a link, pipe or device.
+        patiently(lambda: Path(to).write_bytes(page.read()), to)
+    else:
+        target.write(name, page)
 
 
 def _section(store: Store, version: Version) -> str | None:

@@ -1,10 +1,8 @@
 """Assemble the overview and the fits' stored sections into one self-contained page."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from tempfile import SpooledTemporaryFile
-from typing import IO
+from collections.abc import Callable
 
+from electorate.cluster.store.blobs import Blob
 from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import Manifest, Version
 from electorate.jobs.registry import MODELS
@@ -12,15 +10,12 @@ from electorate.jobs.report.settings import setting_rows
 from electorate.jobs.report.templates import template
 from electorate.jobs.wording import concerns, status_in
 
-_IN_MEMORY_BYTES = 32 * 2**20
 
-
-@contextmanager
-def open_page(
+def report_page(
     store: Store,
     manifest: Manifest,
     section: Callable[[Version], str | None] | None = None,
-) -> Iterator[IO[bytes]]:
+) -> Blob:
     """The page of one run, built a section at a time. By default it has the sections that are stored."""
     results = manifest.results()
     names = list({**manifest.fits, **results.fits, **results.failures})
@@ -36,8 +31,4 @@ def open_page(
         setting_rows=setting_rows,
         section=section or store.section,
     )
-    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as page:
-        for piece in pieces:
-            page.write(piece.encode())
-        page.seek(0)
-        yield page
+    return Blob.of(piece.encode() for piece in pieces)

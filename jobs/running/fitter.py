@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from electorate.cluster.redact import redacted
+from electorate.cluster.redact import safe_url
 from electorate.cluster.sidecars import holds_gil
 from electorate.cluster.store.records import Facts
 from electorate.cluster.store.tables import ParquetTables
@@ -40,7 +40,7 @@ def _fitted(fit: PlannedFit, inputs: Inputs, context: Context) -> Fitted:
         result = fit.model.fit(fit.name, fit.settings, inputs, context)
     result.simulated |= any(earlier.simulated for earlier in context.upstream.values())
     facts = Facts.model_validate({**vars(result), "timings": context.timings})
-    return Fitted(facts, ParquetTables(result.tables), sample_files(inputs.elections))
+    return Fitted(facts, ParquetTables(result.tables, result.long_tables), sample_files(inputs.elections))
 
 
 def _fitted_whole(fit: PlannedFit, inputs: Inputs, seed: int, patience: float) -> Fitted:
@@ -61,7 +61,7 @@ class Fitter:
         """`inputs` has fetched the fit's files."""
         model, size = fit.model.name, inputs.fetched_bytes
         # The workers would get the inputs' URLs, so any with a password or a signature stay here.
-        may_travel = not upstream and all(redacted(url) == url for url in inputs.urls)
+        may_travel = not upstream and all(safe_url(url) == url for url in inputs.urls)
         if may_travel and fit.name in self._early and size < self._most_bytes[model]:
             with suppress(TooLongError):
                 return tasks.run(holds_gil(_fitted_whole), fit, inputs, self.seed, PATIENCE_SECONDS)

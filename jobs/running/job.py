@@ -18,7 +18,7 @@ from electorate.cluster.store.records import Manifest, Outcome, Version
 from electorate.cluster.store.run import Run
 from electorate.cluster.version import code_version
 from electorate.jobs.plan import Plan, read_plan
-from electorate.jobs.report.page import open_page
+from electorate.jobs.report.page import report_page
 from electorate.jobs.running.fitter import Fitter
 from electorate.jobs.running.refit import Refitter
 from electorate.jobs.running.samples import disagreements
@@ -68,7 +68,7 @@ def run_plan(
         with connected() as client, Progress(len(chosen.fits), live) as progress:
             outcomes = run_fits(chosen, refitter, client, progress)
         _add_disagreements(run, plan, outcomes)
-        return run.publish(outcomes, partial(open_page, store) if report else None)
+        return run.publish(outcomes, partial(report_page, store) if report else None)
     except Exception as error:
         run.abandon(described(error))
         raise

@@ -4,12 +4,11 @@ import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-import pandas as pd
-
 from electorate.cluster.errors import InputError, UnreachableError
 from electorate.cluster.store.outages import RefusedError
 from electorate.cluster.store.records import SECTION, InputFile, Outcome, Recipe, Version
 from electorate.cluster.store.run import Run
+from electorate.cluster.store.tables import LazyTables
 from electorate.cluster.tasks import Tasks
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.plan import PlannedFit
@@ -59,7 +58,7 @@ class Refitter:
             earlier = {name: stored_result(used, store.tables(used)) for name, used in versions.items()}
             fitted = self.fitter(fit, inputs, tasks, earlier)
             version = self.run.save(recipe, fitted.facts, fitted.tables, fitted.attachments)
-            tables: Mapping[str, pd.DataFrame] = fitted.tables
+            tables: LazyTables = fitted.tables
         else:
             tables = store.tables(version)
         return Outcome(
@@ -70,9 +69,7 @@ class Refitter:
             result=version,
         )
 
-    def _draw(
-        self, version: Version, tables: Mapping[str, pd.DataFrame], tasks: Tasks, reused: bool
-    ) -> list[str]:
+    def _draw(self, version: Version, tables: LazyTables, tasks: Tasks, reused: bool) -> list[str]:
         """Store the section if it is missing. A failure is only a warning, since the fit is safe by now."""
         store, path = self.run.store, f"{version.folder}/{SECTION}"
         if reused and path in store.files.sizes(version.folder):

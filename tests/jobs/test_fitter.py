@@ -32,7 +32,9 @@ def test_a_whole_fit_is_one_task_needs_no_disk_and_gives_the_same_files(model, e
     shutil.rmtree(tmp_path / "plan")
     found = Fitter([name, *LATER], seed=3)(fit, pickle.loads(sent), whole, {})
     assert whole.submitted == 1 < fanned.submitted
-    assert found.tables.files == expected.tables.files
+    assert {name: file.read() for name, file in found.tables.files.items()} == {
+        name: file.read() for name, file in expected.tables.files.items()
+    }
     assert found.facts.model_dump(exclude={"timings"}) == expected.facts.model_dump(exclude={"timings"})
 
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from electorate.cluster.errors import UnreachableError, UsageError
-from electorate.cluster.redact import redacted
+from electorate.cluster.redact import safe_url
 from electorate.cluster.store.files import LocalFiles, files_at
 from electorate.jobs.inputs.prepare import Prepared
 from electorate.jobs.spreadsheet import FORMULA, NUMBER
@@ -23,11 +23,11 @@ class Destination:
     def __init__(self, url: str) -> None:
         found = re.fullmatch(r"(.*/)?([^/]+?)(\.csv|\.csv\.gz|\.parquet)", url, re.I)
         if found is None:
-            raise UsageError(f"--to {redacted(url)}: the name must end in .csv, .csv.gz or .parquet.")
+            raise UsageError(f"--to {safe_url(url)}: the name must end in .csv, .csv.gz or .parquet.")
         self._folder, stem, ending = found[1] or "", found[2], found[3]
         self._names, self._ending = (f"{stem}{ending}", f"{stem}.excluded{ending}"), ending.lower()
         self._files = files_at(self._folder or ".")
-        self.label, self.excluded_label = (redacted(self._folder + name) for name in self._names)
+        self.label, self.excluded_label = (safe_url(self._folder + name) for name in self._names)
 
     def replaces(self, urls: Collection[str]) -> bool:
         return any(_resolved(self._folder + name) in map(_resolved, urls) for name in self._names)

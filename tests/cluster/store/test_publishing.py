@@ -1,13 +1,12 @@
 import json
 import pickle
 import time
-from contextlib import contextmanager
-from io import BytesIO
 from itertools import permutations
 
 import pytest
 
 from electorate.cluster.errors import UsageError
+from electorate.cluster.store.blobs import Blob
 from electorate.cluster.store.merge import merged
 from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import Outcome, Snapshot, new_run_id
@@ -42,11 +41,10 @@ def test_a_run_that_publishes_between_anothers_read_and_write_is_not_lost(store,
     slow, quick = Run(store, "plan"), Run(Store(store.url), "plan")
     interruptions = [lambda: quick.publish(fitted(quick, "b", 2))]
 
-    @contextmanager
     def interrupted_report(manifest):
         if interruptions:
             interruptions.pop()()
-        yield BytesIO(" ".join(sorted(manifest.published.fits)).encode())
+        return Blob(" ".join(sorted(manifest.published.fits)).encode())
 
     slow.publish(fitted(slow, "a", 1), interrupted_report)
     assert values() == {"a": 1, "b": 2}
@@ -111,6 +109,6 @@ def test_a_latest_json_that_is_not_ours_is_left_alone(tmp_path, content, message
 
 def test_stored_tables_reach_a_worker_that_cannot_see_the_store(tmp_path, fitted):
     run = Run(Store(str(tmp_path / "out")), "plan")
-    sent = pickle.dumps(run.store.tables(fitted(run, "a", 5)["a"].result))
+    sent = pickle.dumps(run.store.tables(fitted(run, "a", 5)["a"].result).without([]))
     (tmp_path / "out").rename(tmp_path / "hidden")
     assert pickle.loads(sent)["table"]["value"].item() == 5
