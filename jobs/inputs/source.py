@@ -11,6 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from electorate.jobs.inputs.constants import Constants
 from electorate.jobs.inputs.where import Where, conditions_of
 
+# What is refused as a sign of a faulty file, though a rare true one shows it too.
+Oddity = Literal["counts", "gaps", "ids", "modes", "positions", "sums", "ties", "zeros"]
+
 
 class Source(BaseModel):
     """A path, or a table: `{ path = "x.csv", columns = { precinct = "id" }, where = { year = 2010 } }`.
@@ -31,6 +34,12 @@ class Source(BaseModel):
     encoding: str | None = Field(None, description="For text that is not UTF-8, UTF-16 or Windows-1252.")
     sheet: str | None = Field(None, description="The sheet of a workbook, or the file in a zip archive.")
     labels: bool = Field(False, description="Read a Stata or SPSS file's value labels in place of its codes.")
+    accept: list[Oddity] = Field(
+        default_factory=list, description="What looks wrong here but is right, as an error names it."
+    )
+    is_total: dict[str, bool] = Field(
+        default_factory=dict, description='Whether the precinct with each id is a total. "*" is any in doubt.'
+    )
 
     @model_validator(mode="before")
     @classmethod
