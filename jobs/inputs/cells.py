@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray
 
+from electorate.jobs.spreadsheet import FORMULA, NUMBER
+
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]
 
@@ -86,6 +88,14 @@ class Cells:
         values = list(objects)
         cells = cls.from_arrow(pa.array([spelling(value) for value in values], pa.string()))
         return replace(cells, typed=not any(isinstance(value, str) and value for value in values))
+
+    def unguarded(self) -> Cells:
+        """Without the apostrophe that keeps a spreadsheet from running a text as a formula."""
+        if not (marked := as_mask(pc.starts_with(self.texts, "'"))).any():
+            return self
+        rest = pc.utf8_slice_codeunits(self.texts, 1)
+        guarded = marked & matching(rest, FORMULA) & ~matching(rest, NUMBER)
+        return replace(self, texts=_tidied(pc.if_else(guarded, rest, self.texts)), distinct=False)
 
     def take(self, rows: Mask | Positions) -> Cells:
         return replace(self, codes=self.codes[rows])

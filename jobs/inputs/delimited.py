@@ -140,7 +140,7 @@ class _Table:
         if table is None or table.num_rows != self.rows:
             table = self._parse(self._squared, positions, ",", 1, multiline=True)
         numbers = np.arange(self.skipped + 1, self.skipped + 1 + table.num_rows, dtype=np.int32)
-        return [Cells.from_arrow(column) for column in table.columns], numbers
+        return [Cells.from_arrow(column).unguarded() for column in table.columns], numbers
 
     def _parse(
         self, text: bytes, positions: list[int], separator: str, skipped: int, multiline: bool = False

@@ -1,9 +1,11 @@
 """Each kind of file, and a DataFrame, as a Sheet. The content decides the kind, never the name."""
 
+import codecs
 import io
 import re
 import zipfile
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -38,7 +40,7 @@ def file_sheet(label: str, content: bytes, source: Source, names: Collection[str
     if start.startswith(b"PAR1"):
         return _parquet_sheet(label, content)
     if _STATA.match(start) or _SPSS.match(start):
-        return _survey_sheet(label, content, source.labels)
+        return _survey_sheet(label, content, source)
     if _NOT_A_TABLE.match(start):
         raise InputError(
             f"{label}: this is not a table; it begins {quoted(start[:40].decode(errors='replace'))}. "
@@ -96,16 +98,18 @@ def _arrow_cells(column: pa.ChunkedArray) -> Cells:
         return Cells.from_objects(column.to_pylist())
 
 
-def _survey_sheet(label: str, content: bytes, labels: bool) -> Sheet:
+def _survey_sheet(label: str, content: bytes, source: Source) -> Sheet:
     import pyreadstat
 
     kind, read = ("SPSS", pyreadstat.read_sav) if _SPSS.match(content) else ("Stata", pyreadstat.read_dta)
+    # iconv knows few of Python's aliases.
+    read = partial(read, encoding=source.encoding and codecs.lookup(source.encoding).name)
     with damage_reported(label, f"{kind} file"):
         _, facts = read(io.BytesIO(content), metadataonly=True)
         check_shape(label, facts.number_rows or 0, facts.number_columns)
         # The reader sets memory aside for the stated number of cells, and a cell takes a byte or more.
         check_expansion(label, len(content), (facts.number_rows or 0) * facts.number_columns)
-        frame, _ = read(io.BytesIO(content), apply_value_formats=labels, formats_as_category=False)
+        frame, _ = read(io.BytesIO(content), apply_value_formats=source.labels, formats_as_category=False)
     return frame_sheet(label, frame)
 
 

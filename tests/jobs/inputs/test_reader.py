@@ -5,6 +5,7 @@ import io
 import lzma
 import zipfile
 from datetime import date
+from types import SimpleNamespace
 
 import fsspec
 import numpy as np
@@ -16,6 +17,7 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.inputs import limits
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.saving import Destination
 from electorate.jobs.inputs.source import Source
 
 COLUMNS = [
@@ -117,6 +119,26 @@ def test_value_labels_are_read_on_request(inputs, tmp_path):
     )
     assert values(inputs.table(Source(path=path), [], others=True)) == {"vote": [1, 2]}
     assert values(inputs.table(Source(path=path, labels=True), [], others=True)) == {"vote": ["D", "R"]}
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "windows_1250"])
+@pytest.mark.parametrize("kind", ["dta", "sav"])
+def test_a_named_encoding_in_a_stata_or_spss_file(read, tmp_path, kind, encoding):
+    import pyreadstat
+
+    keys = {"version": 12} if kind == "dta" else {}
+    getattr(pyreadstat, f"write_{kind}")(pd.DataFrame({"name": ["Lodz"]}), str(tmp_path / "plain"), **keys)
+    content = (tmp_path / "plain").read_bytes().replace(b"Lodz", "Łódź".encode("cp1250"))
+    assert read(content, [Column("name")], encoding=encoding)["name"][0] == "Łódź"
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.csv.gz", "table.parquet"])
+def test_ids_that_prepare_guards_are_read_back_as_they_were(inputs, tmp_path, name):
+    ids = ["=1+1", "-A", "@home", "＋x", "-5", "'=1+1", "''-A", "'-5", "'s Gravenhage", "'"]
+    table = pd.DataFrame({"id": ids, "votes": 1})
+    Destination(str(tmp_path / name)).write(SimpleNamespace(precincts=table, excluded=table))
+    assert inputs.table(Source(path=name), [Column("id")])["id"].tolist() == ids
+    assert inputs.table(Source(path=name, where={"id": "-A"}), [Column("id")])[ROW].tolist() == [3]
 
 
 def test_a_frame_of_any_types_and_index(inputs):
