@@ -11,7 +11,7 @@ from scipy.linalg import cho_factor, cho_solve
 from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.api import fit
 from electorate.jobs.polls.constants import built_in, constants_for
-from electorate.jobs.polls.pooled import PollFilter
+from electorate.jobs.polls.pooled import WILD_CHANCE, PollFilter
 from electorate.jobs.polls.simulate import simulate_cycle
 from tests.jobs.polls.reference import days, joint_normal, noise_variance
 
@@ -43,7 +43,7 @@ def state_space(polls, errors):
     model["state_cov"], model["obs_cov"] = np.eye(2), noise_variance(polls, errors)[None, None]
     model.initialize_known(
         np.array([0.5, errors.registered_effect, errors.adults_effect, *[0] * (states - 3)]),
-        np.diag(np.square([0.25, *[errors.population_sd] * 2, *[errors.lean_sd] * (states - 3)])),
+        np.diag(np.square([0.1, *[errors.population_sd] * 2, *[errors.lean_sd] * (states - 3)])),
     )
     return model
 
@@ -55,8 +55,11 @@ def cholesky_likelihood(residual, covariance):
 
 
 def likelihoods(name, polls, errors):
-    """One pass over the polls, which is what calibration repeats. No side is charged for its set-up."""
-    ours, posterior = cpu_seconds(partial(PollFilter(polls), errors), 50)
+    """What calibration repeats. No side is charged for its set-up.
+
+    These peers fit only normal errors, so ours is given no chance of a wild poll, which saves it no work.
+    """
+    ours, expected = cpu_seconds(partial(PollFilter(polls).log_likelihood, errors, wild_chance=0), 50)
     mean, _, _, covariance = joint_normal(polls, errors)
     peers = {
         "statsmodels": state_space(polls, errors).loglike,
@@ -64,7 +67,7 @@ def likelihoods(name, polls, errors):
     }
     for peer, likelihood in peers.items():
         seconds, value = cpu_seconds(likelihood, 10)
-        np.testing.assert_allclose(value, posterior.log_likelihood, rtol=1e-6)
+        np.testing.assert_allclose(value, expected, rtol=1e-6)
         print_ratio(
             f"Likelihood of {len(polls):,} polls ({name}), {peer}", 1e3 * ours, 1e3 * seconds, 2, "ms"
         )
@@ -80,11 +83,13 @@ def pymc_sampler(polls, errors):
     asked = pd.get_dummies(polls["population"])[["registered", "adults"]].to_numpy(float)
     with pm.Model() as model:
         steps = errors.daily_drift * np.sqrt(np.diff(dates, prepend=0)) * pm.Normal("steps", shape=len(dates))
-        national = pm.Normal("start", 0.5, 0.25) + steps.cumsum()
+        national = pm.Normal("start", 0.5, 0.1) + steps.cumsum()
         lean = np.linalg.cholesky(leans) @ pm.Normal("leans", shape=len(polls))
         effects = pm.Normal("effects", [errors.registered_effect, errors.adults_effect], errors.population_sd)
         expected = national[on_date] + lean + asked @ effects
-        pm.Normal("polls", expected, np.sqrt(noise_variance(polls, errors)), observed=polls["rep_share"])
+        sound = pm.Normal.dist(expected, np.sqrt(noise_variance(polls, errors)))
+        log_sound = np.log1p(-WILD_CHANCE) + pm.logp(sound, polls["rep_share"].to_numpy())
+        pm.Potential("polls", pm.math.logaddexp(log_sound, np.log(WILD_CHANCE)))
         pm.Deterministic("latest", national[-1])
     return partial(
         nutpie.sample, nutpie.compile_pymc_model(model), chains=2, cores=1, seed=0, progress_bar=False

@@ -83,7 +83,7 @@ def _likeliest_errors(filters: Sequence[PollFilter]) -> PollErrors:
 
     def cost(point: Floats) -> float:
         errors = errors_at(point)
-        return -sum(poll_filter(errors).log_likelihood for poll_filter in filters)
+        return -sum(poll_filter.log_likelihood(errors) for poll_filter in filters)
 
     best = minimize(cost, start, method="L-BFGS-B", bounds=list(zip(*bounds, strict=True)))
     return errors_at(best.x)

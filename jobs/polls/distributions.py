@@ -20,6 +20,11 @@ class StudentT:
     def chance_above(self, value: Floats | float, days: int | slice) -> Floats:
         return np.asarray(stdtr(self.degrees_of_freedom, (self.mean[days] - value) / self.scale[days]))
 
+    def on_line(self, offset: float, slope: float, scatter: float) -> "StudentT":
+        """The distribution of `offset` + `slope` × this variable + an error whose scale is `scatter`."""
+        scale = np.hypot(slope * self.scale, scatter)
+        return StudentT(self.degrees_of_freedom, offset + slope * self.mean, scale)
+
 
 @dataclass(frozen=True)
 class Beta:

@@ -12,7 +12,6 @@ from electorate.jobs.wording import chance
 
 _STALE_DAYS = 60
 _FEW_POLLSTERS = 3
-_OUTLYING_SDS = 4
 
 
 def described(tables: dict[str, pd.DataFrame], settings: Settings) -> Result:
@@ -57,17 +56,12 @@ def _warnings(polls: pd.DataFrame, diagnostics: dict[str, float], settings: Sett
     if diagnostics["days_since_last_poll"] > _STALE_DAYS:
         warnings.append(f"The last poll ended on {polls['end_date'].max():%Y-%m-%d}, long before as_of.")
     if diagnostics["pollsters"] < _FEW_POLLSTERS:
-        warnings.append(f"With fewer than {_FEW_POLLSTERS} pollsters, their leans pass into the forecast.")
-    if settings.method == "beta":
-        warnings.append(
-            "The beta method leaves out the error that all polls share, so close to an election its "
-            'intervals are too narrow. method = "pooled" includes it.'
-        )
-        return warnings
-    if settings.seats_held is None:
+        warnings.append(f"With fewer than {_FEW_POLLSTERS} pollsters, their leans widen the intervals.")
+    if settings.sampling_error_only:
+        warnings.append("With sampling_error_only, the intervals are the source's, and are not a forecast's.")
+    if settings.method == "pooled" and settings.seats_held is None:
         warnings.append("Without seats_held, seats follow from the vote alone, and are less certain.")
-    outliers = polls[polls["surprise"].abs() > _OUTLYING_SDS]
-    if len(outliers):
-        problem = f"this poll is over {_OUTLYING_SDS} standard deviations from what earlier ones implied."
-        warnings.append(about(outliers, f"{problem} Check it for a typo."))
+    if len(wild := polls[polls["wild_chance"] > 0.5]):
+        problem = "this poll is so far from the others that it counts for little or nothing."
+        warnings.append(about(wild, f"{problem} Check it for a typo."))
     return warnings

@@ -1,15 +1,21 @@
 """Polls to result tables."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from electorate.jobs.context import Context
+from electorate.jobs.inputs.problems import reject
 from electorate.jobs.polls.beta import beta_outlook
+from electorate.jobs.polls.constants import constants_table
 from electorate.jobs.polls.findings import described
 from electorate.jobs.polls.load import Data
 from electorate.jobs.polls.outlook import Outlook
-from electorate.jobs.polls.pooled import pooled_outlook
+from electorate.jobs.polls.pooled import PollFilter, pooled_outlook
 from electorate.jobs.polls.settings import Settings
 from electorate.jobs.result import Result
+
+_MOST_WILD = 1 / 3
 
 
 def fit(data: Data, settings: Settings, context: Context) -> Result:
@@ -19,9 +25,22 @@ def fit(data: Data, settings: Settings, context: Context) -> Result:
 
 
 def forecast(data: Data, settings: Settings) -> Outlook:
+    polls, constants = data.polls, data.constants
+    posterior = PollFilter(polls)(constants)
+    wild = posterior.wild_chance > 0.5
+    if wild.mean() > _MOST_WILD:
+        reject(
+            polls[wild],
+            f"{wild.sum():,} of {len(polls):,} polls are far from the others or from any national vote: too "
+            "many to tell which are right. Correct dem and rep, or choose polls with where or since.",
+        )
     if settings.method == "beta":
-        return beta_outlook(data.polls, settings)
-    return pooled_outlook(data.polls, settings, data.constants)
+        # Its plain mean has no tails to absorb a wild poll, so it borrows the filter's verdict.
+        outlook = beta_outlook(polls[~wild], settings, constants)
+    else:
+        outlook = pooled_outlook(polls, settings, constants, posterior)
+    columns = outlook.polls.reindex(polls.index, fill_value=0).assign(wild_chance=posterior.wild_chance)
+    return replace(outlook, polls=columns)
 
 
 def _tables(data: Data, settings: Settings) -> dict[str, pd.DataFrame]:
@@ -50,6 +69,7 @@ def _tables(data: Data, settings: Settings) -> dict[str, pd.DataFrame]:
         "seats": seats,
         "trend": trend,
         "pollsters": pollsters.join(outlook.pollsters).reset_index(),
-        "polls": polls.assign(**outlook.polls),
+        "polls": polls.join(outlook.polls),
+        "constants": constants_table([data.constants]),
         **outlook.tables,
     }

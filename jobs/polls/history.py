@@ -11,7 +11,7 @@ from electorate.jobs.inputs.reader import Inputs, reject, require_unique
 from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.polls.screening import CYCLE, screened
-from electorate.jobs.polls.settings import HOUSE_SEATS, Method, Settings
+from electorate.jobs.polls.settings import FEWEST_SEATS, HOUSE_SEATS, Method, Settings
 
 _RESULTS = (
     Column("election_day", "date", aliases=("date",)),
@@ -84,8 +84,9 @@ def _national_results(path: str, inputs: Inputs) -> pd.DataFrame:
     results["seats_held"] = results.get("seats_held", float("nan"))
     if (wrong := ~results["rep_share"].between(0.1, 0.9)).any():
         reject(results[wrong], "dem_vote and rep_vote are implausibly far apart. Give both in the same unit.")
-    if (wrong := results[["rep_seats", "seats_held"]].max(axis=1) > HOUSE_SEATS).any():
-        reject(results[wrong], f"Republicans have more than the House's {HOUSE_SEATS} seats. Correct it.")
+    seats = results[["rep_seats", "seats_held"]]
+    if (wrong := ((seats < FEWEST_SEATS) | (seats > HOUSE_SEATS - FEWEST_SEATS)).any(axis=1)).any():
+        reject(results[wrong], f"the seats are implausible. Give their number, out of {HOUSE_SEATS}.")
     return results.set_index("year")[["election_day", "rep_share", "rep_seats", "seats_held"]]
 
 

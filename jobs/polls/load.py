@@ -8,9 +8,7 @@ from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.polls.constants import Constants, built_in, constants_for, read_constants
 from electorate.jobs.polls.reading import read_polls
 from electorate.jobs.polls.screening import screened
-from electorate.jobs.polls.settings import HOUSE_SEATS, Settings
-
-_USUAL_SEATS = range(120, HOUSE_SEATS - 120 + 1)
+from electorate.jobs.polls.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -21,10 +19,5 @@ class Data:
 
 def load(settings: Settings, inputs: Inputs) -> Data:
     polls = screened(read_polls(settings.polls, inputs), settings, inputs)
-    if settings.seats_held is not None and settings.seats_held not in _USUAL_SEATS:
-        inputs.warn(
-            f"seats_held is {settings.seats_held}, far from any House since 1945, so the seats are a guess. "
-            f"Give the Republicans' number of seats, out of {HOUSE_SEATS}, not a percentage."
-        )
     sets = read_constants(settings.constants, inputs) if settings.constants else built_in()
     return Data(polls, constants_for(settings.election_day.year, sets))

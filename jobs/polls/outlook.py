@@ -8,8 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from electorate.jobs.intervals import TAILS
-from electorate.jobs.polls.distributions import Distribution
+from electorate.jobs.polls.constants import Constants
+from electorate.jobs.polls.distributions import Distribution, StudentT
 from electorate.jobs.polls.settings import HOUSE_SEATS, MAJORITY, Settings
+from electorate.kernels.arrays import Floats
 
 _SHARE_STEP = 0.001
 
@@ -22,6 +24,14 @@ def calendar(polls: pd.DataFrame, settings: Settings) -> tuple[pd.DatetimeIndex,
 
 def days_left(dates: "pd.Series[pd.Timestamp] | pd.DatetimeIndex", settings: Settings) -> NDArray[np.int64]:
     return (pd.Timestamp(settings.election_day) - pd.DatetimeIndex(dates)).days.to_numpy(np.int64)
+
+
+def election_day_share(
+    mean: Floats, variance: Floats, days: NDArray[np.int64], constants: Constants
+) -> StudentT:
+    """From the share as polled `days` earlier: adds the drift to come, and the error that all polls share."""
+    scale = np.sqrt(variance + constants.daily_drift**2 * days + constants.shared_error**2)
+    return StudentT(constants.degrees_of_freedom, mean, scale)
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,7 @@ class Outlook:
     share: Distribution
     seats: Distribution
     pollsters: pd.DataFrame
-    polls: dict[str, NDArray[np.float64]]
+    polls: pd.DataFrame
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def trend(self) -> pd.DataFrame:

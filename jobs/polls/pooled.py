@@ -4,34 +4,36 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import expit, logit, ndtri
 
 from electorate.jobs.intervals import TAILS
-from electorate.jobs.polls.constants import Constants, PollErrors, constants_table
-from electorate.jobs.polls.distributions import StudentT
-from electorate.jobs.polls.outlook import Outlook, calendar, days_left
-from electorate.jobs.polls.reading import POPULATIONS
+from electorate.jobs.polls.constants import Constants, PollErrors
+from electorate.jobs.polls.outlook import Outlook, calendar, days_left, election_day_share
+from electorate.jobs.polls.reading import POPULATIONS, UNSTATED
 from electorate.jobs.polls.seats_curve import seats_line
 from electorate.jobs.polls.settings import Settings
 from electorate.kernels.arrays import Floats
 from electorate.kernels.polls import filter_polls
 
 # The states are the national share, then the populations' effects, then the pollsters' leans.
+_POPULATIONS = pd.Index([*POPULATIONS, UNSTATED])
 _FIRST_POPULATION = 1
-_FIRST_POLLSTER = _FIRST_POPULATION + len(POPULATIONS)
-_VAGUE_SHARE, _VAGUE_SD = 0.5, 0.25
+_FIRST_POLLSTER = _FIRST_POPULATION + len(_POPULATIONS)
+_PRIOR_SHARE, _PRIOR_SD = 0.5, 0.1
+# Chosen, not calibrated: compiled lists of past polls have had their typos corrected.
+WILD_CHANCE = 0.01
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """The states after the last poll, and the national share after each poll."""
+    """The states after the last poll, the national share after each poll, and how each poll was judged."""
 
     mean: Floats
     covariance: Floats
     share: Floats
     share_variance: Floats
     surprise: Floats
-    log_likelihood: float
+    wild_chance: Floats
 
 
 class PollFilter:
@@ -40,9 +42,7 @@ class PollFilter:
     def __init__(self, polls: pd.DataFrame) -> None:
         pollster, self.pollsters = pd.factorize(polls["pollster"])
         self._pollster = _FIRST_POLLSTER + pollster
-        self._population = _FIRST_POPULATION + pd.Index(POPULATIONS).get_indexer(
-            pd.Index(polls["population"])
-        )
+        self._population = _FIRST_POPULATION + _POPULATIONS.get_indexer(pd.Index(polls["population"]))
         self._day = polls["end_date"].to_numpy("datetime64[D]").astype(np.int64)
         self._days_idle = polls.groupby("pollster")["end_date"].diff().dt.days.fillna(0).to_numpy(float)
         self._share = polls["rep_share"].to_numpy(copy=True)
@@ -50,47 +50,72 @@ class PollFilter:
         self._sampling_variance = (0.25 / (polls["sample_size"] * (polls["dem"] + polls["rep"]))).to_numpy()
         self._new_fieldwork = polls["new_fieldwork"].to_numpy()
 
-    def __call__(self, errors: PollErrors) -> Posterior:
-        pollsters = len(self.pollsters)
-        mean = np.array([_VAGUE_SHARE, 0, errors.registered_effect, errors.adults_effect, *[0] * pollsters])
-        sds = [_VAGUE_SD, 0, errors.population_sd, errors.population_sd, *[errors.lean_sd] * pollsters]
-        covariance = np.diag(np.square(sds))
-        track = np.empty((self._day.size, 3))
-        log_likelihood = filter_polls(
-            self._day,
-            self._share,
-            (self._sampling_variance + errors.poll_noise**2) / self._new_fieldwork,
-            self._population,
-            self._pollster,
-            errors.daily_drift**2,
-            errors.lean_sd**2,
-            0.5 ** (self._days_idle / errors.lean_half_life_days),
-            mean,
-            covariance,
-            track,
+    def __call__(self, errors: PollErrors, wild_chance: float = WILD_CHANCE) -> Posterior:
+        means, covariances, tracks = self._runs(errors, wild_chance)
+        share, variance, surprise, wild, log_likelihood = tracks.transpose(2, 0, 1)
+        log_odds = logit(wild_chance) + log_likelihood[1] - log_likelihood[0]
+        weights = expit([-log_odds, log_odds])
+        last, gap = weights[:, -1], means[1] - means[0]
+        disagreement = weights.prod(axis=0) * (share[1] - share[0]) ** 2
+        return Posterior(
+            mean=last @ means,
+            covariance=np.tensordot(last, covariances, 1) + last.prod() * np.outer(gap, gap),
+            share=(weights * share).sum(axis=0),
+            share_variance=(weights * variance).sum(axis=0) + disagreement,
+            surprise=last @ surprise,
+            wild_chance=last @ wild,
         )
-        return Posterior(mean, covariance, track[:, 0], track[:, 1], track[:, 2], log_likelihood)
+
+    def log_likelihood(self, errors: PollErrors, wild_chance: float = WILD_CHANCE) -> float:
+        sound, wild = self._runs(errors, wild_chance)[2][:, -1, -1]
+        return float(np.log1p(-wild_chance) + np.logaddexp(sound, logit(wild_chance) + wild))
+
+    def _runs(self, errors: PollErrors, wild_chance: float) -> tuple[Floats, Floats, Floats]:
+        """With the first poll sound, then wild: one run that trusted a wild one would reject the rest."""
+        # Polls that do not say whom they asked lie somewhere about likely and registered voters.
+        halfway = errors.registered_effect / 2
+        effects = [0, errors.registered_effect, errors.adults_effect, halfway]
+        effect_sds = [0, errors.population_sd, errors.population_sd, np.hypot(errors.population_sd, halfway)]
+        means = np.array([[_PRIOR_SHARE, *effects, *[0] * len(self.pollsters)]] * 2)
+        sds = [_PRIOR_SD, *effect_sds, *[errors.lean_sd] * len(self.pollsters)]
+        covariances = np.array([np.diag(np.square(sds))] * 2)
+        tracks = np.empty((2, self._day.size, 5))
+        variance = (self._sampling_variance + errors.poll_noise**2) / self._new_fieldwork
+        lean_kept = 0.5 ** (self._days_idle / errors.lean_half_life_days)
+        chances = np.full(self._day.size, wild_chance, float)
+        for first in (0, 1):
+            chances[0] = first
+            filter_polls(
+                self._day,
+                self._share,
+                variance,
+                chances,
+                self._population,
+                self._pollster,
+                errors.daily_drift**2,
+                errors.lean_sd**2,
+                lean_kept,
+                means[first],
+                covariances[first],
+                tracks[first],
+            )
+        return means, covariances, tracks
 
 
-def pooled_outlook(polls: pd.DataFrame, settings: Settings, constants: Constants) -> Outlook:
-    poll_filter = PollFilter(polls)
-    posterior = poll_filter(constants)
+def pooled_outlook(
+    polls: pd.DataFrame, settings: Settings, constants: Constants, posterior: Posterior
+) -> Outlook:
     days, latest = calendar(polls, settings)
-    drift_to_come = constants.daily_drift**2 * days_left(polls["end_date"], settings)
-    share = posterior.share[latest]
-    scale = np.sqrt(posterior.share_variance + drift_to_come + constants.shared_error**2)[latest]
+    ahead = days_left(polls["end_date"], settings)[latest]
+    share = election_day_share(posterior.share[latest], posterior.share_variance[latest], ahead, constants)
     even_seats, seats_per_point, seats_sd = seats_line(constants, settings.seats_held)
     return Outlook(
         days,
-        share=StudentT(constants.degrees_of_freedom, share, scale),
-        seats=StudentT(
-            constants.degrees_of_freedom,
-            mean=even_seats + seats_per_point * 100 * (share - 0.5),
-            scale=np.hypot(seats_per_point * 100 * scale, seats_sd),
-        ),
-        pollsters=_pollsters(posterior).set_index(poll_filter.pollsters),
-        polls={"surprise": posterior.surprise},
-        tables={"populations": _populations(posterior), "constants": constants_table([constants])},
+        share,
+        seats=share.on_line(even_seats - 50 * seats_per_point, 100 * seats_per_point, seats_sd),
+        pollsters=_pollsters(posterior).set_index(pd.Index(polls["pollster"].unique())),
+        polls=pd.DataFrame({"surprise": posterior.surprise}, polls.index),
+        tables={"populations": _populations(posterior, polls)},
     )
 
 
@@ -108,9 +133,10 @@ def _pollsters(posterior: Posterior) -> pd.DataFrame:
     return finding.join(_with_interval(("lean", "lean_low", "lean_high"), lean, lean_variance))
 
 
-def _populations(posterior: Posterior) -> pd.DataFrame:
+def _populations(posterior: Posterior, polls: pd.DataFrame) -> pd.DataFrame:
     states = slice(_FIRST_POPULATION, _FIRST_POLLSTER)
     mean, variance = posterior.mean[states], posterior.covariance.diagonal()[states]
-    return pd.DataFrame({"population": POPULATIONS}).join(
+    table = pd.DataFrame({"population": _POPULATIONS}).join(
         _with_interval(("effect", "low", "high"), mean, variance)
     )
+    return table if (polls["population"] == UNSTATED).any() else table.head(len(POPULATIONS))

@@ -10,6 +10,7 @@ from electorate.jobs.inputs.source import Source
 
 # From the closest to the electorate to the farthest.
 POPULATIONS = ("likely", "registered", "adults")
+UNSTATED = "unstated"
 _POPULATION_SPELLINGS = {
     **dict.fromkeys(("lv", "likely", "likelyvoter"), "likely"),
     **dict.fromkeys(("rv", "v", "voter", "registered", "registeredvoter"), "registered"),

@@ -8,7 +8,7 @@ from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.problems import about, examples, quoted
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.polls.names import standard_names
-from electorate.jobs.polls.reading import POPULATIONS
+from electorate.jobs.polls.reading import POPULATIONS, UNSTATED
 from electorate.jobs.polls.settings import Settings
 
 # House elections are 728 or 735 days apart.
@@ -33,10 +33,11 @@ def screened(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataF
     unsized = polls["sample_size"].isna()
     _note(inputs, polls[unsized], f"no sample size, so {settings.assumed_sample_size:,} is assumed.")
     if settings.method == "pooled":
-        _note(inputs, polls[polls["population"].isna()], "no population, so likely voters are assumed.")
+        unstated = polls[polls["population"].isna()]
+        _note(inputs, unstated, "no population, so the forecast allows for likely or registered voters.")
     return polls.assign(
         sample_size=polls["sample_size"].fillna(settings.assumed_sample_size),
-        population=polls["population"].fillna("likely"),
+        population=polls["population"].fillna(UNSTATED),
         rep_share=polls["rep"] / (polls["dem"] + polls["rep"]),
         new_fieldwork=_new_fieldwork(polls, inputs),
     )

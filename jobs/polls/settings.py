@@ -13,13 +13,9 @@ MAJORITY = HOUSE_SEATS // 2 + 1
 
 Method = Literal["pooled", "beta"]
 _Respondents = Annotated[float, Field(ge=0.01, le=1e6)]
-_METHOD_OF_KEY = {
-    "constants": "pooled",
-    "prior": "beta",
-    "half_life_months": "beta",
-    "seat_slope": "beta",
-    "seat_bonus": "beta",
-}
+_BETA_KEYS = ("prior", "half_life_months", "seat_slope", "seat_bonus", "sampling_error_only")
+# Below any party's seats since 1945, and above any percentage.
+FEWEST_SEATS = 120
 
 
 class Settings(FitSettings):
@@ -41,7 +37,10 @@ class Settings(FitSettings):
         "pooled", description='"pooled" is calibrated on past elections; "beta" is the 2010 source\'s model.'
     )
     seats_held: int | None = Field(
-        None, ge=0, le=HOUSE_SEATS, description="The seats that Republicans won at the last election."
+        None,
+        ge=FEWEST_SEATS,
+        le=HOUSE_SEATS - FEWEST_SEATS,
+        description="The number of seats that Republicans won at the last election.",
     )
     same_pollster: dict[str, str] = Field(
         default_factory=dict, description='Names to merge, such as { "CNN/ORC" = "CNN" }.'
@@ -50,7 +49,7 @@ class Settings(FitSettings):
         600, ge=10, le=100_000, description="The size of a poll that gives none."
     )
     constants: Source | None = Field(
-        None, description="pooled: a file from `electorate polls calibrate`. Empty means the built-in ones."
+        None, description="A file from `electorate polls calibrate`. Empty means the built-in ones."
     )
     prior: tuple[_Respondents, _Respondents] = Field(
         (7.2, 6.6), description="beta: each pollster's prior, as Republican and Democratic respondents."
@@ -62,6 +61,9 @@ class Settings(FitSettings):
         HOUSE_SEATS, ge=1, le=10_000, description="beta: seats = seat_slope × share + seat_bonus."
     )
     seat_bonus: float = Field(5.0, ge=-10_000, le=HOUSE_SEATS, description="beta: see seat_slope.")
+    sampling_error_only: bool = Field(
+        False, description="beta: reproduce the source's intervals, which are too narrow for a forecast."
+    )
 
     @field_validator("as_of", "since", mode="before")
     @classmethod
@@ -77,11 +79,9 @@ class Settings(FitSettings):
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        for key, method in _METHOD_OF_KEY.items():
-            if method != self.method and getattr(self, key) != Settings.model_fields[key].default:
-                raise ValueError(
-                    f'{key} has no effect on this method. Remove it, or set method = "{method}".'
-                )
+        for key in _BETA_KEYS:
+            if self.method != "beta" and getattr(self, key) != Settings.model_fields[key].default:
+                raise ValueError(f'{key} has no effect on this method. Remove it, or set method = "beta".')
         if self.since and self.since > self.last_day:
             raise ValueError(
                 f"since ({self.since}) is after as_of ({self.last_day}), so no poll could count."

@@ -1,4 +1,4 @@
-"""The pooled model written as one multivariate normal, with no filter."""
+"""The pooled model of polls that are not wild, written as one multivariate normal, with no filter."""
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ def joint_normal(polls, errors):
     """The polls' prior mean, then their covariance through the national share, through leans, and in all."""
     day, firm = days(polls), pd.factorize(polls["pollster"])[0]
     asked = np.column_stack([polls["population"] == name for name in ("registered", "adults")]).astype(float)
-    national = 0.25**2 + errors.daily_drift**2 * np.minimum.outer(day, day)
+    national = 0.1**2 + errors.daily_drift**2 * np.minimum.outer(day, day)
     apart = np.abs(np.subtract.outer(day, day))
     leans = errors.lean_sd**2 * np.equal.outer(firm, firm) * 0.5 ** (apart / errors.lean_half_life_days)
     rest = errors.population_sd**2 * asked @ asked.T + np.diag(noise_variance(polls, errors))

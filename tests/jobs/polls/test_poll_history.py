@@ -88,8 +88,8 @@ def test_a_plan_with_the_constants_repeats_the_backtest(planted, calibrated, tmp
 def test_a_cycle_cannot_reach_its_own_constants(planted, calibrated, tmp_path):
     polls, results = (pd.read_csv(path) for path in planted)
     polls.loc[polls["end_date"].str.startswith("2034"), "rep"] -= 10
-    results.loc[2, ["rep_vote", "rep_seats"]] = [0.3, 100]
-    results.loc[3, "seats_held"] = 100
+    results.loc[2, ["rep_vote", "rep_seats"]] = [0.3, 130]
+    results.loc[3, "seats_held"] = 130
     polls.to_csv(tmp_path / "polls.csv", index=False)
     results.to_csv(tmp_path / "results.csv", index=False)
     changed = printed("calibrate", tmp_path / "polls.csv", tmp_path / "results.csv", "--seats-since", 2030)
@@ -110,7 +110,7 @@ def test_bad_constants_are_refused(fit_rows, calibrated):
         (lambda results: results.head(3), "needs 3 elections besides 2030, but only 2"),
         (lambda results: results.assign(rep_vote=100 * results["rep_vote"]), "same unit"),
         (lambda results: results.assign(election_day=[f"5/11/{year}" for year in YEARS]), "not in November"),
-        (lambda results: results.assign(rep_seats=500), "more than the House's 435"),
+        (lambda results: results.assign(rep_seats=500), "out of 435"),
     ],
 )
 def test_bad_results_end_with_a_message(planted, tmp_path, change, message):
@@ -185,8 +185,8 @@ def test_the_backtest_gives_the_documented_scores(real_cycles, real_data):
     forecasts = printed("backtest", *real_cycles, "--days", 1)
     pooled, beta = scores(forecasts).to_dict("records")
     assert [beta["share_error"], beta["seat_error"]] == pytest.approx([1.5, 15], rel=0.03)
-    assert [pooled["share_error"], pooled["seat_error"]] == pytest.approx([1.40, 12.5], rel=0.01)
-    assert (pooled["shares_covered"], pooled["seats_covered"], beta["seats_covered"]) == (5, 6, 1)
+    assert [pooled["share_error"], pooled["seat_error"]] == pytest.approx([1.38, 12.5], rel=0.01)
+    assert (pooled["shares_covered"], pooled["seats_covered"], beta["seats_covered"]) == (5, 6, 6)
 
     eve = forecasts[forecasts["method"] == "pooled"].set_index("year")
     slopes = constants_table(built_in()).set_index("without")["seats_per_point"][eve.index].to_numpy()
@@ -201,6 +201,15 @@ def test_the_backtest_gives_the_documented_scores(real_cycles, real_data):
     )
     theirs = 100 * np.abs(share.asof(eves).to_numpy() - eve["actual_share"]).mean()
     assert pooled["share_error"] < theirs == pytest.approx(1.48, abs=0.005)
+
+
+@pytest.mark.parametrize("party", ["dem", "rep"])
+def test_a_slipped_decimal_point_in_the_latest_real_poll_changes_little(real_data, party):
+    polls = pd.read_csv(real_data / "polls/538_generic_polllist_2022_cycle.csv")
+    keys = {"election_day": "2022-11-08", "seats_held": 213}
+    clean = fit("polls", polls=polls, **keys)
+    polls.loc[clean["polls"]["source_row"].iloc[-1] - 2, party] /= 10
+    assert fit("polls", polls=polls, **keys).estimates == pytest.approx(clean.estimates, rel=0.01)
 
 
 def test_the_real_plan(real_data):

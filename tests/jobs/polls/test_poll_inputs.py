@@ -49,10 +49,16 @@ def test_a_missing_sample_size_is_assumed_and_reported(fit_rows, missing):
     assert any("row 3: no sample size" in warning for warning in result.warnings)
 
 
-def test_only_the_five_required_columns_are_needed(simulated):
+def test_polls_with_no_population_may_be_of_likely_or_registered_voters(simulated):
     bare = simulated["polls"].drop(columns=["start_date", "population"])
-    as_likely = fit("polls", **simulated | {"polls": simulated["polls"].assign(population="lv")})
-    pd.testing.assert_frame_equal(fit("polls", **simulated | {"polls": bare})["trend"], as_likely["trend"])
+    unstated, likely, registered = (
+        fit("polls", **simulated | {"polls": polls})["summary"].iloc[0]
+        for polls in (bare, bare.assign(population="lv"), bare.assign(population="rv"))
+    )
+    assert (unstated.rep_share - likely.rep_share) / (registered.rep_share - likely.rep_share) == (
+        pytest.approx(0.5, abs=0.02)
+    )
+    assert unstated.low < likely.low < likely.high < unstated.high
 
 
 def test_unused_rows_are_named_and_change_nothing(fit_rows):
@@ -178,15 +184,11 @@ def test_an_empty_as_of_is_stored_as_today_until_the_election_is_over(empty):
     ("keys", "message"),
     [
         ({"half_life_months": 2}, 'set method = "beta"'),
-        ({"method": "beta", "constants": "x.csv"}, 'set method = "pooled"'),
+        ({"sampling_error_only": True}, 'set method = "beta"'),
+        ({"seats_held": 49}, "seats_held"),
         ({"since": "2026-11-03"}, "is after as_of"),
     ],
 )
 def test_keys_that_contradict_each_other_are_refused(fit_rows, keys, message):
     with pytest.raises(UsageError, match=message):
         fit_rows({}, **keys)
-
-
-@pytest.mark.parametrize(("held", "doubted"), [(49, True), (213, False)])
-def test_a_percentage_of_the_seats_draws_a_warning(fit_rows, held, doubted):
-    assert any("not a percentage" in warning for warning in fit_rows({}, seats_held=held).warnings) == doubted

@@ -1,14 +1,16 @@
 import io
 from datetime import date
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
+from electorate.cluster.errors import InputError
 from electorate.jobs.api import fit
 from electorate.jobs.polls.constants import built_in, constants_for
-from electorate.jobs.polls.pooled import PollFilter
+from electorate.jobs.polls.pooled import WILD_CHANCE, PollFilter
 from electorate.jobs.polls.section import section
 from electorate.jobs.polls.simulate import ERRORS, simulate_cycle
 from electorate.jobs.report.blocks import Chart
@@ -19,7 +21,7 @@ both_methods = pytest.mark.parametrize("method", ["pooled", "beta"])
 
 def test_beta_follows_the_formula_for_one_pollster(fit_rows):
     keys = {"prior": [2, 3], "half_life_months": 2, "seat_slope": 400, "seat_bonus": 20, "seats_held": 200}
-    result = fit_rows({}, method="beta", **keys)
+    result = fit_rows({}, method="beta", sampling_error_only=True, **keys)
     weight = 0.5 ** (33 / 30.4375 / 2)
     share = stats.beta(2 + 440 * weight, 3 + 450 * weight)
     summary = result["summary"].iloc[0]
@@ -29,7 +31,8 @@ def test_beta_follows_the_formula_for_one_pollster(fit_rows):
 
 
 def test_beta_matches_draws_of_the_mean_when_pollsters_differ_most(fit_rows):
-    result = fit_rows({"sample_size": 20_000}, {"pollster": "Old", "end_date": "2025-01-01"}, method="beta")
+    rows = {"sample_size": 20_000}, {"pollster": "Old", "end_date": "2025-01-01"}
+    result = fit_rows(*rows, method="beta", sampling_error_only=True)
     shapes = result["pollsters"]
     draws = np.random.default_rng(0).beta(shapes["alpha"], shapes["beta"], (400_000, 2)).mean(axis=1)
     interval = result["summary"][["low", "high"]].iloc[0].tolist()
@@ -38,13 +41,36 @@ def test_beta_matches_draws_of_the_mean_when_pollsters_differ_most(fit_rows):
 
 def test_the_filter_matches_the_joint_normal(simulated):
     polls = fit("polls", **simulated)["polls"].assign(new_fieldwork=lambda polls: 1 / (1 + polls.index % 3))
-    posterior = PollFilter(polls)(ERRORS)
+    posterior = PollFilter(polls)(ERRORS, wild_chance=0)
     mean, national, _, covariance = joint_normal(polls, ERRORS)
     weights = np.linalg.solve(covariance, national[-1])
     density = stats.multivariate_normal(mean, covariance)
-    assert posterior.log_likelihood == pytest.approx(density.logpdf(polls["rep_share"]))
+    assert PollFilter(polls).log_likelihood(ERRORS, 0) == pytest.approx(density.logpdf(polls["rep_share"]))
     assert posterior.share[-1] == pytest.approx(0.5 + weights @ (polls["rep_share"] - mean))
     assert posterior.share_variance[-1] == pytest.approx(national[-1, -1] - weights @ national[-1])
+
+
+@pytest.mark.parametrize("odd", [0, 1, 4, 7])
+@pytest.mark.parametrize("error", [0, 0.05, 0.08, 0.12, 0.4])
+def test_the_filter_is_near_the_sum_over_every_set_of_wild_polls(simulated, odd, error):
+    polls = fit("polls", **simulated)["polls"].head(8)
+    polls.loc[odd, "rep_share"] += error
+    mean, national, _, covariance = joint_normal(polls, ERRORS)
+    cases = []
+    for sound in map(np.flatnonzero, list(product([0, 1], repeat=8))[1:]):
+        within, residual = covariance[np.ix_(sound, sound)], (polls["rep_share"] - mean).to_numpy()[sound]
+        weights = np.linalg.solve(within, national[-1, sound])
+        prior = (1 - WILD_CHANCE) ** len(sound) * WILD_CHANCE ** (8 - len(sound))
+        mass = prior * stats.multivariate_normal(cov=within).pdf(residual)
+        cases.append([mass, 0.5 + weights @ residual, national[-1, -1] - weights @ national[-1, sound]])
+    mass, share, variance = np.transpose(cases)
+    exact = np.average(share, weights=mass)
+    sd = np.sqrt(np.average(variance + (share - exact) ** 2, weights=mass))
+    posterior = PollFilter(polls)(ERRORS)
+    assert posterior.share[-1] == pytest.approx(exact, abs=0.2 * sd)
+    # The filter judges a poll once, so it is least exact where an early one could be either.
+    assert np.sqrt(posterior.share_variance[-1]) == pytest.approx(sd, rel=0.15 if error == 0.08 else 0.05)
+    assert PollFilter(polls).log_likelihood(ERRORS) == pytest.approx(np.log(mass.sum()), abs=0.6)
 
 
 def test_pooled_tables_match_the_joint_normal(simulated):
@@ -53,12 +79,12 @@ def test_pooled_tables_match_the_joint_normal(simulated):
     mean, national, leans, covariance = joint_normal(polls, constants)
     last_polls = polls.drop_duplicates("pollster", keep="last").sort_values("pollster").index
     lean = leans[last_polls] @ np.linalg.solve(covariance, polls["rep_share"] - mean)
-    assert result["pollsters"]["lean"].to_numpy() == pytest.approx(lean)
+    assert result["pollsters"]["lean"].to_numpy() == pytest.approx(lean, abs=0.001)
 
     variance = national[-1, -1] - national[-1] @ np.linalg.solve(covariance, national[-1])
     days = (summary["election_day"] - polls["end_date"].max()).days
     scale = np.sqrt(variance + days * constants.daily_drift**2 + constants.shared_error**2)
-    assert summary["high"] - summary["rep_share"] == pytest.approx(stats.t.ppf(0.95, 6) * scale)
+    assert summary["high"] - summary["rep_share"] == pytest.approx(stats.t.ppf(0.95, 6) * scale, rel=0.002)
     assert summary["rep_seats"] == pytest.approx(
         constants.even_seats
         + constants.seats_per_point * (100 * summary["rep_share"] - 50)
@@ -66,15 +92,21 @@ def test_pooled_tables_match_the_joint_normal(simulated):
     )
 
 
-def test_pooled_intervals_hold_planted_results():
+@both_methods
+def test_intervals_hold_planted_results(method):
     random, day, constants = np.random.default_rng(1), date(2024, 11, 5), constants_for(None, built_in())
     held = []
     for _ in range(80):
         polls, truth = simulate_cycle(random, day, 60, errors=constants, shared_error=constants.shared_error)
-        summary = fit("polls", polls=polls, election_day=day, as_of="2024-08-01")["summary"].iloc[0]
+        if method == "beta":  # It knows nothing of populations.
+            polls = polls[polls["population"] == "likely"]
+        keys = {"polls": polls, "election_day": day, "as_of": "2024-08-01", "method": method}
+        summary = fit("polls", **keys)["summary"].iloc[0]
         held.append(abs(truth - summary["rep_share"]) / (summary["high"] - summary["rep_share"]))
     # With the constants known, errors are normal, and the Student t's allowance for them is spare.
-    assert np.sqrt(np.mean(np.square(held))) == pytest.approx(1 / stats.t.ppf(0.95, 6), rel=0.2)
+    ratio = np.sqrt(np.mean(np.square(held))) * stats.t.ppf(0.95, 6)
+    # The beta method's decay also discounts old polls, so its intervals err on the wide side.
+    assert (0.8 if method == "pooled" else 0.5) < ratio < 1.2
 
 
 @both_methods
@@ -113,11 +145,37 @@ def test_a_past_election_gets_constants_that_never_saw_it(fit_rows):
     assert "2010" in fit_rows({})["constants"]["poll_cycles"].item()
 
 
-def test_swapped_digits_are_flagged(simulated):
+@both_methods
+@pytest.mark.parametrize("row", [0, 1, 100, -1], ids=["first", "second", "middle", "latest"])
+@pytest.mark.parametrize(
+    "typo",
+    [
+        {"dem": 4.7},
+        {"rep": 4.7},
+        {"dem": 64, "rep": 24},
+        {"dem": 30, "rep": 60, "sample_size": 1_000_000},
+        {"dem": 4.7, "pollster": "Newcomer"},
+    ],
+)
+def test_a_wild_poll_counts_as_if_it_were_absent(simulated, method, row, typo):
+    keys = simulated | {"as_of": None, "method": method}
     polls = simulated["polls"].copy()
-    polls.loc[100, ["dem", "rep"]] = [64, 24]
-    warnings = fit("polls", **simulated | {"polls": polls}).warnings
-    assert any("row 102: this poll is over 4 standard deviations" in warning for warning in warnings)
+    row %= len(polls)
+    without = fit("polls", **keys | {"polls": polls.drop(row)})["summary"]
+    polls.loc[row, list(typo)] = list(typo.values())
+    result = fit("polls", **keys | {"polls": polls})
+    columns = ["rep_share", "low", "high", "rep_majority"]
+    np.testing.assert_allclose(result["summary"][columns], without[columns], atol=0.001)
+    assert result["polls"].query("wild_chance > 0.5")["source_row"].tolist() == [row + 2]
+    assert any(f"row {row + 2}: this poll is so far" in warning for warning in result.warnings)
+    assert len(section(result)) > 3
+
+
+@both_methods
+@pytest.mark.parametrize("rows", [[{"dem": 4.7}], [{}, {"pollster": "Other", "dem": 4.7}]])
+def test_too_few_polls_to_outvote_a_wild_one_are_refused(fit_rows, method, rows):
+    with pytest.raises(InputError, match=f"row {len(rows) + 1}: 1 of .* too many to tell.* where or since"):
+        fit_rows(*rows, method=method)
 
 
 @both_methods
