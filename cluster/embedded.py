@@ -12,6 +12,7 @@ from distributed.comm import inproc
 
 from electorate.cluster.sidecars import sidecars
 
+EMBEDDED = "electorate-embedded"
 _LOOPBACK = "127.0.0.1"
 
 # Dask's housekeeping takes the GIL from the tasks, and serves nothing where there is one worker.
@@ -54,6 +55,7 @@ def embedded_cluster(threads: int | None = None) -> Iterator[SpecCluster]:
         SpecCluster(
             scheduler={"cls": Scheduler, "options": common},
             workers={"embedded": {"cls": _PromptWorker, "options": common | worker}},
+            name=EMBEDDED,
             silence_logs=logging.CRITICAL,
         ) as cluster,
     ):

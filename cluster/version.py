@@ -1,11 +1,27 @@
-"""Name the project's code, so that results and workers can be matched to it."""
+"""Name the project's code and libraries, so that results and workers can be matched to them."""
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from importlib import metadata
 from importlib.resources import files
 from pathlib import Path
 
+CODE = "project code"
+# Libraries whose version can change a number. The second lot only read files.
+_NUMERICAL = (
+    "arviz-stats",
+    "llvmlite",
+    "numba",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scikit-learn",
+    "scipy",
+    "statsmodels",
+)
+_READERS = ("geopandas", "pyogrio", "pyproj", "pyreadstat", "python-calamine", "rapidfuzz", "shapely")
 _PACKAGES = ("cluster", "jobs", "kernels")
 # Plans (.toml) are left out: users edit them, and a fit's settings are recorded anyway.
 _SOURCE_SUFFIXES = {".css", ".html", ".json", ".py"}
@@ -34,3 +50,18 @@ def code_version() -> str:
             source = (folder / name).read_bytes().replace(b"\r\n", b"\n")
             digest.update(f"{package}/{name}:{len(source)}:".encode() + source)
     return digest.hexdigest()[:16]
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """Those of the installed libraries that can change a result."""
+    versions = {}
+    for name in (*_NUMERICAL, *_READERS):
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+def installation() -> dict[str, str]:
+    """What a worker must share with the submitter to give the same answers."""
+    return {CODE: code_version()} | {name: library_versions().get(name, "none") for name in _NUMERICAL}

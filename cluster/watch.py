@@ -1,27 +1,25 @@
 """Wait on a cluster without hanging: Dask alone waits for ever on lost workers or a silent scheduler."""
 
-import asyncio
 import logging
 import threading
 import time
-import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent import futures
+from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from distributed import Client
-from distributed.protocol.pickle import dumps
 
+from electorate.cluster.embedded import EMBEDDED
 from electorate.cluster.errors import UnreachableError, UsageError
-from electorate.cluster.gate import Census, Gate
 from electorate.cluster.limits import scheduler_timeout, worker_timeout
 from electorate.cluster.logs import event
-from electorate.cluster.version import code_version
+from electorate.cluster.version import CODE, installation
 
 Answer = TypeVar("Answer")
 
-_CHECK_SECONDS = 1
+CHECK_SECONDS = 1
 # After this long without a check, nobody was waiting, and earlier trouble no longer counts.
 _FORGET_SECONDS = 5
 
@@ -41,42 +39,76 @@ def no_workers(address: str) -> UnreachableError:
     )
 
 
-def _refusal(name: str, version: str) -> str:
-    return f'worker "{name}" runs project code {version}, not {code_version()}'
+def _awaited(call: Callable[[], Answer], check: Callable[[], None]) -> Answer:
+    """Make a blocking call in a thread that is left behind if `check` raises."""
+    answer: futures.Future[Answer] = futures.Future()
+
+    def calling() -> None:
+        try:
+            answer.set_result(call())
+        except BaseException as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=calling, daemon=True).start()
+    while not futures.wait([answer], CHECK_SECONDS).done:
+        check()
+    return answer.result()
 
 
 class Watch:
-    """The health of one connection to a scheduler, shared by all the threads that wait on it.
-
-    Task keys must start with `name`, so that the Gate knows them.
-    """
+    """The health of one client's cluster, shared by all the threads that wait on it."""
 
     def __init__(self, client: Client) -> None:
-        self.name = f"electorate-{uuid.uuid4().hex}"
         self.address = str(getattr(client.scheduler, "address", "an address that is now closed"))
         self._lock = threading.Lock()
-        self._gated = self._lacks_workers = False
-        self._named: set[str] = set()
+        self._workers: dict[str, dict[str, Any]] = {}
+        self._refused: dict[str, str] = {}
+        self._warned: set[str] = set()
         self._checked = self._last_ready = -float("inf")
         self._trouble: UnreachableError | None = None
+        self._lacks_workers = False
 
-    def wait(self, client: Client, call: Callable[[], Awaitable[Answer]]) -> Answer:
-        """Await `call()` on the client's loop, for as long as the cluster is fit to answer."""
-        return self._await(client, call, lambda: self.check(client))
+    def wait(self, client: Client, call: Callable[[], Answer]) -> Answer:
+        """Make a call to the cluster, for as long as it is fit to answer."""
+        try:
+            return _awaited(call, partial(self.check, client))
+        except OSError as error:
+            raise scheduler_lost(self.address) from error
+
+    def refuse(self, address: str, name: str, found: dict[str, str]) -> None:
+        """Note a worker that turned a task down, since its code or libraries would give other answers."""
+        part, ours = next((part, ours) for part, ours in installation().items() if found.get(part) != ours)
+        reason = f'worker "{name}" runs {part} {found.get(part)}, not {ours}'
+        with self._lock:
+            self._refused[address] = reason
+            if reason not in self._warned:
+                self._warned.add(reason)
+                fields = event("worker_refused", worker=name, code=found[CODE])
+                logger.warning("Refused: %s. It runs none of this job's tasks.", reason, extra=fields)
+
+    def preferred_workers(self) -> list[str] | None:
+        """Where to send tasks while some worker is refused. None means anywhere."""
+        with self._lock:
+            return self._ready() if self._refused else None
+
+    def _ready(self) -> list[str]:
+        running = [address for address, facts in self._workers.items() if facts["status"] == "running"]
+        return [address for address in running if address not in self._refused]
 
     def check(self, client: Client) -> None:
         """Raise UnreachableError if the scheduler is gone, or no worker could help for too long."""
         self._require_connection(client)
-        if self.address.startswith("inproc://"):
+        if getattr(client.cluster, "name", None) == EMBEDDED:
             return  # Its workers are threads of this very process.
         with self._lock:
             unwatched = time.monotonic() - self._checked
             if unwatched > _FORGET_SECONDS:
-                self._last_ready = time.monotonic()
+                self._last_ready, self._refused = time.monotonic(), {}
             # A worker may have joined a moment ago, so the lack of one is never taken from memory.
-            if unwatched > _CHECK_SECONDS or self._lacks_workers:
+            if unwatched > CHECK_SECONDS or self._lacks_workers:
                 try:
-                    self._trouble = self._judge(self._census(client))
+                    self._count_workers(client)
+                    self._trouble = self._shortage()
                     self._lacks_workers = self._trouble is not None
                 except UnreachableError as error:
                     self._trouble, self._lacks_workers = error, False
@@ -85,33 +117,11 @@ class Watch:
                 raise UnreachableError(*self._trouble.args)
 
     def _require_connection(self, client: Client) -> None:
-        if client.status != "running" or _watches.get(client.scheduler_comm) is not self:
+        if client.status != "running":
             raise scheduler_lost(self.address)
 
-    def _await(
-        self, client: Client, call: Callable[[], Awaitable[Answer]], check: Callable[[], None]
-    ) -> Answer:
-        async def called() -> Answer:
-            return await call()
-
-        self._require_connection(client)
-        loop: Any = client.loop
-        answer = asyncio.run_coroutine_threadsafe(called(), loop.asyncio_loop)
-        # A call that we give up on is left to end by itself: a cancelled `gather` logs tracebacks.
-        while not futures.wait([answer], _CHECK_SECONDS).done:
-            check()
-        return answer.result()
-
-    def _census(self, client: Client) -> Census:
-        scheduler: Any = client.scheduler
+    def _count_workers(self, client: Client) -> None:
         deadline = time.monotonic() + scheduler_timeout()
-
-        async def ask() -> Any:
-            if not self._gated:
-                gate = dumps(Gate(self.name, client.id, code_version()))
-                await scheduler.register_scheduler_plugin(plugin=gate, name=self.name, idempotent=True)
-                self._gated = True
-            return await getattr(scheduler, self.name)()
 
         def check() -> None:
             self._require_connection(client)
@@ -121,44 +131,35 @@ class Watch:
                     "Restart it, or raise ELECTORATE_SCHEDULER_TIMEOUT."
                 )
 
-        try:
-            census: Census = self._await(client, ask, check)
-        except OSError as error:
-            raise scheduler_lost(self.address) from error
-        return census
+        self._workers = _awaited(partial(client.scheduler_info, n_workers=-1), check).get("workers", {})
+        self._refused = {address: why for address, why in self._refused.items() if address in self._workers}
 
-    def _judge(self, census: Census) -> UnreachableError | None:
-        refused = census["refused"]
-        for name in sorted(refused.keys() - self._named):
-            logger.warning(
-                "Refused: %s. It gets none of this job's tasks.",
-                _refusal(name, refused[name]),
-                extra=event("worker_refused", worker=name, code=refused[name]),
-            )
-        self._named |= refused.keys()
-        if census["ready"]:
+    def _shortage(self) -> UnreachableError | None:
+        if self._ready():
             self._last_ready = time.monotonic()
         if time.monotonic() - self._last_ready < worker_timeout():
             return None
-        if not refused:
-            return no_workers(self.address)
-        reasons = "; ".join(_refusal(name, version) for name, version in sorted(refused.items()))
-        return UnreachableError(
-            f"The Dask scheduler at {self.address} had no worker with this job's code for "
-            f"{worker_timeout()} s: {reasons}. Install the same version everywhere, and restart the workers."
-        )
+        start, period = f"The Dask scheduler at {self.address} had no", f"for {worker_timeout()} s"
+        if paused := [f'"{one["name"]}"' for one in self._workers.values() if one["status"] == "paused"]:
+            return UnreachableError(
+                f"{start} running worker {period}: Dask has paused {', '.join(paused)} for lack of memory. "
+                "Restart the workers with a higher --memory-limit."
+            )
+        if self._refused:
+            return UnreachableError(
+                f"{start} worker with this job's code {period}: {'; '.join(sorted(self._refused.values()))}. "
+                "Install the same versions everywhere, and restart the workers."
+            )
+        return no_workers(self.address)
 
 
-# Kept by connection, since a client that reconnects may meet a new scheduler, which has no Gate.
-_watches: WeakKeyDictionary[Any, Watch] = WeakKeyDictionary()
+_watches: WeakKeyDictionary[Client, Watch] = WeakKeyDictionary()
 
 
 def watch_of(client: Client) -> Watch:
-    """The Watch of the client's present connection, just checked."""
+    """The client's Watch, just checked."""
     if client.asynchronous:
         raise UsageError("Fitting blocks, so it needs a Client made without asynchronous=True.")
-    watch = Watch(client)
-    if (connection := client.scheduler_comm) is not None:
-        watch = _watches.setdefault(connection, watch)
+    watch = _watches.setdefault(client, Watch(client))
     watch.check(client)
     return watch

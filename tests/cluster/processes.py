@@ -86,5 +86,10 @@ class Processes(ExitStack):
         worker.says("Registered to")
         return worker
 
+    def restarting_worker(self, name, threads):
+        """Its nanny restarts it, as a kubelet would, and it ends when the nanny is killed."""
+        options = ["--name", name, "--nthreads", threads, "--local-directory", self.folder]
+        self.start(PROGRAMS / "dask", "worker", self.address, *options, *LOOPBACK).says("Registered to")
+
     def client(self):
         return self.enter_context(Client(self.address, set_as_default=False))

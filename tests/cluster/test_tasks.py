@@ -156,15 +156,10 @@ def test_a_closed_client_is_an_error_not_a_hang(client):
         Tasks(own).run(int)
 
 
-def test_a_users_scheduler_keeps_nothing_of_a_client_that_left(client):
-    def ours():
-        names = client.run_on_scheduler(
-            lambda dask_scheduler: [*dask_scheduler.plugins, *dask_scheduler.handlers]
-        )
-        return {name for name in names if name.startswith("electorate")}
-
-    before = ours()
-    with Client(client.scheduler.address, set_as_default=False) as own:
-        Tasks(own).run(int)
-        assert ours() - before
-    wait_until(lambda: not ours() - before, "the gate to go")
+def test_an_error_of_ours_leaves_no_traceback_in_the_workers_log(client, caplog):
+    with pytest.raises(InputError):
+        Tasks(client).run(fail_first, 0)
+    assert "Compute Failed" not in caplog.text
+    with pytest.raises(ZeroDivisionError):
+        Tasks(client).run(divmod, 1, 0)
+    assert "Compute Failed" in caplog.text

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -24,10 +25,6 @@ def held_until(signal_file):
         return get_worker().name
 
     return task
-
-
-def tasks_run(client):
-    return dict(client.run(lambda dask_worker: (dask_worker.name, dask_worker.state.executed_count)).values())
 
 
 def test_workers_with_other_code_are_refused_by_name_early_or_late(
@@ -58,14 +55,13 @@ def test_workers_with_other_code_are_refused_by_name_early_or_late(
         "good",
         "second",
     }
-    assert tasks_run(client)["stale"] == 0
+    assert not (tmp_path / "started-on-stale").exists()
 
     good.kill()
     second.kill()
     monkeypatch.setenv("ELECTORATE_WORKER_TIMEOUT", "1")
     with pytest.raises(UnreachableError, match=rf'"stale" runs project code \w{{16}}, not {code_version()}'):
         later.run(int)
-    assert tasks_run(client) == {"stale": 0}
     assert client.submit(abs, -1).result() == 1, "the worker still serves other work"
 
 
@@ -112,12 +108,71 @@ def test_losing_every_worker_is_an_error_and_new_workers_mend_it(processes, tmp_
     assert tasks.run(sum, value) == 6
 
 
-def test_a_task_that_kills_its_workers_fails_only_its_fit(processes):
-    processes.scheduler(DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=0)
-    processes.worker("small")
-    with pytest.raises(ElectorateError, match=r'"small".*more memory') as raised:
-        Tasks(processes.client()).run(lambda: os.kill(os.getpid(), signal.SIGKILL))
+def test_a_worker_with_another_numerical_library_is_refused(processes, tmp_path, monkeypatch):
+    (record := tmp_path / "other/scipy-0.1.dist-info").mkdir(parents=True)
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: scipy\nVersion: 0.1\n")
+    processes.scheduler()
+    processes.worker("old", PYTHONPATH=os.pathsep.join([str(record.parent), *sys.path]))
+    monkeypatch.setenv("ELECTORATE_WORKER_TIMEOUT", "2")
+    with pytest.raises(UnreachableError, match=r'"old" runs scipy 0\.1, not 1\.'):
+        Tasks(processes.client()).run(int)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_task_that_kills_its_workers_fails_only_its_own_fit(processes, threads):
+    def deadly(*_):
+        time.sleep(0.1)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def healthy(item, base):
+        time.sleep(0.3)
+        return base + item
+
+    def fit(place, task):
+        tasks = Tasks(client, priority=-place)
+        return tasks.map(task, range(4), 1, tasks.share(10 * place))
+
+    processes.scheduler(DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=1)
+    for name in ("first", "second")[: 3 - threads]:
+        processes.restarting_worker(name, threads)
+    client = processes.client()
+    with ThreadPoolExecutor(4) as pool:
+        fits = [pool.submit(fit, *pair) for pair in enumerate([healthy, deadly, healthy, healthy])]
+    with pytest.raises(
+        ElectorateError, match=r'keeps killing workers.*"(first|second)".*more memory'
+    ) as raised:
+        fits.pop(1).result()
     assert raised.value.exit_status == 1
+    assert [fit.result() for fit in fits] == [list(range(base, base + 4)) for base in (0, 20, 30)]
+
+
+def test_evictions_fail_nothing_however_often_they_meet_one_task(processes, tmp_path):
+    processes.scheduler(DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=0)
+    client = processes.client()
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(Tasks(client).run, held_until(tmp_path / "go"), 0)
+        try:
+            for name in "abcd":
+                worker = processes.worker(name)
+                wait_until(
+                    lambda name=name: (tmp_path / f"started-on-{name}").exists() or answer.done(), "it"
+                )
+                worker.terminate()
+                wait_until(lambda: not client.nthreads(), "the worker to leave")
+        finally:
+            processes.worker("last")
+            (tmp_path / "go").touch()
+        assert answer.result() == "last"
+
+
+def test_a_worker_that_is_paused_for_memory_is_named_as_such(processes, monkeypatch):
+    processes.scheduler()
+    processes.worker("full", DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE=1e-6)
+    client = processes.client()
+    wait_until(lambda: "'paused'" in str(client.scheduler_info(n_workers=-1)["workers"]), "the pause")
+    monkeypatch.setenv("ELECTORATE_WORKER_TIMEOUT", "1")
+    with pytest.raises(UnreachableError, match='paused "full" for lack of memory'):
+        Tasks(client).run(int)
 
 
 def test_the_schedulers_own_limit_on_waiting_for_workers_is_a_clear_error(processes):
