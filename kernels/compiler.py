@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import pickletools
 import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
 import platformdirs
 
@@ -18,18 +20,34 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 _REORDERED: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}}
 
 
+def _is_damaged(path: Path) -> bool:
+    """A power cut can truncate a file, on which Numba then fails for ever. An index holds two pickles."""
+    try:
+        with path.open("rb") as file:
+            for _ in range(2 if path.suffix == ".nbi" else 1):
+                list(pickletools.genops(file))
+    except (ValueError, FileNotFoundError):
+        return True
+    return False
+
+
 @cache
 def cache_folder() -> str | None:
-    """A writable folder named after all kernel sources, or None where there is none.
+    """A writable folder named after all kernel sources and the CPU, or None where there is none.
 
-    Numba's own check misses an edit to a callee in another file, and then returns stale code.
+    Numba's own check misses an edit to a callee in another file, and then returns stale code. And two kinds
+    of CPU that fill one folder at once can each end up with the other's code.
     """
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("electorate")
-    folder = Path(root, f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}")
+    target = (numba.config.CPU_NAME, numba.config.CPU_FEATURES, numba.__version__)
+    machine = (llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), *target)
+    folder = Path(root, f"kernels-{hashlib.sha256(sources + repr(machine).encode()).hexdigest()[:16]}")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+        for path in filter(_is_damaged, folder.rglob("*.nb[ic]")):
+            path.unlink(missing_ok=True)
     except OSError:
         return None
     return str(folder)
