@@ -48,7 +48,7 @@ job:
   retries: 3
   # Runs to keep when pruning after a night without failures. 0 never prunes.
   keepRuns: 30
-  # Long enough for a new node to start and pull the image.
+  # The wait for a worker, and for the scheduler. Long enough for a new node to start and pull the image.
   workerTimeoutSeconds: 600
   # More options of `electorate fit`, such as [--seed, "7"].
   args: []
@@ -109,5 +109,5 @@ podSecurityContext:
   runAsGroup: 10001
   fsGroup: 10001
 
-# Each Pod's /tmp, which holds the Numba cache and is its only writable folder.
-scratchSize: 2Gi
+# The limit of each Pod's /tmp, its only writable folder. It holds the Numba cache, and the job's large inputs.
+scratchSize: 20Gi

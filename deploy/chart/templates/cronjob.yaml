@@ -4,6 +4,8 @@
 {{- if gt (len $planned) 1 }}{{ fail "Give only one of plan.url, plan.configMap and plan.text." }}{{ end -}}
 {{- if and .Values.data (not $planned) }}{{ fail "data needs a plan. Set plan.url, plan.configMap or plan.text." }}{{ end -}}
 {{- $mounted := or $plan.configMap $plan.text -}}
+{{- /* A store tells plans apart by their paths, and releases may share one. */ -}}
+{{- $folder := printf "/etc/electorate/%s/%s" .Release.Namespace .Release.Name -}}
 
 {{- define "electorate.jobContainer" -}}
 {{- $s3 := .Values.s3 -}}
@@ -15,9 +17,11 @@ env:
   {{- include "electorate.env" "CLIENT" | nindent 2 }}
   - {name: DASK_SCHEDULER_ADDRESS, value: {{ include "electorate.schedulerAddress" . | quote }}}
   - {name: ELECTORATE_WORKER_TIMEOUT, value: {{ include "electorate.text" .Values.job.workerTimeoutSeconds }}}
+  - {name: ELECTORATE_SCHEDULER_TIMEOUT, value: {{ include "electorate.text" .Values.job.workerTimeoutSeconds }}}
   - {name: AWS_EC2_METADATA_DISABLED, value: {{ not $s3.instanceMetadata | quote }}}
   {{- with $s3.endpoint }}
-  - {name: AWS_ENDPOINT_URL, value: {{ include "electorate.text" . }}}
+  # AWS_ENDPOINT_URL would also send workload identity's calls to STS there.
+  - {name: AWS_ENDPOINT_URL_S3, value: {{ include "electorate.text" . }}}
   {{- end }}
   {{- with $s3.region }}
   - {name: AWS_DEFAULT_REGION, value: {{ include "electorate.text" . }}}
@@ -73,7 +77,7 @@ spec:
                 - electorate
                 - fit
                 {{- if $planned }}
-                - {{ include "electorate.text" ($plan.url | default "/etc/electorate/plan/plan.toml") }}
+                - {{ include "electorate.text" ($plan.url | default (print $folder "/plan.toml")) }}
                 {{- end }}
                 {{- with .Values.data }}
                 - {{ include "electorate.text" (print "--data=" .) }}
@@ -85,7 +89,7 @@ spec:
                 {{- end }}
               {{- include "electorate.jobContainer" . | trim | nindent 14 }}
                 {{- if $mounted }}
-                - {name: plan, mountPath: /etc/electorate/plan, readOnly: true}
+                - {name: plan, mountPath: {{ quote $folder }}, readOnly: true}
                 {{- end }}
           {{- if $job.keepRuns }}
           containers:

@@ -42,8 +42,12 @@ spec:
       to:
         - podSelector: {{ $pods.scheduler }}
         - podSelector: {{ $pods.worker }}
-    # DNS, to find the scheduler's Service.
-    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    # DNS, to find the scheduler's Service. OpenShift's listens on 5353.
+    - ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+        - {port: 5353, protocol: UDP}
+        - {port: 5353, protocol: TCP}
 ---
 # Nothing may reach the job. It may reach anything, since the chart cannot know the bucket's addresses.
 apiVersion: networking.k8s.io/v1

@@ -94,6 +94,7 @@ def test_the_network_policies_allow_just_dasks_own_traffic(namespace):
         ("scheduler", "worker", "dask"),
         ("worker", "worker", "dask"),
     }
+    assert all(permits("Egress", "to", "worker", "stranger", dns_port) for dns_port in (53, 5353))
 
 
 def test_the_options_reach_the_pods(namespace):
@@ -103,6 +104,7 @@ def test_the_options_reach_the_pods(namespace):
         "plan": {"url": "s3://elections/plan.toml"},
         "image": {"repository": "registry.example/electorate", "digest": digest, "pullSecrets": ["pull"]},
         "serviceAccount": {"annotations": {"eks.amazonaws.com/role-arn": "role"}},
+        "s3": {"endpoint": "https://store.example"},
         "tls": {"existingSecret": "own-tls"},
         "workers": {"autoscaling": {"enabled": True, "maxReplicas": 5}, "nodeSelector": {"pool": "fits"}},
         "job": {
@@ -124,6 +126,12 @@ def test_the_options_reach_the_pods(namespace):
     assert fit["command"][-2:] == ["--seed", "20261103"]
     assert fit["image"] == containers(worker)[0]["image"] == f"registry.example/electorate@{digest}"
     assert values["job"]["env"][0] in fit["env"]
+    variables = {variable["name"]: variable.get("value") for variable in fit["env"]}
+    assert (variables["AWS_ENDPOINT_URL_S3"], variables.get("AWS_ENDPOINT_URL")) == (
+        "https://store.example",
+        None,
+    )
+    assert variables["ELECTORATE_SCHEDULER_TIMEOUT"] == variables["ELECTORATE_WORKER_TIMEOUT"] == "600"
     assert values["job"]["volumeMounts"][0] in fit["volumeMounts"]
     account = namespace.get("serviceaccount", job["spec"]["serviceAccountName"])
     assert account["metadata"]["annotations"]["eks.amazonaws.com/role-arn"] == "role"
