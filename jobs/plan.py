@@ -1,10 +1,12 @@
 """The plan file: which fits to run, with which settings."""
 
+import os
 import re
 import tomllib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 from typing import Any
 
 import fsspec
@@ -30,9 +32,13 @@ class PlannedFit:
 
 @dataclass(frozen=True)
 class Plan:
-    """The fits in the file's order, and the folder that their relative paths start from."""
+    """The fits in the file's order, and the folder that their relative paths start from.
+
+    `label` is the plan's path as it was typed, and `location` the same in full.
+    """
 
     label: str
+    location: str
     base: str
     fits: dict[str, PlannedFit]
 
@@ -65,7 +71,9 @@ def read_plan(url: str, data: str | None = None) -> Plan:
     location = url.partition("?")[0] if "://" in url else url
     folder = location.rpartition("/")[0] if "/" in location else "."
     label = safe_url(url)
-    return Plan(label, data or folder or "/", parse_plan(content, label))
+    # Links are not followed: Kubernetes points a mounted plan at a new folder on every change.
+    in_full = safe_url(location) if "://" in url else os.path.abspath(Path(url).expanduser())  # noqa: PTH100
+    return Plan(label, in_full, data or folder or "/", parse_plan(content, label))
 
 
 def _fetch(url: str) -> bytes:

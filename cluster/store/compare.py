@@ -43,10 +43,16 @@ def _causes(old: Published, new: Published) -> Iterator[str]:
         yield f"the model went from {old.model} to {new.model}"
     else:
         yield from _changed_settings(old.settings, new.settings)
+        alike = (old.settings, old_paths) == (new.settings, new_paths)
+        if alike and old.settings_sha256 not in ("", new.settings_sha256):
+            yield "a setting changed in a part that is hidden, such as a URL's query"
     if old.seed != new.seed:
         yield f"the seed went from {old.seed} to {new.seed}"
     if old.code != new.code:
         yield "the code changed"
+    for library, version in new.libraries.items():
+        if old.libraries.get(library, version) != version:
+            yield f"{library} went from {old.libraries[library]} to {version}"
     for name, fingerprint in new.upstream.items():
         if old.upstream.get(name, fingerprint) != fingerprint:
             yield f'"{name}", which it builds on, changed'

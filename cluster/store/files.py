@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import logging
-import mimetypes
 import os
+import random
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,10 +22,10 @@ from electorate.cluster.store.outages import FIRST_PATIENCE_SECONDS, error_code,
 
 Outcome = TypeVar("Outcome")
 
-log = logging.getLogger(__name__)
-
 _UNFINISHED_WRITE = re.compile(r"\.[0-9a-f]{32}\.part$")
 _CONNECT_SECONDS, _SILENT_SECONDS = 15, 60
+# A lock is held for one read and one write, so one that stays this long is a dead run's.
+DEAD_LOCK_SECONDS = 300
 
 
 def intended_name(path: str) -> str:
@@ -93,9 +93,19 @@ class Files:
 
         return self._attempt(fetch)
 
-    def sizes(self, folder: str) -> dict[str, int]:
-        """The bytes in each file at any depth under a folder."""
-        found = self._attempt(lambda: self._find(self._full(folder)))
+    def blob(self, path: str, size: int) -> Blob:
+        """The content of a file that may be too large to hold, and should have this size. Empty if absent."""
+
+        def fetch() -> Blob:
+            with suppress(FileNotFoundError):
+                return Blob.of(blocks_of(self._system, self._full(path), size))
+            return Blob(b"")
+
+        return self._attempt(fetch)
+
+    def sizes(self, folder: str, depth: int | None = None) -> dict[str, int]:
+        """The bytes in each file under a folder, by default at any depth."""
+        found = self._attempt(lambda: self._find(self._full(folder), maxdepth=depth))
         return {name.removeprefix(f"{self._root}/"): facts.get("size", 0) for name, facts in found.items()}
 
     def _find(self, target: str, **options: Any) -> dict[str, dict[str, Any]]:
@@ -111,13 +121,33 @@ class Files:
 
     def swap(self, path: str, expected: bytes | None, content: bytes) -> bool:
         """Write only if the file still holds `expected`, None meaning that it is absent."""
-        log.warning("%s has no conditional write. Never publish two runs to it at once.", self.url)
-        return self._compare_then_write(path, expected, content)
+        with self._locked(f".{path}.lock"):
+            if unchanged := self.read(path) == expected:
+                self.write(path, content)
+            return unchanged
 
-    def _compare_then_write(self, path: str, expected: bytes | None, content: bytes) -> bool:
-        if unchanged := self.read(path) == expected:
-            self.write(path, content)
-        return unchanged
+    def test_swap(self, path: str, content: bytes) -> None:
+        """Raise UsageError if `swap` cannot be trusted. The file must already hold this content."""
+
+    @contextmanager
+    def _locked(self, name: str) -> Iterator[None]:
+        """Whoever writes a marker, and then sees no other, holds the lock."""
+        marker = f"{name}/{uuid.uuid4().hex}"
+        first_seen: dict[str, float] = {}
+        try:
+            while True:
+                self.write(marker, b"")
+                if not (others := self.sizes(name).keys() - {marker}):
+                    break
+                self.remove(marker)
+                marker = f"{name}/{uuid.uuid4().hex}"
+                for other in others:
+                    if time.monotonic() - first_seen.setdefault(other, time.monotonic()) > DEAD_LOCK_SECONDS:
+                        self.remove(other)
+                time.sleep(random.random())
+            yield
+        finally:
+            self.remove(marker)
 
     def remove(self, path: str) -> None:
         def delete() -> None:
@@ -148,69 +178,35 @@ class LocalFiles(Files):
                 file.flush()
                 # Otherwise a power cut could keep latest.json and lose the tables that it names.
                 os.fsync(file.fileno())
-            part.replace(target)
+            try:
+                part.replace(target)
+            except FileNotFoundError:
+                # `prune` took the part for a dead writer's.
+                self._put(target, content)
         finally:
             part.unlink(missing_ok=True)
 
-    def swap(self, path: str, expected: bytes | None, content: bytes) -> bool:
+    @contextmanager
+    def _locked(self, name: str) -> Iterator[None]:
+        """The system frees this lock when its holder dies."""
         import locket  # type: ignore[import-untyped]
 
-        def locked() -> bool:
-            # The system frees this lock when its holder dies.
-            with locket.lock_file(self._full(f".{path}.lock")):
-                return self._compare_then_write(path, expected, content)
-
-        return self._attempt(locked)
+        lock = locket.lock_file(self._full(name))
+        self._attempt(lock.acquire)
+        try:
+            yield
+        finally:
+            lock.release()
 
     def remove_if_empty(self, folder: str) -> None:
         with suppress(OSError):
             Path(self._full(folder)).rmdir()
 
 
-class S3Files(Files):
-    def __init__(self, url: str) -> None:
-        super().__init__(
-            url,
-            skip_instance_cache=True,
-            max_concurrency=1,
-            # `patiently` does the retrying, against a deadline.
-            config_kwargs={"retries": {"total_max_attempts": 1}, "connect_timeout": 5, "read_timeout": 15},
-        )
-        self._system.retries = 1
-        if not self._root:
-            raise UsageError(f"{self.url} names no bucket. Write s3://BUCKET/FOLDER.")
-
-    def _put(self, target: str, content: Blob, **conditions: str) -> None:
-        bucket, key, _ = self._system.split_path(target)
-        kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
-        body = content.read() if content.size <= IN_MEMORY_BYTES else content.opened()
-        self._system.call_s3("put_object", Bucket=bucket, Key=key, Body=body, ContentType=kind, **conditions)
-
-    def swap(self, path: str, expected: bytes | None, content: bytes) -> bool:
-        target = self._full(path)
-
-        def conditionally() -> bool:
-            try:
-                if expected is None:
-                    condition = {"IfNoneMatch": "*"}
-                else:
-                    # The tag is read first, so that any later change fails the comparison or the write.
-                    condition = {"IfMatch": self._system.info(target)["ETag"]}
-                    if self._system.cat_file(target) != expected:
-                        return False
-                self._put(target, Blob(content), **condition)
-            except OSError as error:
-                lost = error_code(error) in ("PreconditionFailed", "ConditionalRequestConflict")
-                if lost or isinstance(error, FileNotFoundError):
-                    return False
-                raise
-            return True
-
-        return self._attempt(conditionally)
-
-
 def files_at(url: str) -> Files:
     protocol = fsspec.utils.get_protocol(url)
     if protocol in ("s3", "s3a"):
+        from electorate.cluster.store.s3 import S3Files
+
         return S3Files(url)
     return LocalFiles(url) if protocol in ("file", "local") else Files(url)

@@ -6,18 +6,29 @@ from electorate.cluster.store.records import Failure, Outcome, Published, Snapsh
 
 
 def merged(
-    before: Snapshot | None, run: str, outcomes: Mapping[str, Outcome], forgotten: Collection[str] = ()
+    before: Snapshot | None,
+    run: str,
+    outcomes: Mapping[str, Outcome],
+    forgotten: Collection[str] = (),
+    earlier: Collection[str] = (),
 ) -> tuple[dict[str, Published], dict[str, Failure]]:
-    """The fits and failures after a run. For each fit, the run that started later wins."""
+    """The fits and failures after a run. For each fit, the run that started later wins.
+
+    The `earlier` runs had published when this one started, whatever their clocks said.
+    """
+
+    def is_later(other: str) -> bool:
+        return other > run and other not in earlier
+
     fits = dict(before.fits) if before else {}
     failures = dict(before.failures) if before else {}
     for name in forgotten:
         fits.pop(name, None)
         failures.pop(name, None)
     for name, outcome in outcomes.items():
-        if name in fits and fits[name].checked_by > run:
+        if name in fits and is_later(fits[name].checked_by):
             continue
-        superseded = name in failures and failures[name].run > run
+        superseded = name in failures and is_later(failures[name].run)
         if outcome.result is not None:
             # Even after a later run has failed, this is the newest good result.
             fits[name] = outcome.published(run)
@@ -29,11 +40,13 @@ def merged(
 
 
 def with_staleness(fits: Mapping[str, Published], failures: Mapping[str, Failure]) -> dict[str, Published]:
-    """Mark each fit whose last refit failed, or whose upstream has changed or is itself stale."""
+    """Mark each fit whose last refit failed, or whose upstream is gone, changed or itself stale."""
     reasons = {name: f"Its last refit failed: {failure.error}" for name, failure in failures.items()}
     for name, fit in fits.items():
         for upstream, fingerprint in fit.upstream.items():
-            if upstream in fits and fits[upstream].fingerprint != fingerprint:
+            if upstream not in fits:
+                reasons.setdefault(name, f'It builds on "{upstream}", which was forgotten.')
+            elif fits[upstream].fingerprint != fingerprint:
                 reasons.setdefault(name, f'It builds on an earlier result of "{upstream}".')
     while spread := {
         name: f'It builds on "{upstream}", which is stale.'

@@ -44,8 +44,8 @@ _WRONG_PATHS = (errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ENAMETOOLONG)
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 
 
-class RefusedError(UnreachableError):
-    """The store answered, and the answer was no."""
+class SilentError(UnreachableError):
+    """The store gave no answer."""
 
 
 def _s3_response(error: BaseException) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def error_code(error: BaseException) -> str | int | None:
     return error.errno if isinstance(error, OSError) else type(error).__name__
 
 
-def _may_pass(error: BaseException) -> bool:
+def may_pass(error: BaseException) -> bool:
     if isinstance(error, ElectorateError) or error_code(error) in _CAUSES:
         return False
     if status := _s3_response(error).get("ResponseMetadata", {}).get("HTTPStatusCode"):
@@ -99,7 +99,7 @@ def patiently(action: Callable[[], Outcome], url: str, at_most_seconds: int | No
             log.warning("%s is not answering. Trying again for %d s.", label, seconds)
 
     retrying = Retrying(
-        retry=retry_if_exception(_may_pass),
+        retry=retry_if_exception(may_pass),
         stop=stop_after_delay(seconds),
         wait=wait_random_exponential(0.2, max=2),
         before_sleep=announce,
@@ -111,11 +111,11 @@ def patiently(action: Callable[[], Outcome], url: str, at_most_seconds: int | No
         raise
     except Exception as error:
         message = library_message(error, url)
-        if _may_pass(error):
-            raise UnreachableError(
+        if may_pass(error):
+            raise SilentError(
                 f"Cannot use {label}: no answer for {seconds} s ({message}). "
-                "Check the address (for S3, AWS_ENDPOINT_URL) and the network."
+                "Check the address (for S3, AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL) and the network."
             ) from None
         if error_code(error) in _WRONG_PATHS:
             raise UsageError(f"Cannot use {label}: {message}. Check the path.") from None
-        raise RefusedError(f"Cannot use {label}: {_CAUSES.get(error_code(error), message)}") from None
+        raise UnreachableError(f"Cannot use {label}: {_CAUSES.get(error_code(error), message)}") from None

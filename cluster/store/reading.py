@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from electorate.cluster.errors import UsageError
+from electorate.cluster.store.blobs import Blob
 from electorate.cluster.store.files import files_at
 from electorate.cluster.store.records import (
     CLAIM,
@@ -29,6 +32,15 @@ if TYPE_CHECKING:
 Kind = TypeVar("Kind", bound=Document)
 
 
+class DamagedError(UsageError):
+    """A file of the store is not as it was written."""
+
+
+def sealed_section(section: str) -> bytes:
+    """A section is drawn after its fit's manifest is written, so it carries its own checksum."""
+    return f"<!-- sha256 {hashlib.sha256(section.encode()).hexdigest()} -->\n{section}".encode()
+
+
 class Store:
     """The results under one URL. Any call raises UnreachableError if the store cannot be used."""
 
@@ -46,7 +58,7 @@ class Store:
                 )
             return kind.model_validate(fields)
         except (ValueError, KeyError, TypeError):
-            raise UsageError(
+            raise DamagedError(
                 f"{self.url}/{path} is damaged, or was not written by electorate. "
                 "Move it away, or choose another folder."
             ) from None
@@ -54,6 +66,15 @@ class Store:
     def document(self, kind: type[Kind], path: str) -> Kind | None:
         content = self.files.read(path)
         return None if content is None else self.decoded(kind, path, content)
+
+    def intact(self, kind: type[Kind], path: str) -> Kind | None:
+        """A document that the caller can do without: None if it is absent or damaged."""
+        with suppress(DamagedError):
+            return self.document(kind, path)
+        return None
+
+    def intact_manifest(self, run: str) -> Manifest | None:
+        return self.intact(Manifest, f"runs/{run}/{MANIFEST}")
 
     def latest(self) -> Snapshot | None:
         return self.document(Snapshot, LATEST)
@@ -67,7 +88,7 @@ class Store:
         return runs
 
     def finished_runs(self) -> list[str]:
-        """Oldest first. A run that was killed just after publishing still has its claim, and counts."""
+        """By id. A run that was killed just after publishing still has its claim, and counts."""
         latest = self.latest()
         published = latest.runs() if latest else []
         return [
@@ -79,11 +100,26 @@ class Store:
     def claims(self) -> dict[str, Claim]:
         """The runs that are still going, or were stopped."""
         claimed = [run for run, files in self.run_files().items() if CLAIM in files]
-        return {run: claim for run in claimed if (claim := self.document(Claim, f"runs/{run}/{CLAIM}"))}
+        return {run: claim for run in claimed if (claim := self._claim(run))}
 
-    def manifests(self, runs: Iterable[str]) -> Iterator[Manifest]:
-        """Those that are still there, since `prune` may be at work."""
-        return filter(None, (self.document(Manifest, f"runs/{run}/{MANIFEST}") for run in runs))
+    def _claim(self, run: str) -> Claim | None:
+        try:
+            return self.document(Claim, f"runs/{run}/{CLAIM}")
+        except DamagedError:
+            return Claim(plan="", error=f"Its {CLAIM} is damaged.")
+
+    def history(self) -> Iterator[tuple[str, Manifest | None]]:
+        """The finished runs, from the last to publish backwards, each with its manifest unless damaged.
+
+        A manifest names the run before it, which is surer than the clocks that gave the ids.
+        """
+        rest, latest = self.finished_runs(), self.latest()
+        previous = latest.run if latest else None
+        while rest:
+            run = rest.pop(rest.index(previous) if previous in rest else -1)
+            manifest = self.intact_manifest(run)
+            yield run, manifest
+            previous = manifest.previous if manifest else None
 
     def manifest(self, run: str | None = None) -> Manifest:
         """A finished run, by its id or the start or end of it; by default the last to publish."""
@@ -99,7 +135,7 @@ class Store:
                     "`electorate runs` lists them."
                 )
             found = matches[0]
-        for manifest in self.manifests([found]):
+        if manifest := self.document(Manifest, f"runs/{found}/{MANIFEST}"):
             return manifest
         raise UsageError(f"The manifest of run {found} is missing from {self.url}.")
 
@@ -114,22 +150,33 @@ class Store:
     def arrow_table(self, version: Version, table: str) -> pa.Table:
         import pyarrow as pa
 
-        path = version.tables[table]
-        try:
-            return decoded(self.files.read(path) or b"")
-        except (pa.ArrowException, OSError):
-            raise UsageError(f"{self.url}/{path} is missing or damaged. Refit with --force.") from None
+        file = f"{table}.parquet"
+        with suppress(pa.ArrowException, OSError):
+            if content := self.attachment(version, file):
+                return decoded(content.read())
+        raise DamagedError(
+            f"{self.url}/{version.folder}/{file} is missing or damaged. Run its plan again, to refit it."
+        )
 
     def tables(self, version: Version) -> LazyTables:
         return _StoredTables(self, version)
 
-    def attachment(self, version: Version, file: str) -> bytes | None:
-        return self.files.read(f"{version.folder}/{file}")
+    def attachment(self, version: Version, file: str) -> Blob | None:
+        """One of a version's files, if it is whole. Some versions have only sizes to go by."""
+        content = self.files.blob(f"{version.folder}/{file}", version.sizes[file])
+        whole = content.size == version.sizes[file]
+        return content if whole and version.checksums.get(file) in (None, content.sha256) else None
 
     def section(self, version: Version) -> str | None:
-        """The fit's part of the report, if it has been drawn."""
-        content = self.attachment(version, SECTION)
-        return None if content is None else content.decode()
+        """The fit's part of the report, if it has been drawn and is whole."""
+        content = self.files.read(f"{version.folder}/{SECTION}") or b""
+        with suppress(UnicodeDecodeError):
+            if content == sealed_section(section := content.decode().partition("\n")[2]):
+                return section
+            unsealed = content and not version.checksums and not content.startswith(b"<!--")
+            if unsealed and b"\0" not in content:
+                return content.decode()
+        return None
 
 
 class _StoredTables(LazyTables):

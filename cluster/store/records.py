@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 import re
 import secrets
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, StringConstraints
@@ -37,11 +38,9 @@ def start_of(run: str) -> datetime:
     return datetime.strptime(run.partition("-")[0], "%Y%m%dT%H%M%S.%f%z")
 
 
-def new_run_id(after: str | None) -> str:
-    """Ids sort by starting time. One follows `after` even if this machine's clock is behind."""
+def new_run_id() -> str:
+    """The starting time by this machine's clock, which may be wrong."""
     now = datetime.now(UTC)
-    if after is not None:
-        now = max(now, start_of(after) + timedelta(milliseconds=1))
     return f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03d}Z-{secrets.token_hex(3)}"
 
 
@@ -66,14 +65,19 @@ class InputFile(Record):
 
 
 class Recipe(Record):
-    """All that decides a fit's tables. `upstream` has the fingerprints of the fits that it builds on."""
+    """All that decides a fit's tables. `upstream` has the fingerprints of the fits that it builds on.
+
+    `settings` are for reading. `settings_sha256` also covers what they hide as a possible secret.
+    """
 
     name: str
     model: str
     settings: Annotated[dict[str, Any], AfterValidator(_without_secrets)]
+    settings_sha256: str = ""
     inputs: list[InputFile]
     seed: int
     code: str
+    libraries: dict[str, str] = {}
     upstream: dict[str, str]
 
 
@@ -98,13 +102,27 @@ class Version(Facts, Recipe, Document):
     tables: dict[str, str]
     rows: dict[str, int]
     sizes: dict[str, int]
+    checksums: dict[str, str] = {}
     long_tables: list[str] = []
+    manifest_checksum: str = ""
+
+    def sealed(self) -> Version:
+        content = self.model_dump_json(exclude={"manifest_checksum"}).encode()
+        return self.model_copy(update={"manifest_checksum": hashlib.sha256(content).hexdigest()})
+
+
+class Origin(Record):
+    """Where a fit's plan and inputs lie, in full. It tells apart two plans' fits of one name."""
+
+    plan: Text
+    inputs: list[Text]
 
 
 class Published(Version):
     """A version in latest.json. `checked_by` is the last run that fitted or reused it."""
 
     checked_by: RunId
+    origin: Origin | None = None
     stale: bool = False
     stale_reason: Text | None = None
     run_warnings: list[Text] = []
@@ -138,10 +156,12 @@ class Outcome(Record):
     seconds: float
     error: Text | None = None
     run_warnings: list[Text] = []
+    origin: Origin | None = None
     result: Version | None = None
 
     def published(self, run: str) -> Published:
-        return Published(**dict(self.result or {}), checked_by=run, run_warnings=self.run_warnings)
+        version = dict(self.result or {})
+        return Published(**version, checked_by=run, origin=self.origin, run_warnings=self.run_warnings)
 
     def failure(self, run: str) -> Failure:
         return Failure(model=self.model, run=run, error=self.error or "")

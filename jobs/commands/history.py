@@ -31,22 +31,25 @@ def runs(output: str, row_format: RowFormat) -> None:
     from electorate.jobs.terminal.rows import print_rows
 
     store = Store(output)
-    rows: dict[str, tuple[object, ...]] = {
-        run: ("stopped" if claim.error else "unfinished", None, None, None, None, claim.plan, claim.error)
-        for run, claim in store.claims().items()
-    }
-    for manifest in store.manifests(store.finished_runs()):
-        rows[manifest.run] = (
-            manifest.status,
-            manifest.seconds,
-            *manifest.tally().values(),
-            manifest.plan,
-            None,
+    claims, unknown = store.claims(), (None,) * 4
+    rows: list[tuple[object, ...]] = [
+        (run, manifest.status, manifest.seconds, *manifest.tally().values(), manifest.plan, None)
+        if manifest
+        else (run, "damaged", *unknown, None, "Its manifest cannot be read.")
+        for run, manifest in store.history()
+    ]
+    rows.reverse()
+    for run in sorted(claims.keys() - {row[0] for row in rows}):
+        claim = claims[run]
+        # Finished runs are in the order of publishing. This one goes after the last that began before it.
+        place = max((at + 1 for at, row in enumerate(rows) if str(row[0]) < run), default=0)
+        rows.insert(
+            place, (run, "stopped" if claim.error else "unfinished", *unknown, claim.plan, claim.error)
         )
     if not rows:
         raise UsageError(f"There are no runs in {store.url}. Check the path.")
     headers = ("run", "status", "seconds", "fitted", "reused", "failed", "plan", "error")
-    print_rows(headers, [(run, *rows[run]) for run in sorted(rows)], row_format)
+    print_rows(headers, rows, row_format)
 
 
 @click.command(cls=Command)

@@ -16,7 +16,7 @@ from electorate.cluster.errors import InputError
 from electorate.cluster.redact import safe_url
 from electorate.cluster.store.blobs import IN_MEMORY_BYTES, Blob
 from electorate.cluster.store.files import blocks_of, filesystem_at
-from electorate.cluster.store.outages import patiently
+from electorate.cluster.store.outages import SilentError, may_pass, patiently
 from electorate.cluster.store.records import LATEST, RUN_FILE, VERSION_FILE
 from electorate.jobs.inputs.limits import check_bytes
 
@@ -26,6 +26,9 @@ _SIDECARS = ("shx", "dbf", "prj", "cpg")
 # Hidden files and folders, Office's lock files, markers such as _SUCCESS, and `prepare`'s unused rows.
 _NOT_DATA = re.compile(r"^(\.|~\$|_)|\.excluded\.")
 _WEB = re.compile(r"https?://")
+
+# A host that has been waited for in vain gets one try for each file, so that it holds up a plan only once.
+_silent_hosts: set[str] = set()
 
 
 class Files:
@@ -156,7 +159,9 @@ def _exists(store: Any, path: str) -> bool:
     """Unlike the store's own `exists`, this does not take an outage for absence."""
     try:
         store.info(path)
-    except FileNotFoundError:
+    except FileNotFoundError as error:
+        if error.__cause__ and may_pass(error.__cause__):
+            raise
         return False
     return True
 
@@ -169,11 +174,24 @@ def _on_store(url: str, action: Callable[[Any, str], Outcome]) -> Outcome:
         store, path = filesystem_at(url)
         try:
             return action(store, path)
-        except FileNotFoundError:
+        except FileNotFoundError as error:
+            # fsspec says this of any failure to reach a web server.
+            cause = error.__cause__
+            if cause and "http" in store.protocol and getattr(cause, "status", None) != 404:
+                raise cause from None
             raise InputError(f"{shown}: no such file. Check the path and --data.") from None
         except (OSError, ValueError) as error:
             if not local:
                 raise
             raise InputError(f"{shown}: the file cannot be read ({error}). Check the path.") from None
 
-    return attempt() if local else patiently(attempt, url)
+    if local:
+        return attempt()
+    host = "/".join(shown.split("/")[:3])
+    try:
+        outcome = patiently(attempt, url, 0 if host in _silent_hosts else None)
+    except SilentError:
+        _silent_hosts.add(host)
+        raise
+    _silent_hosts.discard(host)
+    return outcome

@@ -2,6 +2,7 @@
 
 import logging
 import mimetypes
+import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from electorate.cluster.errors import UnreachableError, UsageError
 from electorate.cluster.redact import safe_url
 from electorate.cluster.store.files import files_at
 from electorate.cluster.store.outages import patiently
-from electorate.cluster.store.reading import Store
+from electorate.cluster.store.reading import Store, sealed_section
 from electorate.cluster.store.records import SECTION, Version
 from electorate.jobs.report.fragment import draw_section
 from electorate.jobs.report.page import report_page
@@ -18,6 +19,8 @@ from electorate.jobs.stored import stored_result
 from electorate.jobs.wording import described
 
 log = logging.getLogger(__name__)
+
+_REPORT = re.compile(rb"\s*<!doctype html>.{0,1000}<title>Electorate report", re.DOTALL)
 
 
 def export_report(store: Store, run: str | None, to: str) -> None:
@@ -28,8 +31,11 @@ def export_report(store: Store, run: str | None, to: str) -> None:
     if mimetypes.guess_type(name)[0] not in (None, "text/html"):
         raise UsageError(f"--to {safe_url(to)}: the report is an HTML page. End the name in .html.")
     target = files_at(folder + slash or ".")
+    special = Path(to).exists() and not Path(to).is_file()
+    if not special and (there := target.read(name)) and not _REPORT.match(there):
+        raise UsageError(f"--to {safe_url(to)} exists, and is not a report. Name another file, or remove it.")
     page = report_page(store, manifest, partial(_section, store))
-    if Path(to).is_symlink() or (Path(to).exists() and not Path(to).is_file()):
+    if special or Path(to).is_symlink():
         # The usual write renames a new file into place, which would replace a link, pipe or device.
         patiently(lambda: Path(to).write_bytes(page.read()), to)
     else:
@@ -48,5 +54,5 @@ def _section(store: Store, version: Version) -> str | None:
         return None
     # Someone who may only read the store still gets a report.
     with suppress(UnreachableError):
-        store.files.write(f"{version.folder}/{SECTION}", section.encode(), patience=0)
+        store.files.write(f"{version.folder}/{SECTION}", sealed_section(section), patience=0)
     return section

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import repeat
 
-from electorate.cluster.errors import UnreachableError
 from electorate.jobs.inputs.across import Election, compare_elections
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.plan import Plan, PlannedFit
@@ -38,8 +37,6 @@ def _check(fit: PlannedFit, base: str) -> Checked:
     try:
         fetched(fit, inputs)
         fit.model.load(fit.settings, inputs)
-    except UnreachableError:
-        raise
     except Exception as error:
         return Checked(described(error), inputs.warnings)
     reasons = {str(reason): rows for reason, rows in inputs.excluded()["reason"].value_counts().items()}

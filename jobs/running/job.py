@@ -20,7 +20,7 @@ from electorate.cluster.version import code_version
 from electorate.jobs.plan import Plan, read_plan
 from electorate.jobs.report.page import report_page
 from electorate.jobs.running.fitter import Fitter
-from electorate.jobs.running.refit import Refitter
+from electorate.jobs.running.refit import Refitter, require_free_names
 from electorate.jobs.running.samples import disagreements
 from electorate.jobs.running.window import run_fits
 from electorate.jobs.starter import PLAN_FILE, starter_files
@@ -37,7 +37,8 @@ def example_plan() -> Iterator[Plan]:
         files = files_at(folder)
         for path, content in starter_files().items():
             files.write(path, content)
-        yield replace(read_plan(f"{folder}/{PLAN_FILE}"), label="the built-in simulated example")
+        label = "the built-in simulated example"
+        yield replace(read_plan(f"{folder}/{PLAN_FILE}"), label=label, location=label)
 
 
 def run_plan(
@@ -56,6 +57,7 @@ def run_plan(
         UnreachableError: The cluster or the store is out of reach. Nothing was published.
     """
     chosen = plan.only(only) if only else plan
+    require_free_names(store, chosen)
     run = Run(store, plan.label)
     log.info(
         "Run %s of %s, into %s.",
@@ -63,7 +65,7 @@ def run_plan(
         extra=event("run_started", run=run.id, fits=len(chosen.fits)),
     )
     forced = (only or plan.fits) if force else ()
-    refitter = Refitter(run, plan.base, Fitter(list(chosen.fits), seed), code_version(), forced, draw=report)
+    refitter = Refitter(run, plan, Fitter(list(chosen.fits), seed), code_version(), forced, draw=report)
     try:
         with connected() as client, Progress(len(chosen.fits), live) as progress:
             outcomes = run_fits(chosen, refitter, client, progress)

@@ -1,29 +1,71 @@
 """Bring one fit up to date: reuse it or fit it, store it, and draw its section."""
 
+import hashlib
+import json
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from electorate.cluster.errors import InputError, UnreachableError
-from electorate.cluster.store.outages import RefusedError
-from electorate.cluster.store.records import SECTION, InputFile, Outcome, Recipe, Version
+from electorate.cluster.errors import InputError, UnreachableError, UsageError
+from electorate.cluster.redact import each_text, safe_url
+from electorate.cluster.store.ownership import is_of_plan, name_taken, shares_input
+from electorate.cluster.store.reading import Store, sealed_section
+from electorate.cluster.store.records import SECTION, InputFile, Origin, Outcome, Recipe, Version
 from electorate.cluster.store.run import Run
 from electorate.cluster.store.tables import LazyTables
 from electorate.cluster.tasks import Tasks
+from electorate.cluster.version import library_versions
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.plan import PlannedFit
+from electorate.jobs.inputs.source import Source
+from electorate.jobs.plan import Plan, PlannedFit
 from electorate.jobs.report.fragment import draw_section
 from electorate.jobs.running.fitter import Fitter
 from electorate.jobs.stored import stored_result
 from electorate.jobs.wording import described
 
 
-def fetched(fit: PlannedFit, inputs: Inputs) -> dict[str, str]:
-    """Fetch a fit's files, and give their hashes. One that is refused is this fit's problem alone."""
+def fetched(fit: PlannedFit, inputs: Inputs) -> list[InputFile]:
+    """Fetch a fit's files. One that is refused or out of reach is this fit's problem alone."""
     try:
-        return inputs.hashes(fit.settings.sources())
-    except RefusedError as error:
+        hashes = inputs.hashes(fit.settings.sources())
+    except UnreachableError as error:
         raise InputError(str(error)) from None
+    return [InputFile(path=path, sha256=digest) for path, digest in hashes.items()]
+
+
+def _origin(plan: Plan, inputs: Inputs) -> Origin:
+    return Origin(plan=plan.location, inputs=[safe_url(url) for url in inputs.urls])
+
+
+def require_free_names(store: Store, plan: Plan) -> None:
+    """Raise UsageError if a fit of the plan would replace a published fit that is not its own."""
+    latest = store.latest()
+    for name, earlier in latest.fits.items() if latest else ():
+        if (fit := plan.fits.get(name)) is None:
+            continue
+        if fit.model.name != earlier.model:
+            raise name_taken(store, earlier, fit.model.name)
+        if not is_of_plan(store, earlier, plan.location, plan.label):
+            inputs = Inputs(plan.base)
+            try:
+                files = fetched(fit, inputs)
+            except InputError as error:
+                raise UsageError(
+                    f'"{name}" was last fitted by another plan, and in this one: {error}'
+                ) from None
+            if not shares_input(earlier, _origin(plan, inputs), files, fit.settings.upstream()):
+                raise name_taken(store, earlier, fit.model.name)
+
+
+def _settings_sha256(fit: PlannedFit, inputs: Inputs) -> str:
+    """Of the settings with nothing hidden. A path stands as its files, since its signature may change."""
+    paths = [source.path for source in fit.settings.sources()]
+    named = {one for path in paths for one in ([path] if isinstance(path, str) else path)}
+    settings = each_text(
+        fit.settings.model_dump(mode="json"),
+        lambda text: "\n".join(inputs.hashes([Source(path=text)])) if text in named else text,
+    )
+    return hashlib.sha256(json.dumps(settings).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -31,7 +73,7 @@ class Refitter:
     """What the fits of one run share. `forced` names those that may not be reused."""
 
     run: Run
-    base: str
+    plan: Plan
     fitter: Fitter
     code: str
     forced: Collection[str]
@@ -41,15 +83,17 @@ class Refitter:
         """Raises whatever made the fit fail."""
         began = time.perf_counter()
         versions = {name: _finished(name, outcome) for name, outcome in upstream.items()}
-        inputs = Inputs(self.base)
-        hashes = fetched(fit, inputs)
+        inputs = Inputs(self.plan.base)
+        files = fetched(fit, inputs)
         recipe = Recipe(
             name=fit.name,
             model=fit.model.name,
             settings=fit.settings.model_dump(mode="json"),
-            inputs=[InputFile(path=path, sha256=digest) for path, digest in hashes.items()],
+            settings_sha256=_settings_sha256(fit, inputs),
+            inputs=files,
             seed=self.fitter.seed,
             code=self.code,
+            libraries=library_versions(),
             upstream={name: version.fingerprint for name, version in versions.items()},
         )
         store = self.run.store
@@ -66,13 +110,14 @@ class Refitter:
             status="reused" if reused else "fitted",
             seconds=round(time.perf_counter() - began, 3),
             run_warnings=self._draw(version, tables, tasks, bool(reused)) if self.draw else [],
+            origin=_origin(self.plan, inputs),
             result=version,
         )
 
     def _draw(self, version: Version, tables: LazyTables, tasks: Tasks, reused: bool) -> list[str]:
-        """Store the section if it is missing. A failure is only a warning, since the fit is safe by now."""
+        """Store the section if it is missing or damaged. A failure is only a warning: the fit is safe."""
         store, path = self.run.store, f"{version.folder}/{SECTION}"
-        if reused and path in store.files.sizes(version.folder):
+        if reused and store.section(version) is not None:
             return []
         try:
             section = tasks.run(draw_section, version.model, stored_result(version, tables))
@@ -80,7 +125,7 @@ class Refitter:
             raise
         except Exception as error:
             return [f"Its section of the report could not be drawn ({described(error)})."]
-        store.files.write(path, section.encode())
+        store.files.write(path, sealed_section(section))
         return []
 
 

@@ -43,5 +43,7 @@ def disagreements(store: Store, versions: Mapping[str, Version]) -> dict[str, li
     names = [name for name, version in versions.items() if SAMPLES in version.sizes]
     with ThreadPoolExecutor(_READERS) as pool:
         contents = pool.map(lambda name: store.attachment(versions[name], SAMPLES), names)
-        samples = {name: _unpacked(content) for name, content in zip(names, contents, strict=True) if content}
+        samples = {
+            name: _unpacked(content.read()) for name, content in zip(names, contents, strict=True) if content
+        }
     return compare_elections(samples)

@@ -54,8 +54,11 @@ def _joined(value: Any) -> Any:
 
 def _spreadsheet_cell(value: Any) -> Any:
     value = _joined(_plain(value))
-    risky = isinstance(value, str) and re.match(FORMULA, value) and not re.match(NUMBER, value)
-    return f"'{value}" if risky else value
+    if not isinstance(value, str):
+        return value
+    risky = re.match(FORMULA, value) and not re.match(NUMBER, value)
+    # A cell may hold line endings of either kind.
+    return "\r".join(map(printable, (f"'{value}" if risky else value).split("\r")))
 
 
 def _points_aligned(numbers: list[str]) -> list[str]:

@@ -81,9 +81,10 @@ def test_csv_keeps_text_from_becoming_a_formula_and_numbers_as_numbers(output, e
     assert cells == ["'=header", *(f"'{text}" for text in risky), *safe]
 
 
-def test_text_from_a_file_cannot_drive_the_terminal(capsys):
-    print_rows(["label"], [["\x1b]0;title\x07[red]"]])
-    assert capsys.readouterr().out == "label\n\\x1b]0;title\\x07[red]\n"
+@pytest.mark.parametrize("row_format", ["table", "csv"])
+def test_text_from_a_file_cannot_drive_the_terminal(capsys, row_format):
+    print_rows(["label\x9b"], [["\x1b]0;title\x07[red]"]], row_format)
+    assert capsys.readouterr().out.splitlines() == ["label\\x9b", "\\x1b]0;title\\x07[red]"]
 
 
 def test_a_printed_table_lines_up_and_keeps_a_log_posteriors_decimals(capsys):
@@ -156,6 +157,15 @@ def test_a_forgotten_plan_leaves_real_results_alone(electorate, tmp_path, monkey
 def test_the_report_is_not_saved_under_another_formats_name(electorate, output, tmp_path):
     assert "HTML" in electorate("report", output, "--to", tmp_path / "report.pdf", status=2).stderr
     assert not (tmp_path / "report.pdf").exists()
+
+
+@pytest.mark.parametrize("name", ["plan.toml", "notes", "index.html"])
+def test_the_report_replaces_only_an_earlier_report(electorate, output, tmp_path, name):
+    (mine := tmp_path / name).write_text("mine")
+    electorate("report", output, "--to", mine, status=2)
+    assert mine.read_text() == "mine"
+    for _ in range(2):
+        electorate("report", output, "--to", tmp_path / "page.html")
 
 
 def test_reading_a_table_starts_no_thread_that_could_abort_the_exit(output):

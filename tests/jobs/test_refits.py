@@ -16,6 +16,7 @@ import pytest
 from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import Outcome
 from electorate.cluster.tasks import Tasks
+from electorate.cluster.version import library_versions
 from electorate.jobs.plan import read_plan
 from electorate.jobs.running.job import run_plan
 from electorate.jobs.running.window import NARROWEST, run_fits
@@ -91,6 +92,14 @@ def test_settings_seed_code_and_force_each_refit(fit, output, tmp_path, monkeypa
     assert table(output, "a")["noise"].item() != noise
     monkeypatch.setattr("electorate.jobs.running.job.code_version", lambda: "other")
     assert set(fit("--seed", 1).values()) == {"fitted"}
+
+
+def test_a_new_version_of_a_numerical_library_refits(fit, output, electorate, monkeypatch):
+    assert latest(output)["fits"]["a"]["libraries"]["numpy"] == np.__version__
+    upgraded = library_versions() | {"numpy": "99.0"}
+    monkeypatch.setattr("electorate.jobs.running.refit.library_versions", lambda: upgraded)
+    assert set(fit().values()) == {"fitted"}
+    assert f"numpy went from {np.__version__} to 99.0" in electorate("diff", output).output
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"PAR1")])

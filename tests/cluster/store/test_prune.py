@@ -4,6 +4,7 @@ import pytest
 
 from electorate.cluster.errors import UnreachableError
 from electorate.cluster.store.prune import prune_store
+from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import Outcome
 from electorate.cluster.store.run import Run
 
@@ -109,3 +110,26 @@ def test_a_prune_that_was_cut_short_is_finished_by_the_next(store, publish, fitt
     assert fitted(Run(store, "plan"), "a", 1)["a"].status == "fitted"
     prune_store(store, 1, DAY)
     assert store.files.sizes(folder) == {}
+
+
+def test_half_written_files_go_from_every_folder(tmp_path, fitted):
+    store = Store(str(tmp_path))
+    run = Run(store, "plan")
+    folder = run.publish(fitted(run, "a", 1)).published.fits["a"].folder
+    (tmp_path / f"notes.{'0' * 32}.part").touch()
+    before = set(tmp_path.rglob("*"))
+    unlisted = "fits/a/20200101T000000.000Z-000000-0000000000000000/contents.json"
+    for path in ("latest.json", f"{folder}/section.html", f"runs/{run.id}/report.html", unlisted):
+        store.files.write(f"{path}.{'0' * 32}.part", b"half")
+    assert prune_store(store, 1, timedelta(hours=1)).size == 16
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_a_write_whose_part_is_pruned_is_made_again(tmp_path, monkeypatch):
+    store = Store(str(tmp_path))
+    Run(store, "plan").publish({})
+    content = store.files.read("latest.json")
+    prunes = [lambda: prune_store(store, 1, timedelta(hours=1))]
+    monkeypatch.setattr("os.fsync", lambda _: prunes and prunes.pop()())
+    store.files.write("latest.json", content + b" ")
+    assert (prunes, store.files.read("latest.json")) == ([], content + b" ")

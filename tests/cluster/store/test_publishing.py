@@ -1,16 +1,23 @@
 import json
 import pickle
 import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from itertools import permutations
 
+import numpy as np
+import pandas as pd
 import pytest
 
-from electorate.cluster.errors import UsageError
-from electorate.cluster.store.blobs import Blob
+from electorate.cluster.errors import UnreachableError, UsageError
+from electorate.cluster.store.blobs import IN_MEMORY_BYTES, Blob
+from electorate.cluster.store.files import files_at
 from electorate.cluster.store.merge import merged
+from electorate.cluster.store.prune import prune_store
 from electorate.cluster.store.reading import Store
-from electorate.cluster.store.records import Outcome, Snapshot, new_run_id
+from electorate.cluster.store.records import Facts, Origin, Outcome, Recipe, Snapshot, new_run_id
 from electorate.cluster.store.run import Run
+from electorate.cluster.store.tables import LongTable, ParquetTables
 
 FAILED = {"a": Outcome(model="any", status="failed", seconds=0, error="planted")}
 
@@ -88,8 +95,69 @@ def test_the_order_in_which_runs_publish_does_not_matter(tmp_path, fitted):
             assert (fits["a"].settings["value"], fits["a"].stale, "a" in failures) == (value, stale, stale)
 
 
-def test_a_machine_whose_clock_is_behind_still_comes_next():
-    assert new_run_id(after="29990101T000000.999Z-ffffff").startswith("29990101T000001.000Z")
+@pytest.mark.parametrize("year", ["2999", "1999"])
+def test_one_wrong_clock_misdates_and_outranks_no_other_run(store, fitted, values, monkeypatch, year):
+    runs = []
+    for value in range(4):
+        with monkeypatch.context() as patch:
+            if value == 1:
+                patch.setattr("electorate.cluster.store.run.new_run_id", lambda: year + new_run_id()[4:])
+            run = Run(store, "plan")
+        manifest = run.publish(fitted(run, "a", value))
+        runs.append(run.id)
+        assert values() == {"a": value}
+    assert abs(manifest.started - datetime.now(UTC)) < timedelta(hours=1)
+    assert [run for run, _ in store.history()] == runs[::-1]
+    assert prune_store(store, 2, timedelta(hours=1)).runs == sorted(runs[:2])
+
+
+def test_publishing_gives_up_on_a_store_that_keeps_refusing(tmp_path, monkeypatch):
+    store = Store(str(tmp_path))
+    monkeypatch.setattr(store.files, "swap", lambda *_: False)
+    with pytest.raises(UnreachableError, match="keeps refusing"):
+        Run(store, "plan").publish({})
+
+
+def test_a_name_that_another_plan_took_meanwhile_is_not_overwritten(store, fitted, values):
+    def outcomes(run, value):
+        origin = Origin(plan=f"/{value}/plan.toml", inputs=[f"/{value}/a.csv"])
+        return {"a": fitted(run, "a", value)["a"].model_copy(update={"origin": origin})}
+
+    first, second = Run(store, "plan"), Run(store, "plan")
+    first.publish(outcomes(first, 1))
+    with pytest.raises(UsageError, match="electorate forget"):
+        second.publish(outcomes(second, 2))
+    assert values() == {"a": 1}
+
+
+@pytest.mark.parametrize("kind", ["memory", "s3"])
+def test_lock_files_lose_no_update_and_outlast_a_dead_holder(kind, request, monkeypatch):
+    monkeypatch.setenv("ELECTORATE_STORE_LOCK", "file")
+    url = "memory://locks" if kind == "memory" else request.getfixturevalue("bucket")
+
+    def add_one(_):
+        files = files_at(url)
+        while not files.swap("count", seen := files.read("count"), (seen or b"") + b"+"):
+            pass
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add_one, range(8)))
+    monkeypatch.setattr("electorate.cluster.store.files.DEAD_LOCK_SECONDS", 0.1)
+    files_at(url).write(".count.lock/dead", b"")
+    add_one(None)
+    assert files_at(url).sizes("") == {"count": 9}
+
+
+def test_a_table_too_long_to_hold_is_stored_and_reused(store):
+    random, long = np.random.default_rng(0), LongTable()
+    batches = [pd.DataFrame({"value": random.random(1_200_000)}) for _ in range(2)]
+    for batch in batches:
+        long.append(batch)
+    recipe = Recipe(name="a", model="any", settings={}, inputs=[], seed=0, code="", upstream={})
+    version = Run(store, "plan").save(recipe, Facts(), ParquetTables({}, {"long": long}))
+    assert version.sizes["long.parquet"] > IN_MEMORY_BYTES
+    copy = Run(store, "plan").reusable(recipe)
+    assert store.tables(copy)["long"].equals(pd.concat(batches, ignore_index=True))
 
 
 @pytest.mark.parametrize(
