@@ -19,6 +19,20 @@ def _pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[st
     return [[part.strip() for part in text.split("=", 1)] for text in given]
 
 
+def _conditions(pairs: list[list[str]]) -> dict[str, Any]:
+    """A column must have one of its values after "=", and none of those after "!="."""
+    if bounds := [name for name, _ in pairs if name.endswith(("<", ">", "~"))]:
+        raise UsageError(f'--where knows = and !=, but not "{bounds[0]}=". List the values.')
+    where: dict[str, Any] = {}
+    for column in dict.fromkeys(name.rstrip("! ") for name, _ in pairs):
+        wanted = [value for name, value in pairs if name == column]
+        unwanted = [value for name, value in pairs if name != column == name.rstrip("! ")]
+        if wanted and unwanted:
+            raise UsageError(f"--where has both = and != for {column}. Keep one kind.")
+        where[column] = wanted or {"not": unwanted}
+    return where
+
+
 def _input(_context: click.Context, _parameter: click.Parameter, text: str | None) -> Any:
     """A path, or a table as in a plan."""
     if text is None or not text.lstrip().startswith("{"):
@@ -97,8 +111,16 @@ def _input(_context: click.Context, _parameter: click.Parameter, text: str | Non
     metavar="COLUMN=VALUE",
     multiple=True,
     callback=_pairs,
-    help="Read only such rows of RETURNS. Repeatable.",
+    help="Read only such rows of RETURNS or, with !=, the others. Repeatable.",
 )
+@click.option(
+    "--is-total",
+    metavar="ID=true|false",
+    multiple=True,
+    callback=_pairs,
+    help='Whether a precinct is a total. "*" is any in doubt. Repeatable.',
+)
+@click.option("--accept", metavar="WHAT", multiple=True, help="What an error said to accept. Repeatable.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark in RETURNS, if ambiguous.")
 @click.option("--encoding", metavar="NAME", help="The encoding of RETURNS, if unusual.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook, or the file in a zip archive.")
@@ -115,8 +137,8 @@ def prepare(returns: tuple[str, ...], to: str, where: list[list[str]], **options
     from electorate.jobs.inputs.returns.saving import Destination
 
     keys = {key: value for key, value in options.items() if value is not None}
-    keys |= {key: dict(keys[key]) for key in ("names", "columns", "constants")}
-    keys["where"] = {name: [value for other, value in where if other == name] for name, _ in where}
+    keys |= {key: dict(keys[key]) for key in ("names", "columns", "constants", "is_total")}
+    keys["where"] = _conditions(where)
     destination = Destination(to)
     prepared = prepare_table(returns, **keys)
     if destination.replaces(prepared.files):

@@ -4,7 +4,9 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE, Column
-from electorate.jobs.inputs.problems import examples
+from electorate.jobs.inputs.ids import respelt, unpadded
+from electorate.jobs.inputs.oddities import refuse_unless_accepted
+from electorate.jobs.inputs.problems import examples, quoted, reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.wording import counted
@@ -21,8 +23,13 @@ def report_unmatched(
     known: "pd.Series[str]",
     fate: str,
     unit: str = "precinct",
+    needed_by: Source | None = None,
 ) -> None:
-    """Say how many `ids` were not `found` in the file `label`, and raise an InputError if none was."""
+    """Say how many `ids` were not `found` in the file `label`, and raise an InputError if none was.
+
+    Args:
+        needed_by: An input that is wrong without every one of them, unless it accepts the gaps.
+    """
     ids, lost = ids.drop_duplicates(), ids[~found].drop_duplicates().sort_values()
     if lost.empty:
         return
@@ -34,13 +41,32 @@ def report_unmatched(
             f"{label}: it has none of the {unit}s, such as {examples(lost)}. Its own are "
             f"{examples(known)}. Use the same ids in both.{hint}"
         )
-    inputs.warn(
-        f"{label}: it lacks {len(lost):,} of {counted(len(ids), unit)} ({examples(lost)}). {fate}{hint}"
-    )
+    problem = f"{label}: it lacks {len(lost):,} of {counted(len(ids), unit)} ({examples(lost)}). {fate}{hint}"
+    if needed_by is None:
+        inputs.warn(problem)
+    else:
+        refuse_unless_accepted(inputs, needed_by, "gaps", problem, "Add them.")
 
 
 def _unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
     return ids.str.upper().str.replace(r"(^|:)0+", r"\1", regex=True)
+
+
+def with_race_districts(table: pd.DataFrame, found: "pd.Series[str]", remedy: str) -> "pd.Series[str]":
+    """`found`, where a row with no district takes that of its `pair` of candidates.
+
+    A race of which no row has a district is a district of its own, and is named after the pair.
+    """
+    if not found.hasnans:
+        return found
+    homes = found.groupby(table["pair"])
+    if (unclear := found.isna() & (homes.transform("nunique") > 1)).any():
+        reject(
+            table[unclear],
+            f"precinct {quoted(table['precinct'][unclear].iloc[0])} has no district, and its candidates "
+            f"stand in several. {remedy}, or leave the row out with `where`.",
+        )
+    return found.fillna(homes.transform("first")).fillna(table["pair"]).astype("str")
 
 
 def assign_districts(inputs: Inputs, table: pd.DataFrame, source: Source) -> "pd.Series[str]":
@@ -51,15 +77,21 @@ def assign_districts(inputs: Inputs, table: pd.DataFrame, source: Source) -> "pd
     crosswalk = inputs.table(source, [PRECINCT, DISTRICT])
     label = str(crosswalk[FILE].iloc[0])
     crosswalk = inputs.exclude(crosswalk, crosswalk["district"].isna(), "no district")
+    crosswalk["precinct"] = respelt(crosswalk["precinct"], table["precinct"])
     crosswalk = crosswalk[["precinct", "district"]].drop_duplicates()
     fate = "They are kept, in the district of their candidates."
     ids, known = table["precinct"], crosswalk["precinct"]
     report_unmatched(inputs, label, ids, ids.isin(known), known, fate)
 
-    options = table[["precinct", "pair"]].reset_index(names="row").merge(crosswalk, on="precinct")
+    stated = table["district"].where(table["district"] != table["pair"])
+    options = table[["precinct", "pair"]].assign(stated=stated).reset_index(names="row").merge(crosswalk)
     certain = options[~options.duplicated("precinct", keep=False)]
     support = certain.groupby(["pair", "district"]).size().rename("support").reset_index()
-    options = options.merge(support, how="left").sort_values(["support", "district"], ascending=[False, True])
+    options = options.merge(support, how="left")
+    # A row that names one of its precinct's districts has settled the matter.
+    named = unpadded(options["stated"]) == unpadded(options["district"])
+    options = options[named | ~named.groupby(options["row"]).transform("any")]
+    options = options.sort_values(["support", "district"], ascending=[False, True])
     # Two rows of one split precinct cannot share a district.
     chosen = options.drop_duplicates("row").sort_values(["support", "pair"], ascending=[False, True])
     chosen = chosen.drop_duplicates(["precinct", "district"])
@@ -68,14 +100,14 @@ def assign_districts(inputs: Inputs, table: pd.DataFrame, source: Source) -> "pd
     ]
     split = guessed["precinct"][guessed.duplicated("row")].sort_values().unique()
     if len(split):
-        inputs.warn(
+        problem = (
             f"{label}: {counted(len(split), 'precinct')} ({examples(split)}) lie in several districts, but "
-            "their votes are not given by district. Each is counted in one of them."
+            "their votes are not given by district."
         )
+        remedy = "Give each part a row with its district, or each is counted in just one of them."
+        refuse_unless_accepted(inputs, source, "gaps", problem, remedy)
 
-    home = support.drop_duplicates("pair", keep=False).set_index("pair")["district"]
-    unstated = table["district"] == table["pair"]
-    fallback = table["pair"].map(home).astype("str").where(unstated).fillna(table["district"])
-    found = chosen.set_index("row")["district"].astype("str").reindex(table.index).fillna(fallback)
+    found = chosen.set_index("row")["district"].astype("str").reindex(table.index).fillna(stated)
+    found = with_race_districts(table, found, f"Add it to {label}")
     clashing = pd.DataFrame({"precinct": table["precinct"], "district": found}).duplicated(keep=False)
     return found.mask(clashing, table["district"])

@@ -23,7 +23,7 @@ def _unmatched(ids: pd.Series, others: pd.Series) -> pd.DataFrame:
 
 
 def respelt(ids: pd.Series, known: pd.Series) -> pd.Series:
-    """Distinct `ids` as `known` spells them, where a loose match is the only one on both sides."""
+    """`ids` as `known` spells them, where a loose match is the only one on both sides."""
     pairs = _unmatched(ids, known).merge(_unmatched(known, ids), on="loose", suffixes=("", "_known"))
     spelling = pairs.set_index("id")["id_known"]
     return ids.map(spelling).fillna(ids).astype(ids.dtype) if len(spelling) else ids

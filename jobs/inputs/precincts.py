@@ -9,24 +9,26 @@ import pyarrow.compute as pc
 
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.inputs.across import Election
-from electorate.jobs.inputs.cells import in_order, run_starts
+from electorate.jobs.inputs.cells import in_order, matching, run_starts
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
-from electorate.jobs.inputs.crosswalk import DISTRICT, PRECINCT, assign_districts
-from electorate.jobs.inputs.doubts import doubts
+from electorate.jobs.inputs.crosswalk import DISTRICT, PRECINCT, assign_districts, with_race_districts
+from electorate.jobs.inputs.faults import check_precincts
 from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.problems import about, gathered, quoted, reject, reject_all
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
-from electorate.jobs.inputs.shares import require_counts
+from electorate.jobs.inputs.returns.vocabulary import TOTAL_WORD
 from electorate.jobs.inputs.source import Source
+from electorate.jobs.inputs.totals import find_totals
 
 COLUMNS = (
     PRECINCT,
     Column("district", required=False, aliases=("congdist",), blanks=True),
     Column("left_votes", "number", aliases=("num_votes_0",), minimum=0, largest=IMPLAUSIBLE),
     Column("right_votes", "number", aliases=("num_votes_1",), minimum=0, largest=IMPLAUSIBLE),
-    Column("left_position", "number", aliases=("cf_score_0",), largest=IMPLAUSIBLE),
-    Column("right_position", "number", aliases=("cf_score_1",), largest=IMPLAUSIBLE),
+    # A total over several races has no candidates.
+    Column("left_position", "number", aliases=("cf_score_0",), blanks=True, largest=IMPLAUSIBLE),
+    Column("right_position", "number", aliases=("cf_score_1",), blanks=True, largest=IMPLAUSIBLE),
     Column("group", required=False, blanks=True),
 )
 __all__ = ["PrecinctSource", "read_precincts"]
@@ -59,9 +61,7 @@ def read_precincts(inputs: Inputs, source: Source, districts: Source | None = No
     table = inputs.exclude(table, (left == right)[voted], "tied positions")
     if table.empty:
         raise InputError(f"{label}: every precinct has no votes or tied positions. Check those columns.")
-    require_counts(inputs, label, "precinct", left_votes, left_votes + right_votes)
-    for doubt in doubts(table):
-        inputs.warn(doubt)
+    check_precincts(inputs, source, table)
     inputs.elections.append(Election.of(label, table))
     return _sorted(table).reset_index(drop=True)
 
@@ -101,7 +101,17 @@ def _prepared(inputs: Inputs, source: PrecinctSource, districts: Source | None) 
 def _given(inputs: Inputs, source: Source, districts: Source | None) -> pd.DataFrame:
     problems: list[str] = []
     with gathered(problems):
-        table = _left_first(inputs.table(source, COLUMNS, check=_repeated_ids))
+        table = inputs.table(source, COLUMNS, check=_repeated_ids)
+        table = inputs.exclude(table, find_totals(table, source.is_total), "a total row")
+        if table.empty:
+            raise InputError("`is_total` leaves no precinct. Give it only the totals' ids.")
+        reject_all(
+            about(table[table[side].isna()], f"{side} is empty. Fill it in, or skip the row with `where`.")
+            for side in _PAIR
+            if table[side].hasnans
+        )
+        reject_all(_repeated_ids(table, totals_gone=True))
+        table = _left_first(table)
     if problems and districts is not None:
         with gathered(problems):
             inputs.table(districts, [PRECINCT, DISTRICT])
@@ -109,15 +119,13 @@ def _given(inputs: Inputs, source: Source, districts: Source | None) -> pd.DataF
 
     if districts is None and "district" in table and not table["district"].hasnans:
         return table
-    stated = table.get("district", pd.Series(np.nan, table.index, "str"))
+    stated = table.reindex(columns=["district"])["district"].astype("str")
     table["pair"] = _pair_labels(table)
     table["district"] = stated.fillna(table["pair"])
     if districts is not None:
         table["district"] = assign_districts(inputs, table, districts)
     elif stated.notna().any():
-        inputs.warn(
-            about(table[stated.isna()], "district is empty, so the pair of candidates stands for one.")
-        )
+        table["district"] = with_race_districts(table, stated, "Fill it in, or give a `districts` crosswalk")
     again = table[table.duplicated("precinct") & stated.isna()]
     if len(again) and districts is not None:
         listed = inputs.table(districts, [PRECINCT, DISTRICT]).groupby("precinct")["district"].nunique()
@@ -150,10 +158,12 @@ def _pair_labels(table: pd.DataFrame) -> "pd.Series[str]":
     return pd.Series(pd.array(labels, dtype="str").take(codes), table.index)
 
 
-def _repeated_ids(table: pd.DataFrame) -> Iterator[str]:
+def _repeated_ids(table: pd.DataFrame, totals_gone: bool = False) -> Iterator[str]:
     if _rising(pa.array(table["precinct"])) or table["precinct"].is_unique:
         return
     again = _left_first(table[table.duplicated("precinct", keep=False) & table["precinct"].notna()])
+    if not totals_gone:  # Every town may have a row called "Total".
+        again = again[~matching(pa.array(again["precinct"]), TOTAL_WORD)]
     pairs = _pair_labels(again.fillna(dict.fromkeys(_PAIR, 0)))
     again["district"] = again["district"].fillna(pairs) if "district" in again else pairs
     if len(repeated := again[again.duplicated(["precinct", "district"])]):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE
-from electorate.jobs.inputs.doubts import doubts
+from electorate.jobs.inputs.faults import check_precincts
 from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.problems import examples, gathered, reject_all
 from electorate.jobs.inputs.reader import Inputs
@@ -76,13 +76,16 @@ def prepare(returns: Any, /, *, office: str | list[str], candidates: Any, **keys
     """
     keys |= {"path": returns, "office": office, "candidates": candidates}
     inputs = Inputs()
-    prepared = prepare_source(inputs, checked_keys(PrecinctSource, keys, "prepare"))
-    prepared.warnings += doubts(prepared.precincts)
+    source = checked_keys(PrecinctSource, keys, "prepare")
+    prepared = prepare_source(inputs, source)
+    check_precincts(inputs, source, prepared.precincts)
     prepared.precincts = with_plain_text(prepared.precincts)
     return prepared
 
 
 def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
+    if mapped := source.districts or source.boundaries:
+        source = source.model_copy(update={"accept": [*source.accept, *mapped.accept]})
     assert source.candidates is not None
     problems: list[str] = []
     with gathered(problems):
@@ -101,18 +104,18 @@ def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
         ledger.set_aside(ledger.mapped("candidate", is_pseudo_candidate), "not a candidate")
     ledger.set_aside(ledger.matching("precinct", f"^$|{NOT_A_PLACE}"), "not a precinct")
     places = Places(ledger)
-    assign_races(inputs, district_map, returns, ledger, places, roster)
+    assign_races(inputs, source, district_map, returns, ledger, places, roster)
     contests = Contests(ledger, places, roster, returns.wide)
     if returns.presumed and contests.mingled:
         raise InputError(
             f"{ledger.lines[FILE].iloc[0]}: this is ambiguous. {examples(contests.mingled)} may stand in "
             f"another contest than those with the most votes. {presumption(returns.presumed)}"
         )
-    counts = Counts(inputs, ledger, places, contests)
+    counts = Counts(inputs, source, ledger, places, contests)
     with gathered(contests.problems):
         drop_overlaps(counts, source.repeats, returns.by_candidate)
     reject_all(contests.problems)
-    precincts = tally(counts)
+    precincts = tally(counts, source.is_total)
 
     unplaced = f"{roster.label}: it has no position for {examples(contests.unplaced, 8)}."
     if returns.presumed:

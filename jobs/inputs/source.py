@@ -12,7 +12,7 @@ from electorate.jobs.inputs.constants import Constants
 from electorate.jobs.inputs.where import Where, conditions_of
 
 # What is refused as a sign of a faulty file, though a rare true one shows it too.
-Oddity = Literal["counts", "gaps", "ids", "modes", "positions", "sums", "ties", "zeros"]
+Oddity = Literal["counts", "gaps", "ids", "modes", "offices", "positions", "sums", "ties", "zeros"]
 
 
 class Source(BaseModel):

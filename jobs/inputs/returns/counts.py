@@ -4,11 +4,13 @@ import numpy as np
 
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import about
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.contests import Contests
 from electorate.jobs.inputs.returns.ledger import Ledger, combinations
 from electorate.jobs.inputs.returns.places import Places
+from electorate.jobs.inputs.source import Oddity, Source
 
 
 class Counts:
@@ -23,8 +25,11 @@ class Counts:
         first: Each unit's first line in the ledger.
     """
 
-    def __init__(self, inputs: Inputs, ledger: Ledger, places: Places, contests: Contests) -> None:
-        self._inputs, self.ledger, self.places, self.contests = inputs, ledger, places, contests
+    def __init__(
+        self, inputs: Inputs, source: Source, ledger: Ledger, places: Places, contests: Contests
+    ) -> None:
+        self._inputs, self._source = inputs, source
+        self.ledger, self.places, self.contests = ledger, places, contests
         self.rows = np.flatnonzero(ledger.live)
         self.runner = contests.runner_of_line[self.rows]
         seat_rank = np.append(ledger.lines["seat"].cat.categories.argsort().argsort(), -1).astype(np.int32)
@@ -43,7 +48,14 @@ class Counts:
     def warn(self, rows: Positions, problem: str) -> None:
         """Warn about these lines of the ledger, if there are any."""
         if len(rows):
-            self._inputs.warn(about(self.ledger.lines[[FILE, ROW]].iloc[np.sort(rows)], problem))
+            self._inputs.warn(self._about(rows, problem))
+
+    def refuse(self, rows: Positions, oddity: Oddity, problem: str, remedy: str) -> None:
+        if len(rows):
+            refuse_unless_accepted(self._inputs, self._source, oddity, self._about(rows, problem), remedy)
+
+    def _about(self, rows: Positions, problem: str) -> str:
+        return about(self.ledger.lines[[FILE, ROW]].iloc[np.sort(rows)], problem)
 
     def drop(self, counts: Mask | Positions, reason: str) -> None:
         self.ledger.set_aside(self.rows[counts], reason)

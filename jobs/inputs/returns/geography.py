@@ -11,6 +11,7 @@ import pandas as pd
 from electorate.jobs.inputs.cells import Mask
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.crosswalk import DISTRICT, report_unmatched
+from electorate.jobs.inputs.ids import respelt
 from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.headers import COUNTY, PRECINCT
@@ -41,14 +42,14 @@ def read_district_map(inputs: Inputs, source: PrecinctSource) -> pd.DataFrame | 
     return None if source.districts is None else inputs.table(source.districts, [*_IDS, DISTRICT, _SHARE])
 
 
-def locate(inputs: Inputs, table: pd.DataFrame, places: Places, needed: Mask) -> pd.DataFrame:
+def locate(inputs: Inputs, source: Source, table: pd.DataFrame, places: Places, needed: Mask) -> pd.DataFrame:
     """`place`, `district` and `share` for the `needed` places. A split's shares are NaN if none are given."""
     label = str(table[FILE].iloc[0])
     ours, theirs = _common_ids(places, table)
-    table = table.assign(key=theirs, district=table["district"].fillna("").map(district_of))
+    table = table.assign(key=respelt(theirs, ours), district=table["district"].fillna("").map(district_of))
     placed = table[table["district"] != ""]
-    fate = "Their district is unknown."
-    report_unmatched(inputs, label, places.ids[needed], ours[needed].isin(placed["key"]), placed["key"], fate)
+    found, fate = ours[needed].isin(placed["key"]), "Their votes count in no district."
+    report_unmatched(inputs, label, places.ids[needed], found, placed["key"], fate, needed_by=source)
 
     if "share" in placed:
         placed = placed[placed["share"] > 0].groupby(["key", "district"], as_index=False)[["share"]].sum()

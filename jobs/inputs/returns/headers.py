@@ -89,6 +89,17 @@ def mode_headers(sheet: Sheet, source: Source) -> list[str]:
     return [name for name, key in keys.items() if _MODE.search(key) and not _NOT_A_COUNT.search(key)]
 
 
+def unread_counts(sheet: Sheet, source: Source) -> list[str]:
+    """The headers that may be vote modes under a name that is not known as one."""
+    modes = mode_headers(sheet, source)
+    names = [
+        name
+        for name in other_headers(sheet, source)
+        if name not in modes and not _NOT_A_COUNT.search(header_key(name)) and not _NOT_A_PERSON.search(name)
+    ]
+    return _of_numbers(sheet, names) if names else []
+
+
 def candidate_headers(sheet: Sheet, source: Source) -> list[str]:
     """Those that may be candidates' names, unless the returns show signs of a row for each candidate."""
     signs = ["votes", *(name for one in (_CANDIDATE, _PARTY) for name in (one.name, *one.aliases))]
@@ -100,9 +111,13 @@ def candidate_headers(sheet: Sheet, source: Source) -> list[str]:
         if not is_pseudo_candidate(name) and not _NOT_A_PERSON.search(name.replace("_", " "))
     ]
     if len(names) > 1:
-        columns, _ = sheet.read([sheet.find(name)[0] for name in names])
-        names = [name for name, cells in zip(names, columns, strict=True) if not _is_words(cells)]
+        names = _of_numbers(sheet, names)
     return names if len(names) > 1 else []
+
+
+def _of_numbers(sheet: Sheet, names: list[str]) -> list[str]:
+    columns, _ = sheet.read([sheet.find(name)[0] for name in names])
+    return [name for name, cells in zip(names, columns, strict=True) if not _is_words(cells)]
 
 
 def _is_words(cells: Cells) -> bool:

@@ -11,6 +11,7 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import MISSING_TEXT, Mask
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.frames import stacked
+from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import about, examples, quoted
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.headers import (
@@ -25,8 +26,8 @@ from electorate.jobs.inputs.returns.headers import (
     count_column,
     mode_headers,
     optional_column,
-    other_headers,
     place_columns,
+    unread_counts,
 )
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.returns.vocabulary import MAJOR, Office, office_of, resembles
@@ -133,7 +134,7 @@ class _Reading:
         """A file's checked table, with a row for each count."""
         if frame[FILE].iloc[0] in self.by_candidate:
             return _by_candidate(frame)
-        return _by_party(frame) if "dem_votes" in frame else _totalled(self._inputs, frame)
+        return _by_party(frame) if "dem_votes" in frame else _totalled(self._inputs, self._source, frame)
 
     def _columns(self, sheet: Sheet) -> list[Column]:
         source = self._source
@@ -152,15 +153,12 @@ class _Reading:
     def is_wanted(self, column: Compared) -> Mask:
         texts = column.cells.texts.to_pylist()
         wanted = self._among([office_of(text) for text in texts])
-        if not wanted.any():
+        if alike := sorted(text for text in np.array(texts, object)[~wanted] if resembles(text, self.office)):
+            problem = f"{self._label}: the rows for {examples(alike)} are not read."
+            remedy = "If that is the same contest, give that spelling of the office too."
+            refuse_unless_accepted(self._inputs, self._source, "offices", problem, remedy)
+        elif not wanted.any():
             self._inputs.warn(f"{self._label}: it has no rows for {examples(self._source.offices)}.")
-        elif alike := sorted(
-            text for text in np.array(texts, object)[~wanted] if resembles(text, self.office)
-        ):
-            self._inputs.warn(
-                f"{self._label}: the rows for {examples(alike)} were not read. If that is the same contest, "
-                "give that spelling of the office too."
-            )
         return wanted
 
     def _among(self, offices: list[Office]) -> Mask:
@@ -179,11 +177,11 @@ class _Reading:
         if modes and not has_total:
             if parts != modes:
                 raise InputError(f"{sheet.label}: {examples(modes, 9)} may overlap. Add a column of votes.")
-            if unread := [name for name in other_headers(sheet, self._source) if name not in modes]:
-                self._inputs.warn(
-                    f"{sheet.label}: the votes are the sum of {examples(modes, 9)}, "
-                    f"without {examples(unread, 9)}."
-                )
+            if unread := unread_counts(sheet, self._source):
+                problem = f"{sheet.label}: the votes are the sum of {examples(modes, 9)}"
+                problem += f", without {examples(unread, 9)}."
+                remedy = "If those are votes too, add a column of votes."
+                refuse_unless_accepted(self._inputs, self._source, "modes", problem, remedy)
         return [*LONG, replace(VOTES, required=not modes), *map(count_column, parts)]
 
     def _candidate_columns(self, sheet: Sheet, names: list[str]) -> list[Column]:
@@ -237,7 +235,7 @@ def _melted(
     return lines.assign(votes=counts.to_numpy()[used])
 
 
-def _totalled(inputs: Inputs, frame: pd.DataFrame) -> pd.DataFrame:
+def _totalled(inputs: Inputs, source: PrecinctSource, frame: pd.DataFrame) -> pd.DataFrame:
     """Lines whose votes are the stated total or, where that is absent, the sum of the vote-mode columns."""
     modes = [name for name in frame.select_dtypes(float).columns if name != "votes"]
     if not modes:
@@ -248,6 +246,6 @@ def _totalled(inputs: Inputs, frame: pd.DataFrame) -> pd.DataFrame:
         parts = np.where(np.isnan(parts), part, np.where(np.isnan(part), parts, parts + part))
     total = frame["votes"].to_numpy() if "votes" in frame else parts
     if (short := total + 0.5 < np.where(np.isinf(total), np.nan, parts)).any():
-        problem = "votes is less than the sum of the vote-mode columns, and was used as it stands."
-        inputs.warn(about(frame.loc[short, [FILE, ROW]], problem))
+        problem = about(frame.loc[short, [FILE, ROW]], "votes is less than the sum of the vote-mode columns.")
+        refuse_unless_accepted(inputs, source, "sums", problem, "Correct one or the other.")
     return frame.drop(columns=modes).assign(votes=np.where(np.isfinite(total), total, parts))

@@ -45,10 +45,11 @@ def _prefer_totals(counts: Counts, totals: Mask, group: Positions) -> None:
     stated, added = (np.bincount(group[kind], counts.votes[kind], size) for kind in (total, part))
     has_total, has_part = (np.bincount(group[kind], minlength=size) > 0 for kind in (total, part))
     both, withheld = has_total & has_part, np.isnan(stated)
-    differing = total & (both & (np.abs(stated - added) > 0.5))[group]
-    counts.warn(
-        counts.rows[differing], "this total differs from the sum of its parts, and was used as it stands."
+    short, over = (
+        counts.rows[total & (both & (gap > 0.5))[group]] for gap in (added - stated, stated - added)
     )
+    counts.refuse(short, "sums", "this total is less than the sum of its parts.", "Correct one or the other.")
+    counts.warn(over, "this total was used, since the file lists only some of its parts.")
     counts.drop(total & (both & withheld)[group], "a total row")
     counts.drop(part & (both & ~withheld)[group], "already counted in a total")
 

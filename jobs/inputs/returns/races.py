@@ -6,6 +6,7 @@ import pandas as pd
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import FALSE_TEXT, Mask, Positions
 from electorate.jobs.inputs.columns import FILE
+from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import examples
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.geography import locate
@@ -15,6 +16,7 @@ from electorate.jobs.inputs.returns.names import parse_name
 from electorate.jobs.inputs.returns.places import Places
 from electorate.jobs.inputs.returns.roster import Roster
 from electorate.jobs.inputs.returns.vocabulary import STATEWIDE_OFFICES, district_of, office_of, state_of
+from electorate.jobs.inputs.source import Source
 from electorate.jobs.wording import counted
 
 
@@ -38,6 +40,7 @@ def keep_one_election(ledger: Ledger) -> int | None:
 
 def assign_races(
     inputs: Inputs,
+    source: Source,
     district_map: pd.DataFrame | None,
     returns: Returns,
     ledger: Ledger,
@@ -61,7 +64,14 @@ def assign_races(
 
     if district_map is not None and seats.unknown(ledger).any():
         _fill_by_map(
-            inputs, district_map, ledger, seats, places, statewide, divisible=statewide or returns.wide
+            inputs,
+            source,
+            district_map,
+            ledger,
+            seats,
+            places,
+            statewide,
+            divisible=statewide or returns.wide,
         )
     elif district_map is not None:
         inputs.warn("Every line of the returns has its district, so the map of districts was not needed.")
@@ -125,6 +135,7 @@ def _fill_by_precinct(ledger: Ledger, seats: _Seats, places: Places) -> None:
 
 def _fill_by_map(
     inputs: Inputs,
+    source: Source,
     district_map: pd.DataFrame,
     ledger: Ledger,
     seats: _Seats,
@@ -135,10 +146,16 @@ def _fill_by_map(
     """A split precinct's line is `divisible` between districts unless it is for one district's candidate."""
     unknown = seats.unknown(ledger)
     located = locate(
-        inputs, district_map, places, np.bincount(places.of_line[unknown], minlength=len(places)) > 0
+        inputs, source, district_map, places, np.bincount(places.of_line[unknown], minlength=len(places)) > 0
     )
     place = located["place"].to_numpy()
     parts = np.bincount(place, minlength=len(places))
+    if statewide and len(unshared := places.ids.iloc[place[located["share"].isna()]].unique()):
+        problem = (
+            f"{district_map[FILE].iloc[0]}: it splits {counted(len(unshared), 'precinct')} "
+            f"({examples(unshared)}) between districts, but does not say in what shares."
+        )
+        refuse_unless_accepted(inputs, source, "gaps", problem, "Add a share column, or the split is even.")
     shares = located["share"].fillna(pd.Series(1 / parts[place])) if statewide else located["share"]
     usable = (parts[place] == 1) | (shares.notna().to_numpy() & divisible)
     unusable = np.bincount(place[~usable], minlength=len(places)) > 0

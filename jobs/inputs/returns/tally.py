@@ -6,16 +6,16 @@ from numpy.typing import NDArray
 
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.inputs.doubts import sums_the_rest
 from electorate.jobs.inputs.returns.contests import district_label
 from electorate.jobs.inputs.returns.counts import Counts
 from electorate.jobs.inputs.returns.ledger import combinations
+from electorate.jobs.inputs.totals import find_totals
 
 # A candidate who has no row may have had no votes only if the other had fewer than this.
 _UNANIMOUS = 50
 
 
-def tally(counts: Counts) -> pd.DataFrame:
+def tally(counts: Counts, is_total: dict[str, bool]) -> pd.DataFrame:
     """A row for each unit whose votes are known. The other units' lines are set aside."""
     cell, cells = counts.cell[counts.kept], 2 * len(counts.first)
     lines = np.bincount(cell, minlength=cells).reshape(-1, 2)
@@ -24,21 +24,15 @@ def tally(counts: Counts) -> pd.DataFrame:
     votes[lines > 2] = votes[lines > 2].round(6)
     size = votes[:, 0] + votes[:, 1]
     counts.drop_units(np.isnan(size), "votes are suppressed or missing")
-    _drop_county_sums(counts, votes)
     _settle_absences(counts, ((lines[:, 0] == 0) != (lines[:, 1] == 0)) & (size > 0), size)
     counts.drop_units(size == 0, "no votes")
     units = np.flatnonzero(np.bincount(counts.unit[counts.kept], minlength=len(size)))
-    return _table(counts, counts.first[units], votes.take(units, axis=0))
-
-
-def _drop_county_sums(counts: Counts, votes: NDArray[np.float64]) -> None:
-    """A total row may go by any name, such as its county's. The sum of just two could be chance."""
-    keys = (counts.ledger.codes(name)[counts.first] for name in ("state", "county", "seat"))
-    left, right = np.where(np.isnan(votes), 0, votes).T
-    summing = sums_the_rest(left, right, combinations(*keys)[0], fewest=3)
-    problem = "the votes here equal the sum of the county's other precincts, and were left out as a total."
-    counts.warn(counts.first[summing], problem)
-    counts.drop_units(summing, "a total row")
+    table = _table(counts, counts.first[units], votes.take(units, axis=0))
+    # A total row may go by any name, such as its town's, and mostly stands beside its parts in the file.
+    listed = counts.first[units].argsort()
+    totals = listed[find_totals(table.take(listed), is_total)]
+    counts.drop_units(np.isin(np.arange(len(size)), units[totals]), "a total row")
+    return table.drop(index=totals.tolist()).reset_index(drop=True) if len(totals) else table
 
 
 def _settle_absences(counts: Counts, lone: Mask, size: NDArray[np.float64]) -> None:

@@ -12,6 +12,14 @@ STATEWIDE_OFFICES = ("president", "us senate", "governor")
 
 # These are matched against whole columns, by RE2.
 TOTAL = r"(^|[^a-z])(sub|grand)?totals?($|[^a-z])|^(cumulative|summary|all( precincts| counties| modes)?)$"
+TOTAL_WORD = (
+    r"(^|[^a-z])((sub|grand)?(totals?|totales|tot|ttl)|sum|summary|cumulative|overall|combined)($|[^a-z])"
+    r"|(^|[^a-z])all( \w+s)?\W*$|(county|state|city|district|parish)[ -]?wide\W*$"
+)
+TOTAL_PLACE = (
+    r"(^|[^a-z])(sub|grand)?totals?([^a-z]*$|\W*[:(-]| (for|of|votes?)\b)"
+    r"|(^|:)(cumulative|summary|all( precincts| counties)?)$"
+)
 NOT_A_PLACE = (
     r"^\W*((county|state|city|district|parish)[ -]?wide|county floating|statistical adjustments?)\W*$"
 )
@@ -48,8 +56,8 @@ _PARTIES = {
 _NOT_NAMES = frozenset(
     """
     absentee affidavit all and assigned ballot ballots blank blanks bvs candidate candidates cast certified
-    continuing count counted counter eligible emergency exhausted federal in ins invalid manually military
-    misc miscellaneous no none not number of other others over overvote overvotes public qualified
+    continuing count counted counter eligible emergency enrolled exhausted federal in ins invalid manually
+    military misc miscellaneous no none not number of other others over overvote overvotes public qualified
     reg registered registration rejected scatter scattered scattering scatterings spoiled subtotal the these
     times total totals turnout unassigned uncertified uncommitted under undervote undervotes unqualified
     unrecorded unresolved above void voids vote voted voters votes wi write writein writeins
@@ -100,7 +108,11 @@ def resembles(text: str, name: str) -> bool:
     """Whether an office that has no standard name may be another spelling of the office `name`."""
     office = office_of(text)
     pattern = rf"\b({_OFFICES.get(name, re.escape(name))})\b"
-    unrelated = re.search(r"\b(lieutenant|lt|delegates?|committee\w*|board|council)\b", office.name)
+    unrelated = re.search(
+        r"\b(lieutenant|lt|delegates?|commi(ttee|ssion)\w*|board|council\w*|amendment|measure|question|"
+        r"proposition|(parish|borough|village|township) president)\b",
+        office.name,
+    )
     return not office.known and not unrelated and bool(re.search(pattern, office.name))
 
 

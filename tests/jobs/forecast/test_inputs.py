@@ -184,7 +184,7 @@ def test_spellings_of_an_office_are_one_office_and_two_offices_need_a_choice(sta
 
 
 def test_a_midpoint_for_every_precinct_is_refused():
-    table = pd.DataFrame({"precinct": range(5000), "left_votes": 30, "right_votes": 41, "right_position": 1})
+    table = pd.DataFrame({"precinct": range(5000), "left_votes": 80, "right_votes": 41, "right_position": 1})
     table = table.assign(left_position=-1 - table.precinct / 5000, district="1")
     with pytest.raises(InputError, match="5,000 races, and the limit is 4,000"):
         api.fit("forecast", past=[{"path": table, "year": 2022, "office": "house"}], next=table)

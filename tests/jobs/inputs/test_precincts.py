@@ -76,28 +76,71 @@ def test_a_crosswalk_with_a_split_and_a_missing_precinct(inputs, write):
     assert 'it lacks 1 of 4 precincts ("lost")' in inputs.warnings[0]
 
 
-def test_a_crosswalk_that_lost_its_zeros_says_so(inputs, write):
-    crosswalk = Source(path=write("precinct,district\n1,1\n", "districts.csv"))
-    with pytest.raises(InputError, match="leading zeros"):
-        read_precincts(inputs, Source(path=write(HEADER + "01,1,2,0,1\n")), crosswalk)
+def test_a_crosswalk_that_lost_its_zeros_still_places_its_precincts(inputs, write):
+    crosswalk = Source(path=write("precinct,district\n1,7\n10,8\n", "districts.csv"))
+    table = read_precincts(inputs, Source(path=write(HEADER + "01,1,2,0,1\n10,3,4,0,1\n")), crosswalk)
+    assert table["district"].tolist() == ["7", "8"]
 
 
-@pytest.mark.parametrize(("row", "summed"), [(20, slice(15, 19)), (20, slice(21, 30)), (20, slice(18, 19))])
-def test_a_row_that_sums_its_neighbours(row, summed):
+def test_a_split_precinct_with_one_row_is_not_placed_by_guesswork(inputs, write):
+    votes = Source(path=write(HEADER + "a,1,2,0,1\nb,1,3,0,1\nsplit,1,4,0,1\n"))
+    crosswalk = write("geoid,congdist\na,1\nb,2\nsplit,1\nsplit,2\n", "districts.csv")
+    with pytest.raises(InputError, match=r'"split".*accept = \["gaps"\]'):
+        read_precincts(inputs, votes, Source(path=crosswalk))
+    assert len(read_precincts(inputs, votes, Source(path=crosswalk, accept=["gaps"]))) == 3
+
+
+def test_an_empty_district_is_that_of_the_candidates(inputs, write):
+    rows = f"district,{HEADER}7,a,1,2,0,1\n,b,1,3,0,1\n8,c,1,4,0,2\n"
+    assert read_precincts(inputs, Source(path=write(rows)))["district"].tolist() == ["7", "7", "8"]
+    with pytest.raises(InputError, match='row 3: precinct "b" has no district'):
+        read_precincts(inputs, Source(path=write(rows + "9,d,1,5,0,1\n", "unclear.csv")))
+
+
+@pytest.mark.parametrize(("row", "summed"), [(20, slice(15, 19)), (20, slice(21, 30))])
+def test_a_row_that_sums_its_neighbours_is_left_out(inputs, row, summed):
     table, votes = election(), ["left_votes", "right_votes"]
-    assert loaded(table).warnings == []
     table.loc[row, votes] = table.loc[summed, votes].sum()
-    (warning,) = loaded(table).warnings
-    assert 'row 22: the votes of "P020" equal the sum' in warning
+    assert set(table["precinct"]) - set(read_precincts(inputs, Source(path=table))["precinct"]) == {"P020"}
 
 
-def test_a_huge_precinct_and_a_district_of_ties():
-    table = election()
-    table.loc[5, ["left_votes", "right_votes"]] *= 100
-    table.loc[200:, "left_votes"] = table["right_votes"]
-    huge, ties = loaded(table).warnings
-    assert 'precinct "P005"' in huge
-    assert 'district "2" both candidates have the same votes in each of 100' in ties
+def test_the_sum_of_just_two_neighbours_may_be_chance():
+    table, votes = election(), ["left_votes", "right_votes"]
+    table.loc[20, votes] = table.loc[18:19, votes].sum()
+    with pytest.raises(InputError, match='row 22: "P020" may be a total'):
+        loaded(table)
+
+
+def with_ties(table):
+    return table.assign(left_votes=table["left_votes"].mask(table["district"] == 2, table["right_votes"]))
+
+
+def in_percent(table, others=0):
+    left = (100 - others) * table["left_votes"] / (table["left_votes"] + table["right_votes"])
+    return table.assign(left_votes=left.round(), right_votes=(100 - others - left).round())
+
+
+@pytest.mark.parametrize(
+    ("table", "oddity", "message"),
+    [
+        (with_ties(election()), "ties", 'district "2" both candidates have the same votes in each of 100'),
+        (election().replace("P007", "3.6001E+11"), "ids", "row 9: a spreadsheet has rounded"),
+        (in_percent(election()), "counts", "about 100 at most"),
+        (in_percent(election(), others=30), "counts", "about 100 at most"),
+        (in_percent(election(count=4)), "counts", "about 100 at most"),
+        (pd.concat([election()[:200], in_percent(election()[200:])]), "counts", 'in district "2"'),
+    ],
+)
+def test_a_sign_of_a_faulty_table_is_refused_until_it_is_accepted(inputs, table, oddity, message):
+    with pytest.raises(InputError, match=rf'{message}.*accept = \["{oddity}"\]'):
+        loaded(table)
+    assert len(read_precincts(inputs, Source(path=table, accept=[oddity]))) == len(table)
+
+
+def test_small_precincts_are_not_taken_for_percentages(inputs):
+    left, right = np.random.default_rng(0).integers(1, 50, (2, 300))
+    table = election().assign(left_votes=left, right_votes=right)
+    assert read_precincts(inputs, Source(path=table))["left_votes"].tolist() == left.tolist()
 
 
 def compared(**tables):
@@ -145,9 +188,3 @@ def test_shares_are_not_taken_for_counts(whole, inputs):
         read_precincts(
             inputs, Source(path=table.assign(left_votes=whole * left, right_votes=whole * (0.97 - left)))
         )
-
-
-def test_whole_numbers_that_add_up_to_100_draw_a_warning(inputs):
-    left = np.random.default_rng(0).integers(20, 80, 300)
-    read_precincts(inputs, Source(path=election().assign(left_votes=left, right_votes=100 - left)))
-    assert "If they are percentages" in inputs.warnings[0]

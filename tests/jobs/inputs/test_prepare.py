@@ -163,9 +163,75 @@ def test_totals_that_nothing_labels_are_found_by_their_sums():
             long(*rows, *(f"{place},1,Bob Ray,REP,{2 * count}" for place, count in enumerate(counts)))
         )
 
-    assert reasons(county(10, 25, 30, 65)) == {"a total row": 195}
+    assert reasons(county(110, 225, 330, 665)) == {"a total row": 1995}
     assert reasons(county(10, 20, 30)) == {}
-    assert "equal the sum" in county(10, 20, 30).warnings[0]
+
+
+def run(write, rows, *options):
+    """The votes that the command wrote, or its error."""
+    files = [write(HEADER + rows), "--candidates", write(CANDIDATES, "candidates.csv"), "--to", "out.csv"]
+    done = CliRunner().invoke(command.prepare, [*files, "--office", "US House", *options])
+    if done.exit_code:
+        return f"{done.output} {done.exception}"
+    return pd.read_csv("out.csv")[["left_votes", "right_votes"]].sum().tolist()
+
+
+def places(*rows):
+    lines = "{0},USH,1,Ann Lee,D,{1}\n{0},USH,1,Bob Ray,R,{2}\n"
+    return "".join(lines.format(*row) for row in rows)
+
+
+ELM = [("Elm,Ashby 1", 117, 217), ("Elm,Ashby 2", 168, 204), ("Elm,Ashby 3", 253, 191)]
+OAK = [("Oak,Brill 1", 301, 122), ("Oak,Brill 2", 277, 145)]
+STRAY = places(*ELM, *OAK, ("Elm,Huge", 5, 6))
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "expected"),
+    [
+        (places(*ELM, ("Elm,Ashby", 538, 612), *OAK, ("Oak,Brill", 578, 267)), [], [1116, 879]),
+        (places(*ELM, *OAK, ("ZZ,ZEDLAND", 1116, 879)), [], [1116, 879]),
+        (STRAY, ["--is-total", "Elm:Huge=true"], [1116, 879]),
+        (STRAY, ["--where", "county!=Oak"], [543, 618]),
+        (STRAY, ["--where", "county != Oak", "--where", "precinct!=Huge"], [538, 612]),
+        (STRAY, ["--where", "county=Oak"], [578, 267]),
+        (places(*((f"Elm,{n}", 40 + n, 60 - n) for n in range(4))), ["--accept", "counts"], [166, 234]),
+    ],
+)
+def test_the_command_counts_each_vote_once(write, tmp_path, monkeypatch, rows, options, expected):
+    monkeypatch.chdir(tmp_path)
+    assert run(write, rows, *options) == expected
+
+
+def test_where_is_not_misread_as_equality(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "knows = and !=" in run(write, STRAY, "--where", "district>=1")
+
+
+def moded(header, *rows):
+    return long(*rows, header=f"precinct,district,candidate,{header}")
+
+
+@pytest.mark.parametrize(
+    ("returns", "oddity"),
+    [
+        (moded("mode,votes", "a,1,Ann Lee,TOTAL,10", "a,1,Ann Lee,MAIL,12", "a,1,Bob Ray,TOTAL,20"), "sums"),
+        (moded("votes,absentee", "a,1,Ann Lee,10,12", "a,1,Bob Ray,20,3"), "sums"),
+        (moded("absentee,walk_in", "a,1,Ann Lee,10,12", "a,1,Bob Ray,20,3"), "modes"),
+        (pd.concat([long(*BASE), long(*BASE).assign(office="U.S. House Full Term Race")]), "offices"),
+    ],
+)
+def test_returns_that_may_lose_votes_are_refused_until_that_is_accepted(returns, oddity):
+    with pytest.raises(InputError, match=rf'accept = \["{oddity}"\]'):
+        prepared(returns)
+    assert votes(prepared(returns, accept=[oddity])) == [["a", "1", 10, 20]]
+
+
+def test_columns_and_offices_that_hold_no_such_votes_pass():
+    returns = moded("absentee,remarks,registered", "a,1,Ann Lee,10,late,99", "a,1,Bob Ray,20,late,99")
+    both = pd.concat([returns.assign(office="President"), returns.assign(office="Parish President")])
+    candidates = "candidate,position\nAnn Lee,-1\nBob Ray,1\n"
+    assert votes(prepared(both, candidates, "President")) == [["a", "statewide", 10, 20]]
 
 
 def test_files_with_different_columns_and_spellings_join(write, tmp_path):
@@ -235,18 +301,29 @@ WIDE = frame(
 
 def test_wide_returns_with_a_crosswalk():
     crosswalk = frame("precinct,district,share\na,01,1\nb,1,25%\nb,2,75%")
-    result = prepared(WIDE, districts=crosswalk)
+    with pytest.raises(InputError, match=r'lacks 1 of 3 precincts \("c"\).*accept = \["gaps"\]'):
+        prepared(WIDE, districts=crosswalk)
+    result = prepared(WIDE, districts={"path": crosswalk, "accept": ["gaps"]})
     assert votes(result) == [["a", "1", 1, 2], ["b", "1", 2.5, 5], ["b", "2", 7.5, 15]]
     assert 'it lacks 1 of 3 precincts ("c")' in result.warnings[0]
-    unshared = prepared(WIDE, districts=crosswalk.drop(columns="share"))
+    unshared = prepared(WIDE, districts=crosswalk.drop(columns="share"), accept=["gaps"])
     assert reasons(unshared) == {"split between districts": 30, "no district": 11}
     with pytest.raises(InputError, match="if it has districts, give `districts`"):
         prepared(WIDE)
 
 
+def test_a_crosswalk_may_have_lost_its_leading_zeros():
+    crosswalk = frame("precinct,district\n1,1\n2,2\n30,2")
+    result = prepared(WIDE.assign(precinct=["01", "02", "30"]), districts=crosswalk)
+    assert votes(result) == [["01", "1", 1, 2], ["02", "2", 10, 20], ["30", "2", 5, 6]]
+
+
 def test_a_statewide_race_takes_its_districts_from_the_crosswalk():
     candidates = "candidate,position,party\nObama,-1,100\nMcCain,1,200"
-    result = prepared(WIDE, candidates, "President", districts=frame("precinct,district\na,1\nb,2"))
+    split = frame("precinct,district\na,1\nb,2\nc,1\nc,2")
+    with pytest.raises(InputError, match="does not say in what shares"):
+        prepared(WIDE, candidates, "President", districts=split)
+    result = prepared(WIDE, candidates, "President", districts=split[:2], accept=["gaps"])
     assert votes(result) == [["a", "1", 3, 4], ["b", "2", 30, 40], ["c", "statewide", 7, 8]]
 
 
@@ -265,11 +342,12 @@ def test_districts_by_shapes_and_points_in_any_coordinates(tmp_path):
     shapes = saved(
         "p.geojson", 3857, [box(west, 40.02, east, 40.05) for west, east in spans], precinct=list("abc")
     )
-    result = prepared(WIDE, boundaries=boundaries, locations=shapes)
+    result = prepared(WIDE, boundaries=boundaries, locations=shapes, accept=["gaps"])
     assert [row[:2] for row in votes(result)] == [["a", "1"], ["b", "1"], ["b", "2"]]
     assert result.precincts["left_votes"].tolist() == pytest.approx([1, 2.5, 7.5], abs=0.02)
     points = WIDE.assign(lon=[-74.95, -74.85, -70], lat=40.05)
-    assert votes(prepared(points, boundaries=boundaries)) == [["a", "1", 1, 2], ["b", "2", 10, 20]]
+    result = prepared(points, boundaries=boundaries, accept=["gaps"])
+    assert votes(result) == [["a", "1", 1, 2], ["b", "2", 10, 20]]
 
 
 BY_CANDIDATE = """County,Precinct,Reg. Voters,Ann Lee (DEM),Lee %,Bob Ray (REP),Ed Green,Write-ins,Total Votes
