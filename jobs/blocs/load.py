@@ -21,12 +21,15 @@ from electorate.jobs.blocs.races import (
 )
 from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.turnout import voters
-from electorate.jobs.inputs.columns import FILE, Column
+from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.ids import respelt
-from electorate.jobs.inputs.problems import quoted
+from electorate.jobs.inputs.oddities import refuse_unless_accepted
+from electorate.jobs.inputs.problems import about, quoted
 from electorate.jobs.inputs.reader import Inputs, reject, stacked
 from electorate.jobs.inputs.selection import hoped_for
 from electorate.jobs.inputs.shares import require_counts
+from electorate.jobs.inputs.source import Source
+from electorate.jobs.inputs.totals import find_totals
 from electorate.jobs.wording import counted
 from electorate.kernels.arrays import Floats, Integers
 
@@ -85,6 +88,14 @@ class _Rows:
     def as_read(self, chosen: NDArray[np.bool_]) -> pd.DataFrame:
         return self._table.iloc[np.sort(self._places[chosen])]
 
+    def first_of_each_ballot(self) -> Integers:
+        """The row with which each race begins in each precinct, in the order of the files."""
+        listed = self._places.argsort()
+        return np.asarray(listed[~pd.Index(self.ballot[listed]).duplicated()])
+
+    def origins(self, chosen: Integers) -> pd.DataFrame:
+        return self._table[[FILE, ROW]].take(self._places[chosen])
+
     def drop(self, unusable: NDArray[np.bool_], reason: str) -> None:
         if unusable.all():
             reject(self.as_read(unusable), f"nothing is left to fit: {reason}. Give contested races.")
@@ -106,33 +117,32 @@ def load(settings: Settings, inputs: Inputs) -> Returns:
         reject(table[odd], f"year is {table['year'][odd].iloc[0]:g}. Give it in full, such as 2020.")
 
     rows = _Rows(table, inputs, settings.party_primaries)
-    _keep_votes_for_candidates(rows)
+    _keep_votes_for_candidates(rows, settings.returns)
+    _drop_totals(rows, settings.returns)
     turnout = voters(rows.lines, rows.line, rows.precinct, rows.votes, settings.turnout_offices)
     _keep_contests(rows)
-    _keep_connected(rows, inputs)
+    _keep_connected(rows, inputs, settings.returns)
 
     cells, used, candidates = _cells(rows)
     ids = rows.ids.iloc[used].reset_index(drop=True)
     file = str(table[FILE].iloc[0])
     _check_rank(cells, max(settings.dimension_choices), settings.blocs, file)
-    _warn_of_padding(cells, candidates, inputs)
-    require_counts(inputs, file, "precinct", cells.votes, cells.totals)
+    _check_counts(cells, candidates, inputs, settings.returns, file)
+    _check_padding(cells, candidates, inputs, settings.returns, file)
     turnout["precinct"] = pd.Index(used).get_indexer(pd.Index(turnout["precinct"]))
     turnout = turnout[(turnout["precinct"] >= 0) & turnout["year"].isin(cells.years)]
     examples = {name: _examples(name, given, ids) for name, given in settings.names.items()}
     return Returns(cells, ids, candidates, turnout, examples, _shapes(settings, inputs, ids))
 
 
-def _keep_votes_for_candidates(rows: _Rows) -> None:
+def _keep_votes_for_candidates(rows: _Rows, source: Source) -> None:
     names = rows.lines["candidate"]
     rows.drop(~names.isin(filter(is_choice, names.unique())).to_numpy()[rows.line], "not a candidate")
-    rows.drop(is_total(rows.ids).to_numpy()[rows.precinct], "not a precinct")
+    real = [name for name, total in source.is_total.items() if not total]
+    rows.drop((is_total(rows.ids) & ~rows.ids.isin(real)).to_numpy()[rows.precinct], "not a precinct")
     rows.drop(np.isnan(rows.votes), "votes is empty, so the candidate was not on this ballot")
-    if (summed := is_total(rows.lines["mode"]).to_numpy()[rows.line]).any():
-        cell = np.cumsum(rows.opens(rows.runner))
-        rows.drop(
-            ~summed & (np.bincount(cell, summed)[cell] > 0), "already counted in the total of all modes"
-        )
+    _prefer_totals(rows, "mode", "already counted in the total of all modes")
+    _prefer_totals(rows, "party", "already counted in the total of all parties")
     if (repeated := ~rows.opens(rows.line)).any():
         first = (again := rows.as_read(repeated)).iloc[0]
         reject(
@@ -140,6 +150,43 @@ def _keep_votes_for_candidates(rows: _Rows) -> None:
             f"candidate {quoted(first['candidate'])} is repeated in precinct {quoted(first['precinct'])}. "
             "Give each one row, or tell the rows apart with a county, district or mode column.",
         )
+
+
+def _prefer_totals(rows: _Rows, column: str, reason: str) -> None:
+    """A candidate's total is labelled as one, or has no label and equals the rest throughout the race."""
+    total, bare = (
+        kind.to_numpy()[rows.line] for kind in (is_total(rows.lines[column]), rows.lines[column] == "")
+    )
+    if not total.any() and (bare.all() or not bare.any()):
+        return
+    cell = np.cumsum(rows.opens(rows.runner))
+    stated, added = (np.bincount(cell, rows.votes * kind)[cell] for kind in (bare, ~bare))
+    beside = bare & (added > 0)
+    differing = np.bincount(rows.runner, beside & ~np.isclose(stated, added))[rows.runner] > 0
+    total = total | (beside & ~differing)
+    rows.drop(~total & (np.bincount(cell, total)[cell] > 0), reason)
+
+
+def _drop_totals(rows: _Rows, source: Source) -> None:
+    """Each race is checked as a precincts table of its leader against the rest."""
+    race, strength = rows.lines["race"].to_numpy()[rows.line], np.bincount(rows.runner, rows.votes)
+    leads = (
+        strength[rows.runner] == pd.Series(strength[rows.runner]).groupby(race).transform("max").to_numpy()
+    )
+    first = rows.first_of_each_ballot()
+    first = first[race[first].argsort(kind="stable")]
+    left, right = (
+        np.bincount(rows.ballot, rows.votes * side)[rows.ballot[first]] for side in (leads, ~leads)
+    )
+    table = rows.origins(first).assign(
+        precinct=rows.ids.array.take(rows.precinct[first]),
+        district=race[first],
+        left_votes=left,
+        right_votes=right,
+    )
+    # A total that its sum proves in one race is a total in that year's others too.
+    place = rows.lines["year"].to_numpy()[rows.line] * len(rows.ids) + rows.precinct
+    rows.drop(np.isin(place, place[first[find_totals(table, source.is_total)]]), "a total row")
 
 
 def _keep_contests(rows: _Rows) -> None:
@@ -157,7 +204,7 @@ def _keep_contests(rows: _Rows) -> None:
         rows.drop(unopposed, "unopposed, so used for turnout only")
 
 
-def _keep_connected(rows: _Rows, inputs: Inputs) -> None:
+def _keep_connected(rows: _Rows, inputs: Inputs, source: Source) -> None:
     """Precincts can be compared only through candidates whom they share, directly or by way of others."""
     nodes = len(rows.ids) + len(rows.lines)
     edges = (np.ones(len(rows.line), bool), (rows.precinct, len(rows.ids) + rows.runner))
@@ -165,10 +212,13 @@ def _keep_connected(rows: _Rows, inputs: Inputs) -> None:
     apart = group != np.bincount(group).argmax()
     if apart.any():
         ids = rows.ids.iloc[np.unique(rows.precinct[apart])]
-        inputs.warn(
-            f"Left out for sharing no candidate with the rest: {counted(len(ids), 'precinct')}, such as "
-            f"{quoted(ids.iloc[0])}. Add a race that covers both, and keep each precinct's id across years."
+        problem = about(
+            rows.as_read(apart),
+            f"{counted(len(ids), 'precinct')}, such as {quoted(ids.iloc[0])}, cannot be fitted, for sharing "
+            "no candidate with the rest.",
         )
+        remedy = "Add a race that covers both, and keep each precinct's id across years."
+        refuse_unless_accepted(inputs, source, "gaps", problem, remedy)
         rows.drop(apart, "the precinct shares no candidate with the rest")
 
 
@@ -202,18 +252,30 @@ def _check_rank(cells: Cells, dimensions: int, blocs: int, file: str) -> None:
         )
 
 
-def _warn_of_padding(cells: Cells, candidates: pd.DataFrame, inputs: Inputs) -> None:
+def _check_counts(cells: Cells, candidates: pd.DataFrame, inputs: Inputs, source: Source, file: str) -> None:
+    first = np.unique(cells.ballot, return_index=True)[1]
+    names = candidates["year"].astype(str)
+    for column in ("election", "office", "district"):
+        names += " " + candidates[column]
+    races = pd.Categorical(names.str.strip()).take(cells.candidate[first])
+    require_counts(inputs, file, "precinct", cells.votes, cells.totals[first], source, races)
+
+
+def _check_padding(cells: Cells, candidates: pd.DataFrame, inputs: Inputs, source: Source, file: str) -> None:
     """Some files give a candidate 0 wherever they did not stand, which would read as being loathed there."""
     share = cells.per_candidate(cells.votes) / cells.per_candidate(cells.totals * (cells.votes > 0))
     unlikely = (cells.votes == 0) & (share[cells.candidate] * cells.totals > 20)
-    padded = candidates[cells.per_candidate(unlikely.astype(float)) > cells.per_candidate() / 4]
+    often = cells.per_candidate(unlikely.astype(float)) > cells.per_candidate() / 4
+    # A write-in's few votes in a tiny precinct show no strength.
+    padded = candidates[often & (cells.per_candidate(cells.votes) >= 50)]
     if len(padded):
         first = padded.iloc[0]
-        inputs.warn(
-            f"Strong in some precincts, but at 0 votes in many: {counted(len(padded), 'candidate')}, "
-            f"such as {quoted(first['candidate'])} in {first['year']}. If they were not on the ballot there, "
-            "leave votes empty or add a district column."
+        problem = (
+            f"{file}: strong in some precincts, but at 0 votes in many: {counted(len(padded), 'candidate')}, "
+            f"such as {quoted(first['candidate'])} in {first['year']}."
         )
+        remedy = "If they were not on the ballot there, leave votes empty or add a district column."
+        refuse_unless_accepted(inputs, source, "zeros", problem, remedy)
 
 
 def _places(given: pd.Series, ids: pd.Series) -> Integers:

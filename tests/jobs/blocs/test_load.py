@@ -23,9 +23,9 @@ def race(votes, year=2020, election="general", office="Mayor", party="", precinc
 MAYOR = race({"Ann": [10, 20, 30], "Bob": [30, 20, 5]})
 
 
-def loaded(*races, **keys):
-    inputs = Inputs()
-    return load(Settings(returns=pd.concat(races), **{"dimensions": 1, "blocs": 2} | keys), inputs), inputs
+def loaded(*races, accept=(), **keys):
+    inputs, returns = Inputs(), {"path": pd.concat(races), "accept": accept}
+    return load(Settings(returns=returns, **{"dimensions": 1, "blocs": 2} | keys), inputs), inputs
 
 
 def cells_by_name(data):
@@ -144,16 +144,57 @@ def test_a_special_election_is_a_race_of_its_own():
     assert data.voters["voters"].tolist() == [40, 40, 35]
 
 
-def test_precincts_with_no_link_to_the_rest_are_left_out_aloud():
-    data, inputs = loaded(MAYOR, race({"Cy": [1, 2], "Di": [2, 1]}, year=2016, precincts="xy"))
-    assert data.precincts.tolist() == ["a", "b", "c"]
-    assert 'no candidate with the rest: 2 precincts, such as "x"' in inputs.warnings[0]
+def test_precincts_with_no_link_to_the_rest_are_left_out_only_if_that_is_accepted():
+    apart = race({"Cy": [1, 2], "Di": [2, 1]}, year=2016, precincts="xy")
+    with pytest.raises(InputError, match=r'2 precincts, such as "x".*accept = \["gaps"\]'):
+        loaded(MAYOR, apart)
+    assert loaded(MAYOR, apart, accept=["gaps"])[0].precincts.tolist() == ["a", "b", "c"]
 
 
-def test_zeros_that_stand_for_absence_draw_a_warning():
-    assert loaded(MAYOR)[1].warnings == []
-    padded = race({"Cy": [90, 0, 0], "Di": [10, 0, 0], "Ed": [0, 60, 70], "Flo": [0, 40, 30]}, office="House")
-    assert "were not on the ballot" in loaded(MAYOR, padded)[1].warnings[0]
+def test_zeros_that_stand_for_absence_are_refused():
+    padded = race(
+        {"Cy": [190, 0, 0], "Di": [10, 0, 0], "Ed": [0, 60, 70], "Flo": [0, 40, 90]}, office="House"
+    )
+    with pytest.raises(InputError, match=r'not on the ballot.*accept = \["zeros"\]'):
+        loaded(MAYOR, padded)
+    assert cells_by_name(loaded(MAYOR, padded, accept=["zeros"])[0])["Cy", "b"] == (0, 100)
+
+
+def test_a_write_in_with_one_vote_in_a_tiny_precinct_is_no_such_sign():
+    house = race({"Cy": [1, 0, 0], "Di": [1, 300, 200], "Ed": [0, 100, 500]}, office="House")
+    assert cells_by_name(loaded(MAYOR, house)[0])["Cy", "b"] == (0, 400)
+
+
+def city(office, seed):
+    """Simulated votes in twelve precincts."""
+    counts = np.random.default_rng(seed).integers(50, 600, (3, 12))
+    names = [f"{office} {name}" for name in ("Ann", "Bob", "Cy")]
+    return race(dict(zip(names, counts, strict=True)), office=office, precincts="abcdefghijkl")
+
+
+@pytest.mark.parametrize("name", ["District 7 Total", "Ashby"])
+def test_a_total_among_the_precincts_is_left_out(name):
+    truth = pd.concat([city("Mayor", 0), city("Clerk", 1)])
+    totals = truth.groupby(["year", "election", "office", "party", "candidate"], as_index=False)[
+        "votes"
+    ].sum()
+    assert cells_by_name(loaded(truth, totals.assign(precinct=name))[0]) == cells_by_name(loaded(truth)[0])
+
+
+@pytest.mark.parametrize(("column", "label"), [("mode", ""), ("party", ""), ("party", "Total")])
+def test_a_candidates_total_beside_its_parts_counts_once(column, label):
+    parts = (
+        MAYOR.assign(**{column: "early", "votes": 4}),
+        MAYOR.assign(**{column: "late", "votes": MAYOR["votes"] - 4}),
+    )
+    assert cells_by_name(loaded(*parts, MAYOR.assign(**{column: label}))[0])["Ann", "c"] == (30, 35)
+
+
+def test_one_race_in_whole_percentages_is_refused():
+    clerk = city("Clerk", 1)
+    clerk["votes"] = (100 * clerk["votes"] / clerk.groupby("precinct")["votes"].transform("sum")).round()
+    with pytest.raises(InputError, match=r'in 2020 general Clerk, .*accept = \["counts"\]'):
+        loaded(city("Mayor", 0), clerk)
 
 
 @pytest.mark.parametrize(
