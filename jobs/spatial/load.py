@@ -8,6 +8,7 @@ import pandas as pd
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.crosswalk import report_unmatched
+from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.precincts import read_precincts
 from electorate.jobs.inputs.problems import about, quoted, reject
 from electorate.jobs.inputs.reader import Inputs
@@ -40,7 +41,7 @@ def load(settings: Settings, inputs: Inputs) -> Data:
     precincts = _spelt_alike(precincts)
     _check_votes(precincts)
     precincts = _contested(inputs, precincts)
-    _check_positions(inputs, precincts)
+    _check_positions(inputs, settings.precincts, precincts)
     _check_identified(precincts, max(settings.clusters))
     shapes = {
         unit: _shapes(inputs, source, precincts[unit])
@@ -85,17 +86,18 @@ def _contested(inputs: Inputs, precincts: pd.DataFrame) -> pd.DataFrame:
     return inputs.exclude(precincts, unopposed, "uncontested race")
 
 
-def _check_positions(inputs: Inputs, precincts: pd.DataFrame) -> None:
+def _check_positions(inputs: Inputs, source: Source, precincts: pd.DataFrame) -> None:
     positions = precincts[["left_position", "right_position"]]
     reach = positions.abs().max(axis=1)
     if (reach > MAX_POSITION).any():
         reject(precincts[reach > MAX_POSITION], f"a position is beyond ±{MAX_POSITION:,.0f}. Rescale them.")
     lowest, highest = positions["left_position"].min(), positions["right_position"].max()
     if reach.max() > _USUAL_POSITION or highest - lowest < _USUAL_RANGE:
-        inputs.warn(
+        problem = (
             f"{precincts[FILE].iloc[0]}: positions run from {lowest:g} to {highest:g}, but the priors suit "
-            "scores of about -2 to 2, and will pull the estimates. Centre and rescale the positions."
+            "scores of about -2 to 2, and will pull the estimates."
         )
+        refuse_unless_accepted(inputs, source, "positions", problem, "Centre and rescale the positions.")
 
 
 def _check_identified(precincts: pd.DataFrame, clusters: int) -> None:

@@ -175,7 +175,7 @@ def test_an_unopposed_race_is_excluded():
 
 @pytest.mark.parametrize("bootstrap", [0, 20])
 def test_votes_that_ignore_the_midpoint_leave_the_scale_unidentified(bootstrap):
-    level = fit(PRECINCTS.assign(left_votes=51, right_votes=50), clusters=1, bootstrap=bootstrap)
+    level = fit(PRECINCTS.assign(left_votes=101, right_votes=100), clusters=1, bootstrap=bootstrap)
     assert "barely identified" in level.findings[1]
     assert any("barely rises with the candidates' midpoint" in warning for warning in level.warnings)
 
@@ -203,9 +203,9 @@ def rescaled(centre, unit):
 
 
 @pytest.mark.parametrize(("centre", "unit"), [(50, 20), (0, 0.01)])
-def test_positions_that_the_priors_do_not_suit_draw_a_warning(centre, unit):
-    warnings = fit(rescaled(centre, unit), clusters=1, bootstrap=0).warnings
-    assert any("rescale the positions" in warning for warning in warnings)
+def test_positions_that_the_priors_do_not_suit_are_refused(centre, unit):
+    with pytest.raises(InputError, match=r'rescale the positions.*accept = \["positions"\]'):
+        fit(rescaled(centre, unit), clusters=1, bootstrap=0)
 
 
 def test_maps_are_centred_between_the_candidates_on_any_scale():
@@ -249,7 +249,7 @@ def changed(row, **cells):
         (changed(5, precinct="P0001"), 'row 7: precinct "P0001" is repeated'),
         (changed(900, precinct="P0001").drop(columns="district"), 'row 902: precinct "P0001" is repeated'),
         (PRECINCTS.assign(left_position=-1, right_position=0.8), "same midpoint"),
-        (changed(5, left_votes=10**12), "row 7: there are over"),
+        (PRECINCTS.assign(left_votes=10**12), "row 2: there are over"),
         (PRECINCTS.assign(left_votes=0.4, right_votes=0.6), "not shares"),
         (PRECINCTS.assign(left_votes=0.46, right_votes=0.55), "not shares"),
         (PRECINCTS.assign(left_votes=45.5, right_votes=52.1), "about 100 at most"),
