@@ -1,6 +1,5 @@
 """Compare spatial fits of one electorate across elections."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 import pandas as pd
@@ -34,9 +33,16 @@ def fit(measures: dict[str, "pd.Series[float]"], settings: Settings, context: Co
 
     trend = stacked("polarization")[["election", "k", "population", "metric", "value", "low", "high", "note"]]
     predicted, warnings = _predictions(elections, ks)
-    pooled = _pooled(stacked("districts"))
-    if measures:
-        warnings += _redrawn(elections)
+    districts, on_last_map = stacked("districts"), _on_last_map(elections)
+    if earlier := [name for name in elections if name not in on_last_map]:
+        redrawn = f"The map was redrawn between {earlier[-1]} and {on_last_map[0]}."
+        if measures:
+            raise InputError(
+                f"{redrawn} A measure cannot describe the districts of both. Move `validation` to the "
+                "spatial fits, or give `fits` of one map."
+            )
+        warnings.append(f"{redrawn} The districts table averages only the elections since.")
+    pooled = _pooled(districts[districts["election"].isin(on_last_map)])
     validation, lacking = validated(pooled, measures)
     summary = pd.DataFrame(
         {"k": k} | total_errors(context, predicted[predicted["k"] == k]) for k in ks
@@ -73,22 +79,19 @@ def _pooled(districts: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _redrawn(elections: dict[str, Result]) -> Iterator[str]:
-    for earlier, later in pairwise(elections):
-        before, after = (elections[name]["precincts"] for name in (earlier, later))
-        both = (
-            before[["precinct", "district"]]
-            .drop_duplicates()
-            .merge(after[["precinct", "district"]].drop_duplicates(), on="precinct")
-        )
-        stayed = (district_key(both["district_x"]) == district_key(both["district_y"])).groupby(
-            both["precinct"]
-        )
-        if (moved := 1 - stayed.any().mean()) > _REDRAWN_SHARE:
-            yield (
-                f"{moved:.0%} of the precincts changed district from {earlier} to {later}, so the validation "
-                "averages different places under one name. Validate each fit against its own map instead."
-            )
+def _on_last_map(elections: dict[str, Result]) -> list[str]:
+    """The elections since districts' names last came to mean other places."""
+    names = list(elections)
+    maps = [result["precincts"][["precinct", "district"]].drop_duplicates() for result in elections.values()]
+    maps = [table.assign(district=district_key(table["district"])) for table in maps]
+    for at in range(len(maps) - 1, 0, -1):
+        before, after = maps[at - 1], maps[at]
+        # Districts that are named after their candidates get new names each year, and are never averaged.
+        both = before[before["district"].isin(after["district"])].merge(after, on="precinct")
+        stayed = (both["district_x"] == both["district_y"]).groupby(both["precinct"]).any()
+        if 1 - stayed.mean() > _REDRAWN_SHARE:
+            return names[at:]
+    return names
 
 
 def _predictions(elections: dict[str, Result], ks: list[int]) -> tuple[pd.DataFrame, list[str]]:

@@ -90,12 +90,15 @@ def test_districts_are_pooled_with_or_without_leading_zeros(fits, series):
     assert other.warnings == series.warnings
 
 
-def test_validation_across_a_new_map_draws_a_warning(fits):
+def test_districts_are_not_averaged_across_a_new_map(fits):
     redrawn = with_columns(
         fits["same"], district=lambda table: table["district"].replace(list("123"), list("231"))
     )
-    keys = {"fits": ["first", "same"], "upstream": fits | {"same": redrawn}, "validation": [MEASURE]}
-    assert "12% of the precincts changed district" in api.fit("series", **keys).warnings[0]
+    keys = {"fits": ["first", "same"], "upstream": fits | {"same": redrawn}}
+    pooled, last = (result["districts"].query("k == 4") for result in (api.fit("series", **keys), redrawn))
+    assert dict(pooled[["district", "mean"]].to_numpy()) == dict(last[["district", "mean"]].to_numpy())
+    with pytest.raises(InputError, match="redrawn between first and same"):
+        api.fit("series", validation=[MEASURE], **keys)
 
 
 def test_fits_that_share_no_precincts_predict_nothing(fits):
