@@ -10,18 +10,22 @@ from electorate.jobs.inputs.cells import Cells, Mask, Positions, lacks_value, ma
 from electorate.jobs.inputs.columns import Column
 from electorate.jobs.inputs.dates import evident_order, read_dates
 from electorate.jobs.inputs.numbers import readings
-from electorate.jobs.inputs.problems import at_row, quoted
+from electorate.jobs.inputs.problems import at_row
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 
 # What officials print in place of a count that is too small to publish.
 _SUPPRESSED = r"^(\*+|x+|-1|<\s*\d+|suppressed|redacted|masked|protected)$"
+# The decimal mark that each column has shown, by name.
+Marks = Mapping[str, str]
 
 
 class Conversion:
     """Converts the chosen rows of a sheet, and gathers every problem in `problems`."""
 
-    def __init__(self, sheet: Sheet, source: Source, cells: Mapping[Column, Cells], rows: Positions) -> None:
+    def __init__(
+        self, sheet: Sheet, source: Source, cells: Mapping[Column, Cells], rows: Positions, earlier: Marks
+    ) -> None:
         self._sheet, self._source, self._cells, self._rows = sheet, source, cells, rows
         self.problems: list[str] = []
         self._numbers = {
@@ -31,6 +35,8 @@ class Conversion:
             None
         }
         self._mark = marks.pop() if len(marks) == 1 else None
+        evident = {column.name: mark for column, read in self._numbers.items() if (mark := read.evident_mark)}
+        self.marks = {**earlier, **evident}
         orders = [source.dates] if source.dates else ["month-first", "day-first"]
         self._dates = {
             column: {order: read_dates(cells[column].texts, order) for order in orders}
@@ -59,7 +65,7 @@ class Conversion:
 
     def _as_numbers(self, column: Column) -> NDArray[np.float64]:
         read = self._numbers[column]
-        mark = self._source.decimal or read.evident_mark or self._mark
+        mark = self._source.decimal or self.marks.get(column.name) or self._mark
         mark = mark or read.likely_mark(self._sheet.separator, counts=column.minimum is not None)
         if mark is None:
             remedy = (
@@ -113,6 +119,6 @@ class Conversion:
         if faulty.any():
             first = int(faulty.argmax())
             text = self._cells[column].text(first)
-            shown = quoted(text) if text else "empty"
+            shown = self._sheet.shown([text]) if text else "empty"
             problem = f"{column.name} is {shown}. {remedy}"
             self.problems.append(at_row(self._sheet.label, self._rows[first], problem, int(faulty.sum())))

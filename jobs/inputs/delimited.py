@@ -1,14 +1,15 @@
 """Text files with a separator: CSV, TSV and their kin."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,35 +19,71 @@ from pyarrow import csv as arrow_csv
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import Cells, Positions
 from electorate.jobs.inputs.limits import check_shape
+from electorate.jobs.inputs.packing import start_of
 from electorate.jobs.inputs.problems import at_row
 from electorate.jobs.inputs.sheet import Sheet, find_header, usual_width
+from electorate.jobs.inputs.source import Source
 from electorate.jobs.wording import counted
 
 _SEPARATORS = ",\t;| "
 _SAMPLE_BYTES = 2**18
 _SAMPLE_ROWS = 200
+BATCH_BYTES = 2**23
 
 
-def delimited_sheet(label: str, content: bytes, encoding: str | None, names: Collection[str]) -> Sheet:
+def delimited_sheet(label: str, content: bytes, source: Source, names: Collection[str]) -> Sheet:
     """The table in a text file, whose header is the row that has the most of `names`."""
-    text = _as_utf8(label, content, encoding)
-    sample = text[:_SAMPLE_BYTES]
-    splits = [_Split.of(sample, one, names) for one in _SEPARATORS if one == "," or one.encode() in sample]
-    split = max(splits, key=_Split.fitness)
-    if not usual_width(split.records):
-        raise InputError(f"{label}: the file is empty. Export it again.")
-    separator, skipped = split.separator, split.above + 1
-    header, *body = split.records[split.above :]
-    # R writes row names without a header for them.
-    if usual_width(body) == len(header) + 1 and _has_row_names(sample, body, separator):
-        header = ["", *header]
-    lines = _count(text, b"\n") or _count(text, b"\r")
-    check_shape(label, lines, len(header))
-    # Arrow would keep a quote that follows a space as part of the text.
-    spaced = b' "' in sample and re.search(f'[{separator}] +"[^"{separator}\r\n]'.encode(), sample)
-    rows = None if spaced or separator == " " else lines + (text[-1] not in b"\r\n") - skipped
-    table = _Table(label, text, separator, skipped, len(header), rows, [])
-    return Sheet(label, header, table.read, separator, table.warnings)
+    return _Table.of(label, _as_utf8(label, content, source.encoding), source, names).sheet()
+
+
+def delimited_batches(label: str, file: IO[bytes], source: Source, names: Collection[str]) -> Iterator[Sheet]:
+    """Like `delimited_sheet`, some rows at a time."""
+    wide = start_of(file).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    # This only finds the ends of lines. Latin-1 gives any bytes back as they were.
+    carrier = source.encoding or ("utf-16" if wide else "latin-1")
+
+    def as_utf8(block: list[str]) -> bytes:
+        return _as_utf8(label, "".join(block).encode(carrier), source.encoding)
+
+    with io.TextIOWrapper(file, carrier, newline="") as lines:
+        try:
+            first = _Table.of(label, as_utf8(lines.readlines(_SAMPLE_BYTES)), source, names)
+            lines.seek(0)
+            above, skipped, block = 0, first.skipped, lines.readlines(BATCH_BYTES)
+            while block:
+                records = _complete(block, lines, first.separator)
+                table = replace(first, text=as_utf8(block), above=above, skipped=skipped)
+                above, skipped, block = above + records, 0, lines.readlines(BATCH_BYTES)
+                check_shape(label, above, len(first.header))
+                yield replace(table.sheet(), continues=bool(block))
+        except UnicodeError:
+            raise _not_text(label, source.encoding) from None
+
+
+def _complete(block: list[str], lines: Iterator[str], separator: str) -> int:
+    """Add lines to a block that ends inside quotes, and count its records."""
+    if not any('"' in line for line in block):
+        return len(block)
+
+    def continued() -> Iterator[str]:
+        yield from block
+        for line in lines:
+            block.append(line)
+            yield line
+
+    reader, records = csv.reader(continued(), delimiter=separator, skipinitialspace=True), 0
+    with suppress(csv.Error):  # An unclosed quote is reported when the rows are read.
+        while reader.line_num < len(block):
+            next(reader)
+            records += 1
+    return records
+
+
+def _not_text(label: str, encoding: str | None) -> InputError:
+    return InputError(
+        f"{label}: this is not a table in {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
+        'Save it as UTF-8, or name its encoding, as in encoding = "cp1250".'
+    )
 
 
 def _as_utf8(label: str, content: bytes, encoding: str | None) -> bytes:
@@ -60,10 +97,7 @@ def _as_utf8(label: str, content: bytes, encoding: str | None) -> bytes:
         preemptive_behaviour=False,
     ).best()
     if text is None or "\0" in str(text)[:4]:
-        raise InputError(
-            f"{label}: this is not a table in {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
-            'Save it as UTF-8, or name its encoding, as in encoding = "cp1250".'
-        )
+        raise _not_text(label, encoding)
     return content if text.encoding == "utf_8" else text.output()
 
 
@@ -122,15 +156,40 @@ def _has_row_names(sample: bytes, body: list[list[str]], separator: str) -> bool
 
 @dataclass
 class _Table:
-    """The rows below a header. `rows` is their number if each is one line of `width` fields."""
+    """The rows of a text below its first `skipped` records. The file has `above` more before the text."""
 
     label: str
     text: bytes
     separator: str
+    header: list[str]
+    may_be_short: bool
     skipped: int
-    width: int
-    rows: int | None
-    warnings: list[str]
+    above: int = 0
+
+    @classmethod
+    def of(cls, label: str, text: bytes, source: Source, names: Collection[str]) -> "_Table":
+        sample = text[:_SAMPLE_BYTES]
+        separators = [one for one in _SEPARATORS if one == "," or one.encode() in sample]
+        split = max((_Split.of(sample, one, names) for one in separators), key=_Split.fitness)
+        if not usual_width(split.records):
+            raise InputError(f"{label}: the file is empty. Export it again.")
+        header, *body = split.records[split.above :]
+        # R writes row names without a header for them.
+        if usual_width(body) == len(header) + 1 and _has_row_names(sample, body, split.separator):
+            header = ["", *header]
+        return cls(label, text, split.separator, header, "short" in source.accept, split.above + 1)
+
+    def __post_init__(self) -> None:
+        text, sample, separator = self.text, self.text[:_SAMPLE_BYTES], self.separator
+        self.width, lines = len(self.header), _count(text, b"\n") or _count(text, b"\r")
+        check_shape(self.label, lines, self.width)
+        # Arrow would keep a quote that follows a space as part of the text.
+        spaced = b' "' in sample and re.search(f'[{separator}] +"[^"{separator}\r\n]'.encode(), sample)
+        # The number of rows, if each is one line of `width` fields.
+        self.rows = None if spaced or separator == " " else lines + (text[-1] not in b"\r\n") - self.skipped
+
+    def sheet(self) -> Sheet:
+        return Sheet(self.label, self.header, self.read, self.separator)
 
     def read(self, positions: list[int]) -> tuple[list[Cells], Positions]:
         table = None
@@ -139,7 +198,7 @@ class _Table:
                 table = self._parse(self.text, positions, self.separator, self.skipped)
         if table is None or table.num_rows != self.rows:
             table = self._parse(self._squared, positions, ",", 1, multiline=True)
-        numbers = np.arange(self.skipped + 1, self.skipped + 1 + table.num_rows, dtype=np.int32)
+        numbers = np.arange(table.num_rows, dtype=np.int32) + (self.above + self.skipped + 1)
         return [Cells.from_arrow(column).unguarded() for column in table.columns], numbers
 
     def _parse(
@@ -171,7 +230,8 @@ class _Table:
         squared = io.TextIOWrapper(output := io.BytesIO(), "utf-8", newline="")
         writer = csv.writer(squared)
         writer.writerow([""] * self.width)
-        short, row = [], self.skipped
+        short, row = [], self.above + self.skipped
+        named = max((at for at, name in enumerate(self.header, 1) if name.strip()), default=0)
         unclosed = "a quote opens here and is not closed. Close it, or remove it."
         try:
             for record in islice(_records(self.text, self.separator), self.skipped, None):
@@ -181,15 +241,18 @@ class _Table:
                 if len(record) != self.width:
                     if "".join(record[self.width :]).strip():
                         raise InputError(at_row(self.label, row, self._too_long(record)))
-                    if len(record) < self.width and "".join(record[1:]).strip():
+                    if len(record) < named and "".join(record[1:]).strip():
                         short.append(row)
                     record = (record + [""] * self.width)[: self.width]
                 writer.writerow(record)
         except csv.Error:
             raise InputError(at_row(self.label, row + 1, unclosed)) from None
-        if short:
-            problem = "there are fewer fields than headers, so the last columns were read as empty."
-            self.warnings.append(at_row(self.label, short[0], problem, len(short)))
+        if short and not self.may_be_short:
+            problem = (
+                "there are fewer fields than headers, so the values may be in the wrong columns. "
+                'Add what is missing or, if it is only empty cells at the end, set accept = ["short"].'
+            )
+            raise InputError(at_row(self.label, short[0], problem, len(short)))
         squared.flush()
         return output.getvalue()
 

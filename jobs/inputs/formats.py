@@ -4,8 +4,11 @@ import codecs
 import io
 import re
 import zipfile
-from collections.abc import Collection
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, count, pairwise
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -13,51 +16,96 @@ import pyarrow as pa
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import Cells, Positions, spelling
-from electorate.jobs.inputs.delimited import delimited_sheet
+from electorate.jobs.inputs.delimited import delimited_batches, delimited_sheet
 from electorate.jobs.inputs.limits import MAX_WORKBOOK_CELLS, check_expansion, check_shape
-from electorate.jobs.inputs.packing import ZIP, chosen_part, decompressed, members, opened_zip
+from electorate.jobs.inputs.margins import LEADING_COLUMNS
+from electorate.jobs.inputs.packing import (
+    ZIP,
+    chosen_part,
+    decompress,
+    decompressed,
+    extract,
+    opened_zip,
+    size_of,
+    start_of,
+)
 from electorate.jobs.inputs.problems import damage_reported, quoted
-from electorate.jobs.inputs.sheet import HEADER_SEARCH_ROWS, Sheet, find_header
+from electorate.jobs.inputs.sheet import HEADER_SEARCH_ROWS, Sheet, find_header, header_key
 from electorate.jobs.inputs.source import Source
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _STATA = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")
 _SPSS = re.compile(rb"\$FL[23]")
 _NOT_A_TABLE = re.compile(rb"\s*(<!doctype|<html|<\?xml|%PDF|version https://git-lfs|\{\s*\"|\[\s*\{)", re.I)
+BATCH_CELLS = 2_000_000
 
 
 def file_sheet(label: str, content: bytes, source: Source, names: Collection[str]) -> Sheet:
     """The table in a file. `names` are the headers that the caller hopes for, which help to find it."""
     content = decompressed(label, content)
-    if content[:4] == ZIP:
-        with opened_zip(label, content) as archive:
-            if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(archive.namelist()):
-                content = archive.read(chosen_part(label, members(archive), source.sheet))
-                source = source.model_copy(update={"sheet": None})
+    if extract(label, io.BytesIO(content), source.sheet, member := io.BytesIO()):
+        content, source = member.getvalue(), source.model_copy(update={"sheet": None})
     start = content[:1000]
     if start.startswith((ZIP, _OLD_EXCEL)):
         return _workbook_sheet(label, content, source.sheet, names)
     if start.startswith(b"PAR1"):
         return _parquet_sheet(label, content)
     if _STATA.match(start) or _SPSS.match(start):
-        return _survey_sheet(label, content, source)
-    if _NOT_A_TABLE.match(start):
+        read, _ = _survey_reader(label, io.BytesIO(content), source)
+        return frame_sheet(label, read())
+    _require_table(label, start)
+    return delimited_sheet(label, content, source, names)
+
+
+def file_batches(label: str, file: IO[bytes], source: Source, names: Collection[str]) -> Iterator[Sheet]:
+    """Like `file_sheet`, some rows at a time. Only a workbook is held whole, and it has few rows."""
+    with TemporaryFile() as plain, TemporaryFile() as member:
+        file = plain if decompress(label, file, plain) else file
+        if extract(label, file, source.sheet, member):
+            file, source = member, source.model_copy(update={"sheet": None})
+        start = start_of(file)
+        if start.startswith((ZIP, _OLD_EXCEL)):
+            yield _workbook_sheet(label, file.read(), source.sheet, names)
+        elif start.startswith(b"PAR1"):
+            yield from frame_batches(label, _parquet_frames(label, file, names))
+        elif _STATA.match(start) or _SPSS.match(start):
+            yield from frame_batches(label, _survey_frames(label, file, source, names))
+        else:
+            _require_table(label, start)
+            yield from delimited_batches(label, file, source, names)
+
+
+def _require_table(label: str, start: bytes) -> None:
+    if found := _NOT_A_TABLE.match(start):
         raise InputError(
-            f"{label}: this is not a table; it begins {quoted(start[:40].decode(errors='replace'))}. "
+            f"{label}: this is not a table; it begins {quoted(found[1].decode())}. "
             "Download the raw file, or save it as CSV."
         )
-    return delimited_sheet(label, content, source.encoding, names)
 
 
-def frame_sheet(label: str, frame: pd.DataFrame) -> Sheet:
-    """A DataFrame's columns, and the named levels of its index."""
+def frame_batches(label: str, frames: Iterable[pd.DataFrame]) -> Iterator[Sheet]:
+    above = 0
+    for frame, following in pairwise(chain(frames, [None])):
+        assert frame is not None
+        yield replace(frame_sheet(label, frame, above), continues=following is not None)
+        above += len(frame)
+
+
+def _of_use(header: list[str], names: Collection[str]) -> list[str]:
+    """Batches leave out a wide file's other columns."""
+    keys = set(map(header_key, names))
+    return [name for at, name in enumerate(header) if at < LEADING_COLUMNS or header_key(name) in keys]
+
+
+def frame_sheet(label: str, frame: pd.DataFrame, above: int = 0) -> Sheet:
+    """A DataFrame's columns, and the named levels of its index. `above` rows came before these."""
     levels = [at for at, name in enumerate(frame.index.names) if name is not None and name not in frame]
     columns = [column for _, column in frame.items()]
     columns += [frame.index.get_level_values(at).to_series() for at in levels]
     names = [column.name if isinstance(column.name, tuple) else (column.name,) for column in columns]
 
     def read(positions: list[int]) -> tuple[list[Cells], Positions]:
-        return [_series_cells(columns[at]) for at in positions], np.arange(2, len(frame) + 2)
+        return [_series_cells(columns[at]) for at in positions], np.arange(len(frame)) + above + 2
 
     return Sheet(label, [" ".join(map(spelling, parts)) for parts in names], read)
 
@@ -67,18 +115,37 @@ def _series_cells(column: pd.Series) -> Cells:
         isinstance(column.dtype, np.dtype) and column.dtype.char in "?bBhHiIlLqQfd"
     ):
         return Cells.from_arrow(pa.array(column))
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return _arrow_cells(pa.array(column))
     return Cells.from_objects(column)
+
+
+def _parquet_file(label: str, file: IO[bytes] | pa.BufferReader) -> Any:
+    from pyarrow import parquet
+
+    with damage_reported(label, "Parquet file"):
+        opened = parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16)
+        facts = opened.metadata
+        check_shape(label, facts.num_rows, facts.num_columns)
+        size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
+        check_expansion(label, size_of(file), size)
+    return opened
+
+
+def _parquet_frames(label: str, file: IO[bytes], names: Collection[str]) -> Iterator[pd.DataFrame]:
+    opened = _parquet_file(label, file)
+    with damage_reported(label, "Parquet file"):
+        columns = _of_use(opened.schema_arrow.names, names)
+        batches = opened.iter_batches(BATCH_CELLS // len(columns), columns=columns, use_threads=False)
+        for batch in batches if opened.metadata.num_rows else [opened.read(columns)]:
+            yield batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
 
 
 def _parquet_sheet(label: str, content: bytes) -> Sheet:
     from pyarrow import parquet
 
-    with damage_reported(label, "Parquet file"):
-        file = parquet.ParquetFile(pa.BufferReader(content))
-        facts, header = file.metadata, file.schema_arrow.names
-        check_shape(label, facts.num_rows, facts.num_columns)
-        size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
-        check_expansion(label, len(content), size)
+    file = _parquet_file(label, pa.BufferReader(content))
+    facts, header = file.metadata, file.schema_arrow.names
 
     def read(positions: list[int]) -> tuple[list[Cells], Positions]:
         with damage_reported(label, "Parquet file"):
@@ -98,26 +165,46 @@ def _arrow_cells(column: pa.ChunkedArray) -> Cells:
         return Cells.from_objects(column.to_pylist())
 
 
-def _survey_sheet(label: str, content: bytes, source: Source) -> Sheet:
+def _survey_reader(label: str, file: IO[bytes], source: Source) -> tuple[Callable[..., pd.DataFrame], Any]:
+    """A function that reads a Stata or SPSS file with pyreadstat's options, and the file's metadata."""
     import pyreadstat
 
-    kind, read = ("SPSS", pyreadstat.read_sav) if _SPSS.match(content) else ("Stata", pyreadstat.read_dta)
+    spss = _SPSS.match(start_of(file))
+    kind, parse = ("SPSS", pyreadstat.read_sav) if spss else ("Stata", pyreadstat.read_dta)
     # iconv knows few of Python's aliases.
-    read = partial(read, encoding=source.encoding and codecs.lookup(source.encoding).name)
-    with damage_reported(label, f"{kind} file"):
-        _, facts = read(io.BytesIO(content), metadataonly=True)
-        check_shape(label, facts.number_rows or 0, facts.number_columns)
-        # The reader sets memory aside for the stated number of cells, and a cell takes a byte or more.
-        check_expansion(label, len(content), (facts.number_rows or 0) * facts.number_columns)
-        frame, _ = read(io.BytesIO(content), apply_value_formats=source.labels, formats_as_category=False)
-    return frame_sheet(label, frame)
+    encoding = source.encoding and codecs.lookup(source.encoding).name
+
+    def parsed(**options: Any) -> Any:
+        file.seek(0)
+        with damage_reported(label, f"{kind} file", "read, or needs `encoding`"):
+            return parse(file, encoding=encoding, formats_as_category=False, **options)
+
+    facts = parsed(metadataonly=True)[1]
+    check_shape(label, facts.number_rows or 0, facts.number_columns)
+    # The reader sets memory aside for the stated number of cells, and a cell takes a byte or more.
+    check_expansion(label, size_of(file), (facts.number_rows or 0) * facts.number_columns)
+    return lambda **options: parsed(apply_value_formats=source.labels, **options)[0], facts
+
+
+def _survey_frames(
+    label: str, file: IO[bytes], source: Source, names: Collection[str]
+) -> Iterator[pd.DataFrame]:
+    read, facts = _survey_reader(label, file, source)
+    columns = _of_use(facts.column_names, names)
+    rows = BATCH_CELLS // len(columns)
+    for above in count(0, rows):
+        frame = read(usecols=columns, row_offset=above, row_limit=rows)
+        if len(frame) or not above:
+            yield frame
+        if len(frame) < rows:
+            return
 
 
 def _workbook_sheet(label: str, content: bytes, wanted: str | None, names: Collection[str]) -> Sheet:
     from python_calamine import CalamineWorkbook
 
     if content.startswith(ZIP):
-        with opened_zip(label, content) as archive:
+        with opened_zip(label, io.BytesIO(content)) as archive:
             _check_extent(label, archive)
     with damage_reported(label, "workbook"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))

@@ -8,15 +8,29 @@ from electorate.jobs.inputs.cells import Cells, Mask, Positions, matching
 from electorate.jobs.inputs.numbers import readings
 from electorate.jobs.inputs.sheet import Sheet
 
+LEADING_COLUMNS = 3
+TOTAL_LABEL = r"^(.* )?(sub-?)?totals?:?$|^(sub-?)?totals?[ :(]"
+TOTAL_ROW = "a total row"
 
-def table_rows(sheet: Sheet, cells: dict[int, Cells], rows: Positions) -> tuple[Mask, dict[int, str]]:
-    """Which rows belong to the table, and the reason for each filled row below it that does not."""
+
+def table_rows(
+    sheet: Sheet, cells: dict[int, Cells], rows: Positions, labelling: list[int]
+) -> tuple[Mask, dict[int, str]]:
+    """Which rows belong to the table, and the reason for each filled row that does not.
+
+    A row that says "Total" in one of the `labelling` columns is one, wherever it is and whatever it holds.
+    """
     keep = np.ones(len(rows), bool)
     # Files that were joined end to end repeat their header.
     if len(cells) > 1 and all(column.may_hold(sheet.header[at]) for at, column in cells.items()):
         keep = ~np.logical_and.reduce([column.equal(sheet.header[at]) for at, column in cells.items()])
+    totals = np.zeros(len(rows), bool)
+    for at in labelling:
+        totals |= keep & cells[at].rows_with(matching(cells[at].texts, TOTAL_LABEL))
+    keep &= ~totals
+    labelled = dict.fromkeys(rows[totals].tolist(), TOTAL_ROW)
     if not len(rows) or not _has_margins(cells.values()):
-        return keep, {}
+        return keep, labelled
 
     # Only the columns that were not asked for can show that a row is really empty.
     columns = list(cells.values())
@@ -26,15 +40,17 @@ def table_rows(sheet: Sheet, cells: dict[int, Cells], rows: Positions) -> tuple[
     for column in columns:
         filled += ~column.equal("")
     keep &= filled > 0
+    if sheet.continues:
+        return keep, labelled
     body = np.flatnonzero(keep & (filled > 1))
     footer: dict[int, str] = {}
     if len(body) and len(sheet.header) - len(sheet.unnamed) > 2:
         notes = body[-1] + 1 + np.flatnonzero(keep[body[-1] + 1 :])
         footer = {at: "a note below the table" for at in notes.tolist() if _is_note(columns, at)}
     if len(body) > 2 and _says_total(columns, body[-1]) and _sums_up(columns, body):
-        footer[int(body[-1])] = "a total row"
+        footer[int(body[-1])] = TOTAL_ROW
     keep[list(footer)] = False
-    return keep, {int(rows[at]): reason for at, reason in footer.items()}
+    return keep, labelled | {int(rows[at]): reason for at, reason in footer.items()}
 
 
 def _has_margins(columns: Collection[Cells]) -> bool:

@@ -66,17 +66,42 @@ def gathered(problems: list[str]) -> Iterator[None]:
         problems.append(str(error))
 
 
+class _WithheldError(RuntimeError):
+    """Stands in for an error that no code expected."""
+
+
+class _DamageError(InputError):
+    """Its note is the parser's own account, which may quote the file."""
+
+    def __str__(self) -> str:
+        return " ".join([*self.args, *getattr(self, "__notes__", ())])
+
+
 @contextmanager
 def damage_reported(label: str, kind: str, action: str = "read") -> Iterator[None]:
     """The parsers of binary formats share no class of error, and those in Rust may panic."""
     try:
         yield
-    except (ElectorateError, MemoryError, KeyboardInterrupt, SystemExit):
+    except (ElectorateError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:
-        raise InputError(
-            f"{label}: this {kind} cannot be {action} ({error}). Fetch or export it again."
-        ) from None
+        damage = _DamageError(f"{label}: this {kind} cannot be {action}. Fetch or export it again.")
+        damage.add_note(f"({error})")
+        raise damage from None
+
+
+@contextmanager
+def library_texts_withheld(confidential: bool = True) -> Iterator[None]:
+    """A library's error may quote the value that it failed on, so only its class and traceback get out."""
+    try:
+        yield
+    except Exception as error:
+        if confidential and isinstance(error, _DamageError):
+            raise InputError(*error.args) from None
+        if not confidential or isinstance(error, ElectorateError | MemoryError | _WithheldError):
+            raise
+        withheld = _WithheldError(f"{type(error).__name__}, whose text may quote a confidential file")
+        raise withheld.with_traceback(error.__traceback__) from None
 
 
 def require_unique(frame: pd.DataFrame, key: Sequence[str]) -> None:

@@ -1,20 +1,22 @@
 """One fit's access to its input files."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
-from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.across import Election
 from electorate.jobs.inputs.cells import Mask
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.files import Files
-from electorate.jobs.inputs.formats import file_sheet, frame_sheet
+from electorate.jobs.inputs.formats import file_batches, file_sheet, frame_sheet
 from electorate.jobs.inputs.frames import stacked, with_plain_text, without_objects
 from electorate.jobs.inputs.problems import (
     about,
     at_row,
     examples,
+    gathered,
+    library_texts_withheld,
     nearest,
     quoted,
     reject,
@@ -83,6 +85,31 @@ class Inputs:
         sheets = ((sheet, columns) for sheet in self.sheets(source, hoped_for(source, columns)))
         return stacked(self._select(sheets, Request(source, others), check))
 
+    def batches(self, source: Source, columns: Sequence[Column]) -> Iterator[pd.DataFrame]:
+        """Like `table`, some rows at a time, for files too long to hold. The first faulty batch raises."""
+        expected, names = {column.name: column for column in columns}, hoped_for(source, columns)
+        reject_all([*_reversed_mappings(source, expected)] or _unknown_columns(source, expected))
+        if isinstance(source.path, pd.DataFrame):
+            yield self.table(source, columns)
+            return
+        firsts: dict[str, Selection] = {}
+        with library_texts_withheld(source.confidential):
+            for label in self._files.expand(source.path):
+                request, margins = Request(source), dict[int, str]()
+                for sheet in file_batches(label, self._files.opened(label), source, names):
+                    selection = select(sheet, columns, request)
+                    reject_all(selection.problems)
+                    request, margins = replace(request, marks=selection.marks), margins | selection.margins
+                    if label not in firsts or firsts[label].frame.empty:
+                        firsts[label] = replace(
+                            selection, frame=selection.frame.take([0][: len(selection.frame)])
+                        )
+                    if len(selection.frame):
+                        reject_all(_disagreements(firsts, columns))
+                        yield selection.frame
+                self._set_aside(label, margins)
+        reject_all(_disagreements(firsts, columns))
+
     def sheets(self, source: Source, names: Collection[str]) -> Iterator[Sheet]:
         """Each file's table, for a caller whose columns depend on the header. `names` help to find it."""
         if isinstance(source.path, pd.DataFrame):
@@ -103,17 +130,14 @@ class Inputs:
         selections: dict[str, Selection] = {}
         problems: list[str] = []
         expected: dict[str, Column] = {}
-        for sheet, columns in sheets:
-            expected |= {column.name: column for column in columns}
-            try:
-                selections[sheet.label] = selection = select(sheet, columns, request)
-            except InputError as error:
-                problems.append(str(error))
-                continue
-            problems += selection.problems
-            for warning in sheet.warnings:
-                self.warn(warning)
-            self._set_aside(sheet.label, selection.footer)
+        with library_texts_withheld(request.source.confidential):
+            for sheet, columns in sheets:
+                expected |= {column.name: column for column in columns}
+                # Withheld here too, since a gathered error is only its text.
+                with gathered(problems), library_texts_withheld(request.source.confidential):
+                    selections[sheet.label] = selection = select(sheet, columns, request)
+                    problems += selection.problems
+                    self._set_aside(sheet.label, selection.margins)
         frames = [selection.frame for selection in selections.values()]
         required = {name for name, column in expected.items() if column.required}
         if check and frames and all(required <= set(frame.columns) for frame in frames):
@@ -187,11 +211,11 @@ class Inputs:
         rows[ROW] = rows[ROW].astype("Int64" if rows[ROW].hasnans else "int64")
         return rows.sort_values([FILE, ROW, "reason"], kind="stable", ignore_index=True)
 
-    def _set_aside(self, label: str, footer: dict[int, str]) -> None:
-        if footer:
-            self.record(pd.DataFrame({FILE: label, ROW: list(footer), "reason": list(footer.values())}))
-        for row, reason in sorted(footer.items())[:1]:
-            self.warn(at_row(label, row, f"this is {reason}, and was left out.", len(footer)))
+    def _set_aside(self, label: str, margins: dict[int, str]) -> None:
+        if margins:
+            self.record(pd.DataFrame({FILE: label, ROW: list(margins), "reason": list(margins.values())}))
+        for row, reason in sorted(margins.items())[:1]:
+            self.warn(at_row(label, row, f"this is {reason}, and was left out.", len(margins)))
 
 
 def _reversed_mappings(source: Source, expected: Collection[str]) -> Iterator[str]:

@@ -12,9 +12,9 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import Cells, Mask, Positions, joined
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.constants import constant_cells
-from electorate.jobs.inputs.convert import Conversion
-from electorate.jobs.inputs.margins import table_rows
-from electorate.jobs.inputs.problems import examples, nearest, quoted
+from electorate.jobs.inputs.convert import Conversion, Marks
+from electorate.jobs.inputs.margins import LEADING_COLUMNS, table_rows
+from electorate.jobs.inputs.problems import quoted
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.inputs.where import AmbiguousDatesError, Compared, Condition, conditions_of
@@ -31,12 +31,14 @@ class Request:
         others: Whether the remaining columns follow, as kind "auto".
         filters: Conditions on some of the columns, which a row must meet as well as `where`.
         categorical: Whether text comes as Categoricals.
+        marks: The decimal marks that earlier batches of the file showed.
     """
 
     source: Source
     others: bool = False
     filters: Mapping[str, Condition] = field(default_factory=dict)
     categorical: bool = False
+    marks: Marks = field(default_factory=dict)
 
 
 @dataclass
@@ -46,14 +48,16 @@ class Selection:
     Attributes:
         frame: The rows that pass `where`.
         problems: Every reason why they cannot be used.
-        footer: The reason for each row below the table, by its number.
+        margins: The reason for each filled row that is no part of the table, by its number.
         unmatched: Why no row was chosen, if the sheet has rows.
+        marks: The decimal marks that the file has shown so far.
     """
 
     frame: pd.DataFrame
     problems: list[str]
-    footer: dict[int, str]
-    unmatched: str = ""
+    margins: dict[int, str]
+    unmatched: str
+    marks: Marks
 
 
 def hoped_for(source: Source, columns: Sequence[Column]) -> list[str]:
@@ -65,6 +69,7 @@ def hoped_for(source: Source, columns: Sequence[Column]) -> list[str]:
 
 def select(sheet: Sheet, columns: Sequence[Column], request: Request) -> Selection:
     source = request.source
+    sheet.confidential = source.confidential
     problems: list[str] = []
     places = {column: found for column in columns if (found := _locate(sheet, source, column, problems))}
     if request.others:
@@ -72,35 +77,43 @@ def select(sheet: Sheet, columns: Sequence[Column], request: Request) -> Selecti
     named = {column.name for column in places} | source.constants.keys()
     tested = {name: sheet.find(name)[:1] for clause in conditions_of(source.where) for name in clause}
     if lost := [name for name, found in tested.items() if not found and name not in named]:
-        problems += [
-            f"{sheet.label}: `where` tests {quoted(name)}, but {_no_column(sheet, name)}" for name in lost
-        ]
+        problems += [f"{sheet.label}: `where` tests {quoted(name)}, but {sheet.lacks(name)}" for name in lost]
     if lost or not places:
-        raise InputError("\n".join(problems or [f"{sheet.label}: {_no_column(sheet, columns[0].name)}"]))
+        raise InputError("\n".join(problems or [f"{sheet.label}: {sheet.lacks(columns[0].name)}"]))
 
-    positions = sorted({at for found in (*places.values(), *tested.values()) for at in found})
+    labelling = _labelling(sheet, places) if source.confidential and "sums" not in source.accept else []
+    positions = sorted({at for found in (*places.values(), *tested.values(), labelling) for at in found})
     read, rows = sheet.read(positions)
     cells = dict(zip(positions, read, strict=True))
-    keep, footer = table_rows(sheet, cells, rows)
+    keep, margins = table_rows(sheet, cells, rows, labelling)
     by_name = {column.name: joined([cells[at] for at in found]) for column, found in places.items()}
     by_name |= constant_cells(source.constants, sheet.label, len(rows))
     compared = {name: cells[found[0]] if found else by_name[name] for name, found in tested.items()}
     passing = keep & _passing(sheet, source, compared, len(rows))
-    unmatched = f"no row passes `where`. {_contents(compared, keep)}" if keep.any() > passing.any() else ""
+    unmatched = ""
+    if keep.any() > passing.any():
+        unmatched = f"no row passes `where`. {_contents(sheet, compared, keep)}"
     for name in filter(by_name.__contains__, request.filters):
         before = passing
         passing = before & _meeting(request.filters[name], by_name[name], source)
         if before.any() > passing.any():
-            unmatched = f"no row has that {name}. {_contents({name: by_name[name]}, before)}"
+            unmatched = f"no row has that {name}. {_contents(sheet, {name: by_name[name]}, before)}"
 
     chosen = {column: by_name[column.name] for column in (*columns, *places) if column.name in by_name}
     if not passing.all():
         kept = np.flatnonzero(passing)
         chosen, rows = {column: part.take(kept) for column, part in chosen.items()}, rows[kept]
-    conversion = Conversion(sheet, source, chosen, rows)
+    conversion = Conversion(sheet, source, chosen, rows, request.marks)
     origins = _origins(sheet.label, rows, request.categorical)
     frame = pd.DataFrame(origins | dict(conversion.columns(request.categorical)), copy=False)
-    return Selection(frame, problems + conversion.problems, footer, unmatched)
+    return Selection(frame, problems + conversion.problems, margins, unmatched, conversion.marks)
+
+
+def _labelling(sheet: Sheet, places: dict[Column, list[int]]) -> list[int]:
+    """Where a row among people's would say that it is a total: the id, and leading columns of no answers."""
+    ids = {at for column, found in places.items() if not column.blanks for at in found}
+    leading = set(range(len(sheet.header))[:LEADING_COLUMNS]).difference(*places.values())
+    return sorted(ids | leading)
 
 
 def _origins(label: str, rows: Positions, categorical: bool) -> dict[str, Any]:
@@ -113,11 +126,6 @@ def _meeting(condition: Condition, cells: Cells, source: Source) -> Mask:
     return cells.rows_with(condition(Compared(cells, source.decimal, source.dates)))
 
 
-def _no_column(sheet: Sheet, name: str) -> str:
-    hint = nearest(name, sheet.header) or f" The file has {examples(sheet.header, 12) or 'none'}."
-    return f"there is no column {quoted(name)}.{hint}"
-
-
 def _locate(sheet: Sheet, source: Source, column: Column, problems: list[str]) -> list[int]:
     """The position of a column, or those of the parts of an id that is mapped as "county + precinct"."""
     if (mapped := source.columns.get(column.name)) is not None:
@@ -125,7 +133,7 @@ def _locate(sheet: Sheet, source: Source, column: Column, problems: list[str]) -
         headers = [mapped] if whole else [part.strip() for part in mapped.split("+")]
         found = [sheet.find(header) for header in headers]
         lost = [header for header, places in zip(headers, found, strict=True) if not places]
-        problems += [f"{sheet.label}: {_no_column(sheet, header)}" for header in lost]
+        problems += [f"{sheet.label}: {sheet.lacks(header)}" for header in lost]
     else:
         taken = {at for header in source.columns.values() for at in sheet.find(header)}
         options = [sheet.find(name) for name in (column.name, *column.aliases)]
@@ -133,7 +141,7 @@ def _locate(sheet: Sheet, source: Source, column: Column, problems: list[str]) -
         if column.name in source.constants:
             problems += [
                 f"{sheet.label}: `constants` gives {column.name}, but so does the column "
-                f"{quoted(sheet.header[places[0]])}. Drop the constant, or choose rows with `where`."
+                f"{sheet.shown([sheet.header[places[0]]])}. Drop the constant, or choose rows with `where`."
                 for places in free[:1]
             ]
             return []
@@ -142,14 +150,14 @@ def _locate(sheet: Sheet, source: Source, column: Column, problems: list[str]) -
             remedy = f'Name its header with columns = {{ {column.name} = "HEADER" }}.'
             if column.name in _OFTEN_CONSTANT:
                 remedy += f" Or give its value with constants = {{ {column.name} = VALUE }}."
-            problems.append(f"{sheet.label}: {_no_column(sheet, column.name)} {remedy}")
+            problems.append(f"{sheet.label}: {sheet.lacks(column.name)} {remedy}")
     problems += [_twice(sheet, places) for places in found if len(places) > 1]
     return [places[0] for places in found] if all(found) else []
 
 
 def _twice(sheet: Sheet, places: list[int]) -> str:
     first, second = places[:2]
-    name = quoted(sheet.header[first])
+    name = sheet.shown([sheet.header[first]])
     return f"{sheet.label}: columns {first + 1} and {second + 1} are both {name}. Rename one."
 
 
@@ -181,8 +189,8 @@ def _passing(sheet: Sheet, source: Source, cells: dict[str, Cells], count: int) 
     return passing
 
 
-def _contents(cells: dict[str, Cells], keep: Mask) -> str:
+def _contents(sheet: Sheet, cells: dict[str, Cells], keep: Mask) -> str:
     return " ".join(
-        f"Its {name} is {examples(column.texts.take(pd.unique(column.codes[keep])).to_pylist(), 20)}."
+        f"Its {name} is {sheet.shown(column.texts.take(pd.unique(column.codes[keep])).to_pylist(), 20)}."
         for name, column in cells.items()
     )

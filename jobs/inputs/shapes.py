@@ -32,7 +32,7 @@ def read_shapes(label: str, parts: Mapping[str, bytes], member: str | None) -> A
     geopandas = require_geopandas()
     content = decompressed(label, parts[label])
     if content.startswith(ZIP):
-        with opened_zip(label, content) as archive:
+        with opened_zip(label, io.BytesIO(content)) as archive:
             parts = {name: archive.read(name) for name in members(archive)}
         layers = [name for name in parts if re.search(r"\.(shp|geojson|json|gpkg)$", name, re.I)]
         chosen = chosen_part(label, layers or list(parts), member)

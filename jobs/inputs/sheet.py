@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 from electorate.jobs.inputs.cells import Cells, Positions
+from electorate.jobs.inputs.problems import examples, nearest, quoted
 
 # How far down a file its header may be.
 HEADER_SEARCH_ROWS = 60
@@ -22,14 +23,16 @@ class Sheet:
         header: Each column's name. One that has none is called "column 1", "column 2" and so on.
         read: Gives the columns at some positions, and each row's number as a spreadsheet would show it.
         separator: What parts the fields, in a text file.
-        warnings: What `read` found odd.
+        continues: Whether this is a batch of the file's rows, and more follow.
+        confidential: Whether messages must keep its cells and headers to themselves.
     """
 
     label: str
     header: list[str]
     read: Callable[[list[int]], tuple[list[Cells], Positions]]
     separator: str = ""
-    warnings: list[str] = field(default_factory=list)
+    continues: bool = False
+    confidential: bool = False
 
     def __post_init__(self) -> None:
         names = [" ".join(name.replace("\ufeff", "").split()) for name in self.header]
@@ -45,6 +48,18 @@ class Sheet:
     def find(self, name: str) -> list[int]:
         """The positions of the headers that spell `name` most closely."""
         return next((self._by_spelling[key] for key in _spellings(name) if key in self._by_spelling), [])
+
+    def shown(self, texts: Iterable[str], most: int = 1) -> str:
+        """Cells or headers for a message, which may get them in no other way."""
+        return "(not shown)" if self.confidential else examples(texts, most)
+
+    def lacks(self, name: str) -> str:
+        """The sentences for a column that is not there."""
+        hint = nearest(name, self.header) or f" The file has {self.shown(self.header, 12) or 'none'}."
+        if self.confidential:
+            similar = [at for at, header in enumerate(self.header, 1) if nearest(name, [header])]
+            hint = f" Column {similar[0]} has a similar header." if similar else " Is there a header row?"
+        return f"there is no column {quoted(name)}.{hint}"
 
 
 def _spellings(name: str) -> list[tuple[int, str]]:

@@ -1,7 +1,7 @@
 """How a plan names an input."""
 
 from os import PathLike, fspath
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import pandas as pd
 from charset_normalizer.constant import IANA_SUPPORTED
@@ -12,7 +12,9 @@ from electorate.jobs.inputs.constants import Constants
 from electorate.jobs.inputs.where import Where, conditions_of
 
 # What is refused as a sign of a faulty file, though a rare true one shows it too.
-Oddity = Literal["counts", "gaps", "ids", "modes", "offices", "positions", "sums", "ties", "zeros"]
+Oddity = Literal[
+    "counts", "gaps", "ids", "modes", "offices", "positions", "short", "sums", "ties", "twins", "zeros"
+]
 
 
 class Source(BaseModel):
@@ -22,6 +24,7 @@ class Source(BaseModel):
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True)
+    confidential: ClassVar[bool] = False
 
     path: str | list[str] | pd.DataFrame = Field(description="A file, a glob, or a list of them.")
     columns: dict[str, str] = Field(default_factory=dict, description="The file's header for each column.")
@@ -77,3 +80,9 @@ class Source(BaseModel):
         if encoding is not None and iana_name(encoding, strict=False) not in IANA_SUPPORTED:
             raise ValueError(f'there is no encoding "{encoding}" to choose; an example is "cp1250"')
         return encoding
+
+
+class People(Source):
+    """A table with a row for each person. No message shows a cell of it, nor a header, which may be one."""
+
+    confidential = True

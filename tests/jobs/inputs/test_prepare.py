@@ -486,14 +486,7 @@ def test_the_command_writes_a_table_that_fits_read(inputs, write, tmp_path, monk
     done = CliRunner().invoke(command.prepare, [*call, f"out/p.{ending}"])
     assert "5 votes in = 3 used + 2 excluded" in done.output
     table = read_precincts(inputs, PrecinctSource(path=f"out/p.{ending}"))
-    assert table.to_numpy()[0, :6].tolist() == [
-        "=K:01" if ending == "parquet" else "'=K:01",
-        "1",
-        1,
-        2,
-        -1,
-        1,
-    ]
+    assert table.to_numpy()[0, :6].tolist() == ["=K:01", "1", 1, 2, -1, 1]
     assert (tmp_path / f"out/p.excluded.{ending}").exists()
     assert CliRunner().invoke(command.prepare, [*call, "./table.csv"]).exit_code == 2
     assert (tmp_path / "table.csv").read_text().startswith(HEADER)

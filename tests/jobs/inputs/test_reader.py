@@ -215,6 +215,17 @@ def test_a_bad_file_gets_its_cause(read, content, message):
         read(content)
 
 
+def test_a_short_row_is_refused_unless_accepted(read):
+    columns = [Column("a", "number"), Column("c", "number", blanks=True)]
+    with pytest.raises(InputError, match=r'row 3: there are fewer fields.*accept = \["short"\]'):
+        read("a,b,c\n1,2,3\n4,6\n", columns)
+    assert read("a,b,c\n1,2,3\n4,6\n", columns, accept=["short"])["c"].isna().tolist() == [False, True]
+
+
+def test_a_header_that_ends_in_a_separator_makes_no_row_short(read):
+    assert values(read(CLEAN.replace("score", "score,"))) == EXPECTED
+
+
 def test_a_row_with_only_unread_cells_is_not_taken_for_empty(read):
     with pytest.raises(InputError, match="row 3: votes is empty"):
         read("a,b,votes\nx,y,1\nx,y,\nx,y,2\n", [Column("votes", "number")])
