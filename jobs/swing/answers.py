@@ -7,18 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.inputs.columns import FILE
+from electorate.cluster.errors import InputError
+from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.problems import about
 from electorate.jobs.inputs.reader import Inputs, reject
+from electorate.jobs.inputs.source import People, Source
 from electorate.jobs.swing.encoding import FEWEST_PER_LEVEL, MOST_LEVELS
+from electorate.jobs.swing.scale import MOST_CHOICES, Scale
 from electorate.jobs.swing.settings import Codes, Settings
 from electorate.kernels.arrays import Floats
 
 Answer = str | float
 
 _YES_AND_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-# With more distinct numbers than this, a column is a quantity and not a list of choices.
-_MOST_CHOICES = 12
-_USUAL_MISSING_CODES = (-999, -99, -98, *range(-9, 0), 97, 98, 99, 997, 998, 999, 9998, 9999)
 
 
 def answer(written: Answer) -> Answer:
@@ -44,18 +45,46 @@ def answers_in(frame: pd.DataFrame, column: str, settings: Settings) -> pd.Serie
     return pd.Series(distinct.mask(distinct.isin(missing)).to_numpy()[positions], frame.index, dtype=object)
 
 
-def listed(answers: Iterable[Answer], most: int = 8) -> str:
-    ordered = sorted(answers, key=str)
-    shown = [f'"{given}"' if isinstance(given, str) else f"{given:g}" for given in ordered[:most]]
-    return ", ".join(shown) + (", ..." if len(ordered) > most else "")
+def who(frame: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """All that results may say of a person."""
+    people = frame[[FILE, ROW]]
+    return people.assign(id=frame[settings.id]) if settings.id and settings.id in frame else people
 
 
-def _numbers(frame: pd.DataFrame, name: str, given: pd.Series, remedy: str) -> Floats:
-    texts = [value for value in given.unique() if isinstance(value, str)]
-    if texts:
-        rows = frame[given.isin(texts)]
-        reject(rows, f'{name} is "{rows[name].iloc[0]}", where others give a number. {remedy}')
+def with_numbers(
+    frame: pd.DataFrame, columns: Iterable[Column], source: Source, settings: Settings
+) -> pd.DataFrame:
+    """Convert columns again without their `missing` answers, since one "Refused" leaves "2,5" as text too."""
+    for column in columns:
+        name = column.name
+        if column.kind != "auto" or frame[name].dtype == float:
+            continue
+        answered = frame.loc[answers_in(frame, name, settings).notna(), [ROW, name]]
+        if answered.empty:
+            continue
+        try:
+            converted = Inputs().table(People(path=answered, decimal=source.decimal), [column])
+        except InputError as error:
+            raise InputError(f"{frame[FILE].iloc[0]}: {str(error).partition(': ')[2]}") from None
+        frame[name] = converted[name].set_axis(answered.index[converted[ROW] - 2])
+    return frame
+
+
+def numbers(frame: pd.DataFrame, name: str, given: pd.Series, remedy: str) -> Floats:
+    if given.dtype != float and (texts := [value for value in given.unique() if isinstance(value, str)]):
+        reject(frame[given.isin(texts)], f"{name} is text, where others give a number. {remedy}")
     return given.to_numpy(float)
+
+
+def require_on_scale(
+    frame: pd.DataFrame, name: str, values: Floats, scale: Scale, settings: Settings
+) -> None:
+    if name not in settings.verified and (off := scale.excludes(values)).any():
+        reject(
+            frame[off],
+            f"{name} is off the scale of the survey's other answers. If it is a code for no answer, list it "
+            f'under `missing`. If it is a real answer, set verified = ["{name}"].',
+        )
 
 
 @dataclass(frozen=True)
@@ -78,19 +107,20 @@ def survey_predictor(
     given = answers_in(frame, name, settings)
     distinct = given.dropna().unique().tolist()
     texts = [value for value in distinct if isinstance(value, str)]
-    numbers = len(distinct) - len(texts)
+    numeric = len(distinct) - len(texts)
     if len(distinct) + given.hasnans < 2:
         inputs.warn(f"The predictor {name} is the same for every respondent, so it predicts nothing.")
-    stray_text = numbers > _MOST_CHOICES or (numbers > 2 and given.isin(texts).sum() < FEWEST_PER_LEVEL)
+    stray_text = numeric > MOST_CHOICES or (numeric > 2 and given.isin(texts).sum() < FEWEST_PER_LEVEL)
     if name not in settings.categorical and (not texts or stray_text):
-        values = _numbers(frame, name, given, "List that under `missing`, or the column under `categorical`.")
-        _warn_of_missing_codes(name, np.array(distinct), inputs)
+        values = numbers(frame, name, given, "List that under `missing`, or the column under `categorical`.")
+        require_on_scale(frame, name, values, Scale.learn(values), settings)
         return Predictor(name, None), values
-    if name not in settings.categorical and numbers > 2:
-        inputs.warn(
-            f"The predictor {name} mixes numbers with {listed(texts)}, so it is read as categories. "
+    if name not in settings.categorical and numeric > 2:
+        problem = (
+            f"{name} is text where others give a number, so it is read as categories. "
             "To read it as a number, list the text under `missing`."
         )
+        inputs.warn(about(frame[given.isin(texts)], problem))
     if len(distinct) > MOST_LEVELS:
         inputs.warn(
             f"The predictor {name} has {len(distinct):,} categories, and at most the {MOST_LEVELS} commonest "
@@ -98,49 +128,3 @@ def survey_predictor(
         )
     predictor = Predictor(name, sorted(distinct, key=str))
     return predictor, predictor.encode(given)
-
-
-def _warn_of_missing_codes(name: str, distinct: Floats, inputs: Inputs) -> None:
-    usual = np.isin(distinct, _USUAL_MISSING_CODES)
-    scale = distinct[~usual]
-    if len(scale) > 1:
-        far = np.abs(distinct - (scale.min() + scale.max()) / 2) > 1.5 * np.ptp(scale)
-        # The ANES gives -9 to -1 to any item, age included. On a scale such as -3 to 3, they are answers.
-        bipolar = scale.min() < 0 or -distinct.min() <= scale.max() <= -2 * distinct.min()
-        negative = (distinct < 0) & (not bipolar)
-        if len(codes := distinct[usual & (far | negative)]):
-            inputs.warn(
-                f"The predictor {name} runs from {scale.min():g} to {scale.max():g}, but also has "
-                f"{listed(codes)}. If that means no answer, list it under `missing`."
-            )
-
-
-def voter_answers(
-    frame: pd.DataFrame, predictor: Predictor, surveyed: Floats, settings: Settings, inputs: Inputs
-) -> Floats:
-    """A voter file's column on the scale of the survey's, which is `surveyed`."""
-    name = predictor.name
-    given = answers_in(frame, name, settings)
-    if predictor.levels is None:
-        values = _numbers(frame, name, given, "Code it as the survey does, or list it under `missing`.")
-    else:
-        values = predictor.encode(given)
-    known = surveyed[~np.isnan(surveyed)]
-    strange = (values < known.min(initial=np.inf)) | (values > known.max(initial=-np.inf))
-    examples = listed(given[strange].unique()[:100], 4)
-    if len(known) and strange.sum() > given.count() / 2:
-        reject(
-            frame[strange],
-            f"most values of {name} are unlike any in the survey: {examples}. Code it as the survey does.",
-        )
-    if strange.mean() > 0.01:
-        inputs.warn(
-            f"{frame[FILE].iloc[0]}: {strange.mean():.0%} of the values of {name} are unlike any in the "
-            f"survey: {examples}. Check that both files code it alike."
-        )
-    if given.isna().mean() > np.isnan(surveyed).mean() + 0.25:
-        inputs.warn(
-            f"{frame[FILE].iloc[0]}: {name} is missing far more often than in the survey "
-            f"({given.isna().mean():.0%} of rows), so the validation figures overstate these scores."
-        )
-    return values

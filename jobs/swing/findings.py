@@ -26,11 +26,6 @@ def described(tables: dict[str, pd.DataFrame]) -> Result:
     needed = tables["importance"].query("low > 0")["predictor"].head(3)
     if informative and len(needed):
         findings.append(f"The scores rely most on {', '.join(needed)}.")
-    if "voter_scores" in tables:
-        voters = tables["voter_scores"]
-        findings.append(
-            f"Of {len(voters):,} people in the voter file, {voters['called'].sum():,} are called."
-        )
 
     warnings = []
     if not informative:

@@ -4,38 +4,45 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from electorate.cluster.store.tables import LongTable
 from electorate.jobs.context import Context
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.result import Result
 from electorate.jobs.swing.ensemble import Ensemble, Member, Stack, train
 from electorate.jobs.swing.explain import importance, interactions
 from electorate.jobs.swing.findings import described
-from electorate.jobs.swing.load import Survey, Voters
+from electorate.jobs.swing.load import Survey
 from electorate.jobs.swing.outcome import FULL, TEMPORARY
 from electorate.jobs.swing.sample import Sample, draw_training
 from electorate.jobs.swing.settings import Settings
 from electorate.jobs.swing.validation import Judged, Validation, judge, rates_by_decile, roc_table
+from electorate.jobs.swing.voters import answer_columns
 from electorate.kernels.arrays import Floats
 
-VOTER_CHUNK = 20_000
-# The scheduler holds every chunk that has been sent, so they go in waves.
-_WAVE_BYTES = 64 * 2**20
+VOTER_CHUNK = 10_000
 _INTERACTION_CANDIDATES = 12
 
 
-def _score_chunk(answers: list[NDArray[np.floating]], ensemble: Ensemble) -> Floats:
-    return ensemble.score(np.stack(answers, axis=1, dtype=float))
+def _score_chunk(answers: Floats, ensemble: Ensemble) -> Floats:
+    return ensemble.score(answers)
 
 
-def _voter_scores(voters: Voters, ensemble: Ensemble, threshold: float, context: Context) -> pd.DataFrame:
-    starts = range(0, len(voters.who), VOTER_CHUNK)
-    chunks = [[given[at : at + VOTER_CHUNK] for given in voters.answers] for at in starts]
-    wave = max(1, _WAVE_BYTES // sum(given.nbytes for given in chunks[0]))
-    scored = []
-    for first in range(0, len(chunks), wave):
-        scored += context.tasks.map(_score_chunk, chunks[first : first + wave], 1, ensemble)
-    scores = np.concatenate(scored)
-    return voters.who.assign(score=scores, called=scores >= threshold)
+def _voter_scores(
+    voters: LongTable, predictors: int, ensemble: Ensemble, threshold: float, context: Context
+) -> tuple[LongTable, str]:
+    """The table, and a sentence that sums it up."""
+    columns, called = answer_columns(predictors), 0
+
+    def scored(wave: pd.DataFrame) -> pd.DataFrame:
+        nonlocal called
+        answers = np.ascontiguousarray(wave[columns])
+        chunks = [answers[at : at + VOTER_CHUNK] for at in range(0, len(wave), VOTER_CHUNK)]
+        scores = np.concatenate(context.tasks.map(_score_chunk, chunks, 1, ensemble))
+        called += int((scores >= threshold).sum())
+        return wave.drop(columns=columns).assign(score=scores, called=scores >= threshold)
+
+    table = voters.changed(scored)
+    return table, f"Of {len(table):,} people scored in the voter file, {called:,} are called."
 
 
 def _scores(survey: Survey, training: NDArray[np.bool_], stack: Stack, judged: Judged) -> pd.DataFrame:
@@ -43,7 +50,8 @@ def _scores(survey: Survey, training: NDArray[np.bool_], stack: Stack, judged: J
     scores[training], scores[~training] = stack.out_of_fold, judged.scores
     return survey.who.assign(
         sample=np.where(training, "training", "validation"),
-        weight=survey.sample.weight,
+        # Rescaled, since no cell of the survey is stored.
+        weight=survey.sample.weight / survey.sample.weight.mean(),
         outcome=survey.sample.swung.astype(int),
         score=scores,
         called=scores >= judged.threshold,
@@ -137,7 +145,11 @@ def fit(survey: Survey, settings: Settings, context: Context) -> Result:
     if settings.ablations():
         with context.stage("ablate"):
             tables["ablation"] = _ablation(training, validation, intact, settings, context)
+    result = described(tables)
     if survey.voters:
         with context.stage("score"):
-            tables["voter_scores"] = _voter_scores(survey.voters, ensemble, intact.threshold, context)
-    return described(tables)
+            scores, finding = _voter_scores(
+                survey.voters, len(survey.predictors), ensemble, intact.threshold, context
+            )
+        result.long_tables, result.findings = {"voter_scores": scores}, [*result.findings, finding]
+    return result

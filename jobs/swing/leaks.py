@@ -1,4 +1,4 @@
-"""Predictors and repeated rows that give the outcome away. They only cause warnings."""
+"""Predictors and repeated rows that give the outcome away."""
 
 import re
 from collections.abc import Iterator
@@ -16,13 +16,25 @@ _SUSPECT_AUC = 0.95
 _BINS = 12
 _FEWEST_TWINS = 10
 _MOST_ROWS = 20_000
-_REMEDY = (
-    "Keep only predictors that were known before the swing, or the scores will look better than they are."
-)
+# How a column's name may date it.
+_YEAR = r"(?<!\d)((?:19|20)\d\d)(?!\d)"
+_WAVE = r"(?i)(?<![a-z])w(?:ave)?[_.]?(\d+)"
+_SHORT_YEAR = r"(?<!\d)(\d\d)$"
 
 
-def _years(*names: str) -> list[int]:
-    return [int(year) for name in names for year in re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", name)]
+def _remedy(name: str) -> str:
+    return f'Take it out of `predictors` or, if it was known before the swing, set known_before = ["{name}"].'
+
+
+def _from_later_wave(name: str, defining: list[str]) -> bool:
+    """Whether a name is dated no earlier than the second of the waves that the outcome is built from."""
+    for pattern in (_YEAR, _WAVE, _SHORT_YEAR):
+        waves = sorted({int(found) for column in defining for found in re.findall(pattern, column)})
+        for date in map(int, re.findall(pattern, name) if waves else ()):
+            # Two digits may as well number a question.
+            if date in waves[1:] if pattern == _SHORT_YEAR else date >= waves[:2][-1] and date > waves[0]:
+                return True
+    return False
 
 
 def _binned(answers: Floats) -> Integers:
@@ -57,13 +69,11 @@ def _repeated_swing_voters(sample: Sample) -> int:
 
 def _leaking_predictors(sample: Sample, settings: Settings) -> Iterator[str]:
     defining = settings.votes or [str(settings.outcome)]
-    years = _years(*defining)
-    reasons = {}
-    for name in settings.predictors:
-        if name in (defining[1:] or defining):
-            reasons[name] = "the outcome is built from it"
-        elif years and any(year >= max(years) and year > min(years) for year in _years(name)):
-            reasons[name] = f"its name dates it no earlier than the outcome, in {max(years)}"
+    reasons = {
+        name: "its name dates it no earlier than a wave that the outcome is built from"
+        for name in settings.predictors
+        if _from_later_wave(name, defining)
+    }
 
     # Each class is thinned by itself, so that a rare one keeps its members.
     classes = [np.flatnonzero(sample.swung == outcome) for outcome in (0, 1)]
@@ -74,26 +84,29 @@ def _leaking_predictors(sample: Sample, settings: Settings) -> Iterator[str]:
         if (auc := _lookup_auc(bins[name], swung)) >= _SUSPECT_AUC:
             reasons[name] = f"alone it gives an AUC of {auc:.2f}"
     for name, reason in reasons.items():
-        yield f"The predictor {name} may leak the outcome: {reason}. {_REMEDY}"
+        if name not in settings.known_before:
+            yield f"the predictor {name} may leak the outcome: {reason}. {_remedy(name)}"
 
     # A later vote says nothing about switching until it meets the earlier one.
     pairs = list(combinations([name for name in bins if name not in reasons], 2))
     aucs = [_lookup_auc(bins[first] * (_BINS + 1) + bins[second], swung) for first, second in pairs]
-    for auc, (first, second) in sorted(zip(aucs, pairs, strict=True), reverse=True)[:3]:
+    cleared = {*settings.known_before, *(settings.votes or [])[:1]}
+    suspects = [(auc, pair) for auc, pair in zip(aucs, pairs, strict=True) if not cleared.issuperset(pair)]
+    for auc, (first, second) in sorted(suspects, reverse=True)[:3]:
         if auc >= _SUSPECT_AUC:
             yield (
-                f"The predictors {first} and {second} may leak the outcome: together they give an AUC of "
-                f"{auc:.2f}. {_REMEDY}"
+                f"the predictors {first} and {second} may leak the outcome: together they give an AUC of "
+                f"{auc:.2f}. Take the later out of `predictors`, or list both under `known_before`."
             )
 
 
-def leak_warnings(sample: Sample, settings: Settings) -> Iterator[str]:
+def leaks(sample: Sample, settings: Settings) -> list[str]:
     found = list(_leaking_predictors(sample, settings))
-    yield from found
     # A leaking predictor makes all twins agree.
-    if not found and (repeated := _repeated_swing_voters(sample)):
-        yield (
-            f"{repeated:,} swing voters seem to be listed more than once, with the same answers. A copy in "
-            "the training rows gives its twin away, so the scores will look better than they are. Give "
-            "each respondent one row."
-        )
+    if found or "twins" in settings.survey.accept or not (repeated := _repeated_swing_voters(sample)):
+        return found
+    return [
+        f"{repeated:,} swing voters seem to be listed more than once, with the same answers. A copy in the "
+        "training rows would give its twin away. Give each respondent one row or, if these are different "
+        'people, set accept = ["twins"] on the survey.'
+    ]

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.columns import FILE, ROW, Column
-from electorate.jobs.inputs.reader import Inputs, require_unique
-from electorate.jobs.inputs.source import Source
-from electorate.jobs.swing.answers import Predictor, answers_in, codes_for, survey_predictor, voter_answers
+from electorate.cluster.store.tables import LongTable
+from electorate.jobs.inputs.columns import FILE, Column
+from electorate.jobs.inputs.problems import library_texts_withheld, reject, reject_all
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.swing.answers import Predictor, survey_predictor, who, with_numbers
 from electorate.jobs.swing.encoding import MOST_LEVELS
-from electorate.jobs.swing.leaks import leak_warnings
+from electorate.jobs.swing.leaks import leaks
 from electorate.jobs.swing.outcome import STEADY, behaviour
 from electorate.jobs.swing.sample import Sample, training_size
 from electorate.jobs.swing.settings import Settings
+from electorate.jobs.swing.voters import read_voters
 from electorate.kernels.arrays import Floats
 
 MOST_RESPONDENTS = 500_000
@@ -25,55 +26,20 @@ _FEWEST_TO_VALIDATE = 5
 
 
 @dataclass(frozen=True)
-class Voters:
-    """A voter file. `who` has each row's file, row and id, and `answers` an array for each predictor."""
-
-    who: pd.DataFrame
-    answers: list[NDArray[np.floating]]
-
-
-@dataclass(frozen=True)
 class Survey:
     """The respondents, in an order that does not depend on the file's.
 
     Attributes:
         who: Each respondent's file, row, id and behaviour.
         indicators: Each outside sign of swing voting, as 1, 0 or NaN.
+        voters: The voter file, as `read_voters` gives it.
     """
 
     who: pd.DataFrame
     sample: Sample
     predictors: list[Predictor]
     indicators: dict[str, Floats]
-    voters: Voters | None
-
-
-def _read(
-    source: Source, names: list[str], others: list[Column], settings: Settings, inputs: Inputs
-) -> pd.DataFrame:
-    columns = [Column(name, "auto", blanks=True) for name in names if all(name != one.name for one in others)]
-    frame = inputs.table(source, [*others, *columns])
-    for column in columns:
-        if frame[column.name].dtype != float and codes_for(settings.missing, column.name):
-            frame[column.name] = _without_refusals(frame, column, source, settings)
-    return frame
-
-
-def _without_refusals(frame: pd.DataFrame, column: Column, source: Source, settings: Settings) -> pd.Series:
-    """Convert a column again without its `missing` answers, since one "Refused" leaves "2,5" as text too."""
-    answered = frame.loc[answers_in(frame, column.name, settings).notna(), [ROW, column.name]]
-    if answered.empty:
-        return frame[column.name]
-    try:
-        converted = Inputs().table(Source(path=answered, decimal=source.decimal), [column])
-    except InputError as error:
-        raise InputError(f"{frame[FILE].iloc[0]}: {str(error).partition(': ')[2]}") from None
-    return converted[column.name].set_axis(answered.index[converted[ROW] - 2]).reindex(frame.index)
-
-
-def _who(frame: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    who = frame[[FILE, ROW]]
-    return who.assign(id=frame[settings.id]) if settings.id and settings.id in frame else who
+    voters: LongTable | None
 
 
 def _swung(kinds: pd.Series) -> Floats:
@@ -119,40 +85,28 @@ def _require_workable(file: str, answers: Floats, predictors: list[Predictor]) -
         raise InputError(f"{file}: every predictor is the same for every respondent. Choose others.")
 
 
-def _compact(values: Floats) -> NDArray[np.floating]:
-    """Most answers are small whole numbers, which two bytes hold exactly."""
-    with np.errstate(over="ignore"):
-        narrow = values.astype(np.float16)
-    return narrow if np.array_equal(narrow, values, equal_nan=True) else values
-
-
-def _voters(
-    source: Source, predictors: list[Predictor], sample: Sample, settings: Settings, inputs: Inputs
-) -> Voters:
-    ids = [Column(settings.id, required=False)] if settings.id else []
-    frame = _read(source, settings.predictors, ids, settings, inputs)
-    answers = [
-        _compact(voter_answers(frame, predictor, surveyed, settings, inputs))
-        for predictor, surveyed in zip(predictors, sample.answers.T, strict=True)
-    ]
-    return Voters(_who(frame, settings), answers)
-
-
-def load(settings: Settings, inputs: Inputs) -> Survey:
+def _read(settings: Settings, inputs: Inputs) -> pd.DataFrame:
     ids = [Column(settings.id)] if settings.id else []
     weights = [Column(settings.weight, "number", blanks=True, minimum=0)] if settings.weight else []
-    frame = _read(settings.survey, settings.answer_columns(), [*ids, *weights], settings, inputs)
-    file = frame[FILE].iloc[0]
-    if settings.id:
-        require_unique(frame, [settings.id])
+    names = [name for name in settings.answer_columns() if name not in (settings.id, settings.weight)]
+    columns = [Column(name, "auto", blanks=True) for name in names]
+    frame = inputs.table(settings.survey, [*ids, *weights, *columns])
+    if settings.id and (repeated := frame.duplicated(settings.id)).any():
+        reject(frame[repeated], f"this {settings.id} is in an earlier row too. Give each respondent one row.")
+    return with_numbers(frame, columns, settings.survey, settings)
 
+
+@library_texts_withheld()
+def load(settings: Settings, inputs: Inputs) -> Survey:
+    frame = _read(settings, inputs)
+    file = frame[FILE].iloc[0]
     kinds = behaviour(frame, settings.votes or str(settings.outcome), settings)
     unknown = "no two-party vote in the first or last wave" if settings.votes else "no outcome"
-    who = inputs.exclude(_who(frame, settings), kinds.isna(), unknown)
+    people = inputs.exclude(who(frame, settings), kinds.isna(), unknown)
     weight = frame[settings.weight] if settings.weight else pd.Series(1.0, frame.index)
-    who = inputs.exclude(who, ~(weight[who.index] > 0), "no survey weight")
-    frame, who = frame.loc[who.index], who.assign(behaviour=kinds[who.index])
-    swung = _swung(who["behaviour"])
+    people = inputs.exclude(people, ~(weight[people.index] > 0), "no survey weight")
+    frame, people = frame.loc[people.index], people.assign(behaviour=kinds[people.index])
+    swung = _swung(people["behaviour"])
     _require_both_classes(file, swung, settings)
 
     read = [survey_predictor(frame, name, settings, inputs) for name in settings.predictors]
@@ -163,17 +117,17 @@ def load(settings: Settings, inputs: Inputs) -> Survey:
         name: _swung(behaviour(frame, columns, settings)) for name, columns in settings.indicators.items()
     }
 
-    weight = weight[who.index]
-    keys = [*indicators.values(), pd.factorize(who["behaviour"], sort=True)[0], weight, *answers.T]
-    order = np.argsort(who["id"].to_numpy()) if settings.id else np.lexsort(keys)
+    weight = weight[people.index]
+    keys = [*indicators.values(), pd.factorize(people["behaviour"], sort=True)[0], weight, *answers.T]
+    order = np.argsort(people["id"].to_numpy()) if settings.id else np.lexsort(keys)
     categorical = np.array([predictor.levels is not None for predictor in predictors])
     sample = Sample(answers[order], categorical, swung[order], weight.to_numpy(float)[order])
-    for warning in leak_warnings(sample, settings):
-        inputs.warn(warning)
+    reject_all(f"{file}: {leak}" for leak in leaks(sample, settings))
+    source = settings.voter_file
     return Survey(
-        who.iloc[order].reset_index(drop=True),
+        people.iloc[order].reset_index(drop=True),
         sample,
         predictors,
         {name: values[order] for name, values in indicators.items()},
-        _voters(settings.voter_file, predictors, sample, settings, inputs) if settings.voter_file else None,
+        read_voters(source, predictors, answers, settings, inputs) if source else None,
     )

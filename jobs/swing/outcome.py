@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.columns import FILE
+from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.reader import reject
-from electorate.jobs.swing.answers import answers_in, codes_for, listed
+from electorate.jobs.swing.answers import answers_in, codes_for
 from electorate.jobs.swing.settings import Settings
+from electorate.jobs.wording import counted
 
 STEADY, SWING, FULL, TEMPORARY = "steady", "swing", "full defector", "temporary defector"
 # No electorate changes sides so often, but one seems to when two columns number the parties in reverse.
@@ -21,9 +22,13 @@ def behaviour(frame: pd.DataFrame, columns: str | list[str], settings: Settings)
     given = answers_in(frame, columns, settings)
     unknown = frame[given.notna() & ~given.isin([0.0, 1.0])]
     if len(unknown):
-        written = listed(given[unknown.index[:1]])
-        reject(unknown, f"{columns} is {written}. Give 1 or 0, or list that answer under `missing`.")
+        reject(unknown, f"{columns} is neither 1 nor 0. Correct it, or list that answer under `missing`.")
     return given.map({0.0: STEADY, 1.0: SWING})
+
+
+def _first_rows(frame: pd.DataFrame, given: pd.Series) -> str:
+    rows = frame.loc[given.dropna().drop_duplicates().index[:8], ROW]
+    return f"Its answers first occur in rows {', '.join(map(str, rows))}." if len(rows) else "It is empty."
 
 
 def _from_votes(frame: pd.DataFrame, columns: list[str], settings: Settings) -> pd.Series:
@@ -37,7 +42,7 @@ def _from_votes(frame: pd.DataFrame, columns: list[str], settings: Settings) -> 
         if len(parties) != 2:
             raise InputError(
                 f"{file}: {first} and {last} should hold two parties between them, but hold "
-                f"{listed(parties) or 'nothing'}. List each party's answers under `left` and `right`."
+                f"{counted(len(parties), 'answer')}. List each party's answers under `left` and `right`."
             )
         left, right = ([party] for party in sorted(parties, key=str))
 
@@ -45,14 +50,11 @@ def _from_votes(frame: pd.DataFrame, columns: list[str], settings: Settings) -> 
     for column in columns:
         on_left, on_right = (given[column].isin(codes_for(codes, column)) for codes in (left, right))
         if (both := on_left & on_right).any():
-            reject(
-                frame[both],
-                f"{column} is {listed(given[column][both][:1])}, which is both `left` and `right`.",
-            )
+            reject(frame[both], f"{column} has an answer that is both `left` and `right`.")
         if column in (first, last) and settings.left and not (on_left.any() and on_right.any()):
             raise InputError(
                 f"{file}: nobody's {column} is among the `{'right' if on_left.any() else 'left'}` answers. "
-                f"It holds {listed(given[column].dropna().unique()) or 'nothing'}. Correct the list."
+                f"{_first_rows(frame, given[column])} Correct the list."
             )
         side[column] = on_right.astype(int) - on_left.astype(int)
 
@@ -62,8 +64,8 @@ def _from_votes(frame: pd.DataFrame, columns: list[str], settings: Settings) -> 
         if unknown.any():
             reject(
                 frame[unknown],
-                f"{column} has answers that are neither party: {listed(given[column][unknown].unique())}. "
-                "List each under `left`, `right`, `undecided` or `missing`.",
+                f"{column} is neither party. List each such answer "
+                "under `left`, `right`, `undecided` or `missing`.",
             )
         wavered |= undecided[column] | (side[column] == -side[first])
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from electorate.jobs.inputs.source import Source
+from electorate.jobs.inputs.source import People
 from electorate.jobs.settings import FitSettings
 
 LearnerName = Literal[
@@ -49,7 +49,7 @@ def _require_among(known: list[str], kind: str, **names_by_key: Iterable[str]) -
 
 
 class Settings(FitSettings):
-    survey: Source = Field(description="The survey, with one row for each respondent.")
+    survey: People = Field(description="The survey, with one row for each respondent.")
     outcome: str | None = Field(None, description="A column that is 1 for swing voters and 0 for others.")
     votes: Waves | None = Field(None, description="In place of outcome: vote columns, in time order.")
     predictors: Names = Field(description="Columns that were known before the swing.")
@@ -57,6 +57,10 @@ class Settings(FitSettings):
     weight: str | None = Field(None, description="A column of survey weights.")
     categorical: list[str] = Field([], description="Predictors whose numbers stand for categories.")
     missing: Codes = Field([], description="Answers that mean no answer, such as -9 or Refused.")
+    verified: list[str] = Field([], description="Predictors whose unusual values, or many gaps, are real.")
+    known_before: list[str] = Field(
+        [], description="Predictors that seem to give the outcome away, but do not."
+    )
     left: Codes = Field([], description="Answers in the vote columns that mean the left party.")
     right: Codes = Field([], description="Answers in the vote columns that mean the right party.")
     undecided: Codes = Field(
@@ -72,7 +76,7 @@ class Settings(FitSettings):
         {}, description="Named lists of predictors or groups. The ensemble is refitted on each alone."
     )
     without: list[str] = Field([], description="Predictors or groups. The ensemble is refitted without each.")
-    voter_file: Source | None = Field(None, description="A second table with the same predictors, to score.")
+    voter_file: People | None = Field(None, description="A second table with the same predictors, to score.")
 
     training_share: float = Field(0.65, ge=0.1, le=0.95, description="The rest is held out for validation.")
     folds: int = Field(5, ge=2, le=50, description="Cross-validation folds. The paper has 10.")
@@ -114,8 +118,17 @@ class Settings(FitSettings):
             raise ValueError("give both left and right, or neither")
         for name in self.groups.keys() & set(self.predictors):
             raise ValueError(f'the group "{name}" has the name of a predictor; rename it')
-        _require_among(self.predictors, "predictors", categorical=self.categorical)
-        _require_among(self.predictors, "predictors", groups=chain(*self.groups.values()))
+        for name in (self.votes or [])[1:] or [str(self.outcome)]:
+            if name in self.predictors:
+                raise ValueError(f'the outcome is built from "{name}"; take it out of predictors')
+        _require_among(
+            self.predictors,
+            "predictors",
+            categorical=self.categorical,
+            verified=self.verified,
+            known_before=self.known_before,
+            groups=chain(*self.groups.values()),
+        )
         _require_among(
             [*self.predictors, *self.groups],
             "predictors or groups",

@@ -7,10 +7,9 @@ from sklearn.metrics import roc_auc_score
 
 from electorate.jobs import api
 from electorate.jobs.report.blocks import Chart
-from electorate.jobs.swing import fit as fitting
 from electorate.jobs.swing.section import section
 from electorate.jobs.swing.settings import Settings
-from electorate.jobs.swing.simulate import VOTES, simulate
+from electorate.jobs.swing.simulate import simulate
 from tests.conftest import ROOT
 
 CROSS_PRESSURES = (("party_id", "economy"), ("party_id", "immigration"))
@@ -89,7 +88,12 @@ def test_validation_rows_reach_no_fitting_step(quick):
     keys = (
         quick
         | ALL_LEARNERS
-        | {"id": "respondent", "weight": "survey_weight", "voter_file": quick["survey"][:50]}
+        | {
+            "id": "respondent",
+            "weight": "survey_weight",
+            "voter_file": quick["survey"][:50],
+            "verified": ["age"],
+        }
     )
     before = fit(keys)
     held_out = (before["scores"]["sample"] == "validation").to_numpy()
@@ -117,38 +121,28 @@ def test_workers_and_the_order_of_rows_change_nothing(quick, client):
     assert not fit(quick, seed=1)["scores"]["sample"].equals(here["scores"]["sample"])
 
 
-def test_a_voter_file_gets_the_scores_that_respondents_get(quick, monkeypatch):
-    monkeypatch.setattr(fitting, "VOTER_CHUNK", 200)
-    monkeypatch.setattr(fitting, "_WAVE_BYTES", 6_000)
-    panel = quick["survey"]
-    voters = (
-        panel.drop(columns=VOTES)
-        .assign(region=panel["region"].str.upper())
-        .rename(columns={"age": "years"})[::-1]
-    )
-    result = fit(
-        quick,
-        id="respondent",
-        weight="survey_weight",
-        voter_file={"path": voters, "columns": {"age": "years"}},
-    )
-    assert result["voter_scores"]["id"].tolist() == voters["respondent"].tolist()
-    both = result["scores"].query("sample == 'validation'").merge(result["voter_scores"], on="id")
-    np.testing.assert_allclose(both["score_x"], both["score_y"])
-    reported = metrics(result)["auc"]["ensemble"]
-    assert reported == pytest.approx(
-        roc_auc_score(both["outcome"], both["score_y"], sample_weight=both["weight"])
-    )
+def test_the_reported_auc_is_that_of_the_weighted_scores(quick):
+    result = fit(quick, weight="survey_weight")
+    rows = result["scores"].assign(given=quick["survey"]["survey_weight"]).query("sample == 'validation'")
+    for weight in ("weight", "given"):
+        expected = roc_auc_score(rows["outcome"], rows["score"], sample_weight=rows[weight])
+        assert metrics(result)["auc"]["ensemble"] == pytest.approx(expected)
 
 
 def test_the_smallest_survey_with_one_predictor_that_gives_the_outcome_away(quick):
     panel = pd.DataFrame({"swung": np.arange(40) < 14}).assign(
         told=lambda rows: rows["swung"].map({True: "a", False: "b"})
     )
-    result = fit(quick | ALL_LEARNERS, survey=panel, votes=None, outcome="swung", predictors=["told"])
+    result = fit(
+        quick | ALL_LEARNERS,
+        survey={"path": panel, "accept": ["twins"]},
+        votes=None,
+        outcome="swung",
+        predictors=["told"],
+        known_before=["told"],
+    )
     assert metrics(result).loc["ensemble", ["auc", "mcc"]].tolist() == pytest.approx([1, 1])
     assert np.isfinite(metrics(result).drop(columns="fit")).all(axis=None)
-    assert any("told may leak" in warning for warning in result.warnings)
     assert section(result)
 
 

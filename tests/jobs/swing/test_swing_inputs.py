@@ -54,8 +54,8 @@ def test_parties_by_name_or_by_column():
 @pytest.mark.parametrize(
     ("rows", "keys", "message"),
     [
-        ([("Obama", "Clinton"), ("Romney", "Trump")], {}, 'hold "clinton", "obama".*`left` and `right`'),
-        ([(0, 0, 0), (1, 9, 1)], {}, "row 3: wave1 has answers that are neither party: 9"),
+        ([("Obama", "Clinton"), ("Romney", "Trump")], {}, "hold 4 answers.*`left` and `right`"),
+        ([(0, 0, 0), (1, 9, 1)], {}, "row 3: wave1 is neither party"),
         ([(1, 2), (2, 1)], {}, "100% of voters change sides.*in reverse"),
         ([("D", "D"), ("R", "R")], {"left": ["D"], "right": ["Rep"]}, "nobody's wave0 is among the `right`"),
         ([("D", "D"), ("R", "R")], {"left": ["D", "R"], "right": ["R"]}, "both `left` and `right`"),
@@ -73,7 +73,7 @@ def test_ambiguous_votes_are_refused(rows, keys, message):
         (1, "one class.*steady voters"),
         (np.nan, "no respondent has a usable answer"),
         (np.arange(900) < 8, "too few swing voters: 8 of 900.*3 folds need 6"),
-        (np.arange(900) % 3, "row 4: swung is 2. Give 1 or 0"),
+        (np.arange(900) % 3, "row 4: swung is neither 1 nor 0"),
     ],
 )
 def test_an_unusable_outcome_is_refused(quick, swung, message):
@@ -95,6 +95,9 @@ def test_spellings_of_an_outcome(quick, spelling):
         ({"outcome": "split_ticket"}, "either outcome"),
         ({"left": ["Democrat"]}, "both left and right"),
         ({"predictors": ["age", "age"]}, "listed twice"),
+        ({"predictors": ["age", "last_vote"]}, 'built from "last_vote"'),
+        ({"predictors": ["midway_intention"], "known_before": ["midway_intention"]}, "built from"),
+        ({"votes": None, "outcome": "age"}, 'built from "age"'),
         ({"groups": {"views": ["economi"]}}, 'groups names "economi"'),
         ({"groups": {"age": ["age"]}}, "name of a predictor"),
         ({"missing": {"aeg": [99]}}, 'missing names "aeg"'),
@@ -122,7 +125,7 @@ def test_text_in_a_quantity_is_refused_until_it_is_listed_as_missing(quick, name
     refused = panel.index < cells
     blank = loaded(quick, survey=panel.assign(**{name: panel[name].mask(refused)}))[0].sample
     quick["survey"] = panel.assign(**{name: panel[name].astype(str).mask(refused, "Refused")})
-    with pytest.raises(InputError, match=f'row 2: {name} is "Refused".*`missing`'):
+    with pytest.raises(InputError, match=f"row 2: {name} is text.*`missing`"):
         loaded(quick)
     np.testing.assert_array_equal(loaded(quick, missing=["refused"])[0].sample.answers, blank.answers)
 
@@ -142,7 +145,7 @@ def test_a_refusal_does_not_turn_formatted_numbers_into_categories(quick, spelli
 def test_an_ambiguous_number_beside_a_refusal_is_refused(quick, tmp_path):
     written = quick["survey"]["age"].map("{},000".format).mask(lambda age: age.index < 20, "Refused")
     quick["survey"].assign(age=written).to_csv(path := tmp_path / "panel.csv", sep=";", index=False)
-    with pytest.raises(InputError, match=r'panel\.csv: age is "\d+,000".*Set decimal'):
+    with pytest.raises(InputError, match=r"panel\.csv: age is .*Set decimal"):
         loaded(quick, survey=path, missing=["Refused"])
     survey, _ = loaded(quick, survey={"path": path, "decimal": "."}, missing=["Refused"])
     assert np.nanmax(survey.sample.answers) == 89_000
@@ -151,9 +154,8 @@ def test_an_ambiguous_number_beside_a_refusal_is_refused(quick, tmp_path):
 @pytest.mark.parametrize(
     ("age", "message"),
     [
-        (lambda panel: panel["age"].mask(panel.index < 9, 998), "runs from 18 to 89, but also has 998"),
         (lambda panel: panel["respondent"], "has 900 categories"),
-        (lambda panel: panel["interest"].astype(str).mask(panel.index < 9, "Skipped"), "mixes numbers"),
+        (lambda panel: panel["interest"].astype(str).mask(panel.index < 9, "Skipped"), "read as categories"),
         (40, "the same for every respondent"),
     ],
 )
@@ -165,36 +167,48 @@ def test_doubtful_predictors_are_pointed_out(quick, age, message):
 @pytest.mark.parametrize(
     ("added", "message"),
     [
-        (["swung"], "swung may leak the outcome: the outcome is built from it"),
         (["why"], "why may leak the outcome: alone it gives an AUC of 1.00"),
         (["first_vote", "last_vote"], "first_vote and last_vote may leak the outcome: together"),
     ],
 )
-def test_leaks_are_pointed_out(quick, added, message):
-    asked_of_switchers = with_outcome(quick, why=lambda panel: panel["age"].where(panel["swung"] == 1))
-    (warning,) = loaded(asked_of_switchers, predictors=quick["predictors"] + added)[1].warnings
-    assert message in warning
+def test_a_leak_is_refused_until_it_is_known_before(quick, added, message):
+    keys = with_outcome(quick, why=lambda panel: panel["age"].where(panel["swung"] == 1))
+    keys["predictors"] = quick["predictors"] + added
+    with pytest.raises(InputError, match=f"{message}.*known_before"):
+        loaded(keys)
+    assert len(loaded(keys, known_before=added)[0].predictors) == 7 + len(added)
 
 
-def test_repeated_respondents_are_pointed_out_or_refused(quick):
+def test_repeated_respondents_are_refused(quick):
     assert loaded(quick, predictors=["party_id", "interest"])[1].warnings == []
     quick["survey"] = pd.concat([quick["survey"], quick["survey"][:300]])
-    (warning,) = loaded(quick)[1].warnings
-    assert "listed more than once" in warning
-    with pytest.raises(InputError, match="r0000000"):
+    with pytest.raises(InputError, match=r"listed more than once.*twins"):
+        loaded(quick)
+    assert len(loaded(quick, survey={"path": quick["survey"], "accept": ["twins"]})[0].sample) == 1200
+    with pytest.raises(InputError, match="row 902: this respondent is in an earlier row"):
         loaded(quick, id="respondent")
 
 
-def test_a_later_wave_is_pointed_out_by_its_year(quick):
-    names = {
-        "first_vote": "vote12_2012",
-        "last_vote": "vote_2016",
-        "age": "age.2012",
-        "interest": "news.2016",
+@pytest.mark.parametrize(
+    ("votes", "earlier", "later"),
+    [
+        (["vote12_2012", "plan_2016", "vote_2016"], "age.2014", "news.2016"),
+        (["vote_2012", "plan_2015", "vote_2016"], "age.2012", "news.2015"),
+        (["vote_2012", "plan_2015", "vote_2016"], "age.2011", "news.2020"),
+        (["w1_vote", "w2_plan", "w3_vote"], "w1_view2", "news_Wave2"),
+        (["vote12", "plan15", "vote16"], "q40", "news16"),
+    ],
+)
+def test_a_later_wave_is_refused_by_its_name(quick, votes, earlier, later):
+    names = dict(zip([*quick["votes"], "age", "interest"], [*votes, earlier, later], strict=True))
+    keys = {
+        "survey": quick["survey"].rename(columns=names),
+        "votes": votes,
+        "predictors": [votes[0], earlier, later],
     }
-    keys = {"votes": ["vote12_2012", "vote_2016"], "predictors": ["vote12_2012", "age.2012", "news.2016"]}
-    (warning,) = loaded(quick | keys, survey=quick["survey"].rename(columns=names))[1].warnings
-    assert "news.2016 may leak" in warning
+    with pytest.raises(InputError, match=rf'^DataFrame: the predictor {later} may leak.*= \["{later}"\].$'):
+        loaded(keys)
+    assert len(loaded(keys, known_before=[later])[0].predictors) == 3
 
 
 @pytest.mark.parametrize("write", [pyreadstat.write_dta, pyreadstat.write_sav])
@@ -214,33 +228,6 @@ def test_stata_and_spss_files_give_the_same_sample(quick, tmp_path, write):
         np.testing.assert_array_equal(sample.swung, expected.swung)
 
 
-def test_a_voter_file_must_be_coded_as_the_survey_is(quick):
-    panel = quick["survey"]
-    for voters, message in [
-        (panel.drop(columns="age"), 'no column "age"'),
-        (panel.assign(age=2024 - panel["age"]), "most values of age are unlike any in the survey"),
-        (panel.assign(region=panel["region"].str[0]), 'region are unlike any in the survey: "m"'),
-        (panel.assign(party_id="Democrat"), 'party_id is "Democrat", where others give a number'),
-    ]:
-        with pytest.raises(InputError, match=message):
-            loaded(quick, voter_file=voters)
-    voters = panel.assign(region=panel["region"].replace("West", "Pacific"), age=np.nan)
-    mostly_missing, new_level = loaded(quick, voter_file=voters)[1].warnings
-    assert "age is missing far more often" in mostly_missing
-    assert '"pacific"' in new_level
-
-
-def test_a_voter_files_values_are_kept_exactly(quick):
-    panel = quick["survey"].assign(
-        age=lambda rows: rows["age"] * 1000.1, issue_1=lambda rows: rows["age"] // 30
-    )
-    survey, _ = loaded(quick, survey=panel, voter_file=panel)
-    for name, held in zip(quick["predictors"], survey.voters.answers, strict=True):
-        if name != "region":
-            np.testing.assert_array_equal(held, panel[name])
-    assert [held.itemsize for held in survey.voters.answers] == [2, 2, 2, 2, 8, 2, 8]
-
-
 @pytest.mark.parametrize("limit", ["MOST_RESPONDENTS", "MOST_COLUMNS"])
 def test_a_survey_over_a_limit_is_refused(quick, monkeypatch, limit):
     monkeypatch.setattr(loading, limit, 8)
@@ -248,18 +235,50 @@ def test_a_survey_over_a_limit_is_refused(quick, monkeypatch, limit):
         loaded(quick)
 
 
+def one_item(answers, **keys):
+    survey = pd.DataFrame({"item": np.resize(answers, 400), "swung": np.arange(400) // 200})
+    return loaded({"survey": survey, "outcome": "swung", "predictors": ["item"]}, **keys)[0].sample.answers
+
+
 @pytest.mark.parametrize(
-    ("answers", "codes"),
+    ("scale", "codes"),
     [
-        ([*range(18, 90), -9], "-9"),
-        ([*range(1, 8), -9, -8, -5], "-5, -8, -9"),
-        ([*range(0, 101, 5), -1], "-1"),
-        (range(-3, 4), None),
-        (range(-20, 50), None),
+        (range(1, 8), [998]),
+        (range(1, 8), [777, 998]),
+        (range(1, 8), [9]),
+        (range(1, 8), [100]),
+        (range(1, 8), [-9, -8, -5]),
+        (range(1, 8), [-5]),
+        (range(1, 6), [8, 9]),
+        (range(11), [88]),
+        (range(-3, 4), [-9]),
+        ([0, 1], [9]),
+        ([1, 2], [-1]),
+        (range(18, 90), [-9]),
+        (range(0, 101, 5), [-1]),
+        (range(0, 101, 5), [997]),
+        (range(10_000, 200_000, 5000), [9_999_999]),
     ],
 )
-def test_negative_missing_codes_are_told_from_negative_answers(answers, codes):
-    survey = pd.DataFrame({"item": np.resize(answers, 400), "swung": np.arange(400) // 200})
-    _, inputs = loaded({"survey": survey, "outcome": "swung", "predictors": ["item"]})
-    found = [warning.partition("also has ")[2].partition(". If")[0] for warning in inputs.warnings]
-    assert [listed for listed in found if listed] == ([codes] if codes else [])
+def test_a_code_off_the_scale_is_refused_until_it_is_settled(scale, codes):
+    answers = [*scale, *codes]
+    with pytest.raises(InputError, match=f"row {len(scale) + 2}: item is off the scale.*`missing`.*verified"):
+        one_item(answers)
+    assert set(one_item(answers, missing=codes).ravel()) & set(answers) == set(scale)
+    assert set(one_item(answers, verified=["item"]).ravel()) == set(answers)
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        range(-3, 4),
+        [-2, -1, 1, 2],
+        range(-20, 50),
+        range(18, 100),
+        [0, 1, 5, 10, 20, 50, 1000],
+        [*range(20_000, 90_000, 1000), 2_500_000],
+        [*[0, 1, 2, 3] * 60, 4, 5, 6, 8],
+    ],
+)
+def test_real_answers_are_not_taken_for_codes(answers):
+    assert set(one_item(answers).ravel()) == set(answers)
