@@ -9,6 +9,7 @@ from electorate.jobs.demographics.formulas import net_terms, terms
 from electorate.jobs.demographics.layout import present
 from electorate.jobs.demographics.settings import MAX_GROUPS, GroupSource
 from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import examples, nearest, quoted
 from electorate.jobs.inputs.reader import Inputs, reject, require_unique
 
@@ -24,8 +25,9 @@ def _combined(counts: pd.DataFrame, formulas: Mapping[str, str]) -> pd.DataFrame
         group: sum(counts[name] * times for name, times in terms(formula).items())
         for group, formula in formulas.items()
     }
-    # Differences of fractional counts can miss zero by a rounding error.
-    return pd.DataFrame(groups).round(6)
+    people = pd.DataFrame(groups).round(6)
+    # Differences of rounded counts can miss zero by part of a person.
+    return people.mask(people.gt(-0.5) & people.lt(0), 0.0)
 
 
 def _one_row_each(rows: pd.DataFrame, key: list[str], wanted: Iterable[str]) -> pd.DataFrame:
@@ -76,12 +78,14 @@ def read_population(inputs: Inputs, source: GroupSource) -> tuple[pd.DataFrame, 
             "Check which column is the group, or combine them with `groups`."
         )
     counts = rows.pivot(index="unit", columns="group", values="population")
+    # A lost row would hand its people's votes to the unit's other groups.
     if (absent := counts.isna()).any(axis=None):
         group = absent.sum().idxmax()
-        inputs.warn(
-            f"{absent.to_numpy().sum():,} pairs of unit and group have no row in the population table, and "
-            f'count as no people; for example "{group}" in unit "{absent[group].idxmax()}".'
+        problem = (
+            f"{rows[FILE].iloc[0]}: a row is missing for group {quoted(group)} in unit "
+            f"{examples(counts.index[absent[group]])}, and would count as no people."
         )
+        refuse_unless_accepted(inputs, source, "zeros", problem, "Add the missing rows.")
     return rows, _combined(counts.fillna(0.0), source.groups)
 
 

@@ -6,13 +6,16 @@ from math import comb
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.context import Context
 from electorate.jobs.demographics.estimate import Fitted, resampled_support
+from electorate.jobs.demographics.identification import bounds_only
+from electorate.jobs.demographics.regression import regress
 from electorate.jobs.inputs.ids import respelt
-from electorate.jobs.intervals import interval
-from electorate.kernels.arrays import Floats
+from electorate.jobs.intervals import TAILS, interval
+from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.demographics import Blocks
 
 Tables = Mapping[str, pd.DataFrame]
@@ -51,10 +54,19 @@ def split(before: list[Floats], after: list[Floats]) -> Floats:
     return effects
 
 
-def _votes(tables: Tables, groups: pd.Index) -> Blocks:
+def _votes(tables: Tables, groups: pd.Index) -> tuple[Floats, Floats]:
     voters = tables["unit_groups"].pivot(index="group", columns="unit", values="two_party_voters")
     units = tables["units"]
-    return Blocks.of(voters.loc[groups, units["unit"]].to_numpy(), units["dem_votes"].to_numpy())
+    return voters.loc[groups, units["unit"]].to_numpy(), units["dem_votes"].to_numpy()
+
+
+def _regression_interval(votes: list[tuple[Floats, Floats]], places: list[Integers]) -> Floats:
+    """Of each group's change, with a jackknife that leaves a unit out of both elections at once."""
+    old, new = (regress(*election) for election in votes)
+    moved = np.zeros((len(new.support), 1 + max(map(np.max, places))))
+    moved[:, places[1]] += new.jackknife
+    moved[:, places[0]] -= old.jackknife
+    return np.asarray(new.support - old.support + np.outer(ndtri(TAILS), np.linalg.norm(moved, axis=1)))
 
 
 def change_tables(context: Context, previous: str, tables: Tables, replicates: int) -> Tables:
@@ -71,12 +83,17 @@ def change_tables(context: Context, previous: str, tables: Tables, replicates: i
 
     # A unit leans the same way in both elections, so it is drawn for both or for neither.
     new_ids = tables["units"]["unit"]
-    places, _ = pd.factorize(pd.concat([new_ids, respelt(earlier["units"]["unit"], new_ids)]))
+    codes, _ = pd.factorize(pd.concat([new_ids, respelt(earlier["units"]["unit"], new_ids)]))
+    places = [codes[len(new_ids) :], codes[: len(new_ids)]]
+    votes = [_votes(earlier, new.index), _votes(tables, new.index)]
     elections = [
-        Fitted(_votes(earlier, new.index), places[len(new_ids) :], old_support),
-        Fitted(_votes(tables, new.index), places[: len(new_ids)], new_support),
+        Fitted(Blocks.of(*votes[0]), places[0], old_support),
+        Fitted(Blocks.of(*votes[1]), places[1], new_support),
     ]
-    old_draws, new_draws = resampled_support(context, replicates, elections)
+    old_draws, new_draws = (
+        draws.clip(groups["bound_low"].to_numpy(), groups["bound_high"].to_numpy())
+        for draws, groups in zip(resampled_support(context, replicates, elections), (old, new), strict=True)
+    )
 
     actual = tables["summary"]["dem_share"].item() - earlier["summary"]["dem_share"].item()
     effects = split(_factors(old, old_support), _factors(new, new_support))
@@ -85,7 +102,10 @@ def change_tables(context: Context, previous: str, tables: Tables, replicates: i
     low, high = interval(drawn)
     causes = pd.DataFrame({"cause": CAUSES, "change": by_cause, "low": low, "high": high})
     rest = pd.DataFrame({"cause": ["unexplained", "total"], "change": [actual - by_cause.sum(), actual]})
-    low, high = interval(new_draws - old_draws)
+    ends = np.vstack([interval(new_draws - old_draws), _regression_interval(votes, places)])
+    bounds = np.array([new["bound_low"] - old["bound_high"], new["bound_high"] - old["bound_low"]])
+    span = np.clip([ends.min(axis=0), ends.max(axis=0)], *bounds)
+    low, high = np.where(bounds_only(old) | bounds_only(new), bounds, span)
     by_group = {
         "group": new.index,
         "previous_support": old_support,

@@ -70,7 +70,9 @@ def fit(election: Election, settings: Settings, context: Context) -> Result:
     return Result(
         tables,
         findings=findings(tables),
-        estimates={f"support of {name}": float(share) for name, share in zip(names, support, strict=True)},
+        estimates={
+            f"support of {name}": float(share) for name, share in zip(names, groups["support"], strict=True)
+        },
         diagnostics=diagnostics,
         converged=not failures,
         warnings=[*failures, *identification.cautions(groups)],

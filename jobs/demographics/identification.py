@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.demographics.regression import Regression
 from electorate.jobs.demographics.votes import Votes
 from electorate.kernels.arrays import Floats
 
 # Above this, under a tenth of a group's share is its own, and not a mix of the other groups' shares.
 MAX_INFLATION = 100
 MIN_EFFECTIVE_UNITS = 10
+_BOUNDS_SLACK = 0.005
 
 
 def duncan_davis_bounds(votes: Votes) -> tuple[Floats, Floats]:
@@ -21,14 +21,27 @@ def duncan_davis_bounds(votes: Votes) -> tuple[Floats, Floats]:
     return np.minimum(least, greatest) / everyone, greatest / everyone
 
 
-def headline_interval(resampled: tuple[Floats, Floats], regression: Regression) -> tuple[Floats, Floats]:
-    """The resampled interval, stretched over the regression's for each group that the units can separate."""
-    low, high = resampled
-    separable = regression.variance_inflation <= MAX_INFLATION
-    return (
-        np.where(separable, np.minimum(low, regression.low), low),
-        np.where(separable, np.maximum(high, regression.high), high),
+def _beyond_bounds(groups: pd.DataFrame) -> "pd.Series[bool]":
+    # A `previous` fit from the first release has the likelihood's own estimate in `support`.
+    best = groups.get("likelihood_support", groups["support"])
+    return (best - best.clip(groups["bound_low"], groups["bound_high"])).abs() > _BOUNDS_SLACK
+
+
+def bounds_only(groups: pd.DataFrame) -> "pd.Series[bool]":
+    """The groups about which resampling and regression cannot be trusted."""
+    few = groups["effective_units"] < MIN_EFFECTIVE_UNITS
+    return few | (groups["variance_inflation"] > MAX_INFLATION) | _beyond_bounds(groups)
+
+
+def headline_interval(groups: pd.DataFrame) -> tuple[Floats, Floats]:
+    """The span of the bootstrap's and the regression's intervals, inside the bounds."""
+    bounds = groups[["bound_low", "bound_high"]].to_numpy().T
+    span = (
+        groups[["bootstrap_low", "regression_low"]].min(axis=1),
+        groups[["bootstrap_high", "regression_high"]].max(axis=1),
     )
+    low, high = np.where(bounds_only(groups), bounds, np.clip(span, *bounds))
+    return low, high
 
 
 def effective_units(votes: Votes) -> Floats:
@@ -38,18 +51,15 @@ def effective_units(votes: Votes) -> Floats:
 
 
 def cautions(groups: pd.DataFrame) -> list[str]:
-    """A warning for each way in which the `groups` table should not be taken at face value."""
-    outside = (groups["support"] < groups["bound_low"] - 0.005) | (
-        groups["support"] > groups["bound_high"] + 0.005
-    )
+    """Why some intervals of the `groups` table are wide."""
     checks = {
         "These groups are too collinear to separate: {}. Their shares rise and fall together across units, "
-        "so the gaps between them come mostly from the model's form, and their intervals are too narrow. "
-        "Merge similar groups, or use smaller units.": groups["variance_inflation"] > MAX_INFLATION,
-        f"These groups live in effectively fewer than {MIN_EFFECTIVE_UNITS} units, so resampling units "
-        "understates their uncertainty: {}.": groups["effective_units"] < MIN_EFFECTIVE_UNITS,
-        "Support lies outside the Duncan-Davis bounds for: {}. Groups do not vote alike in every unit, as "
-        "the model assumes; trust the bounds.": outside,
+        "so their estimates come mostly from the model's form, and their intervals are the Duncan-Davis "
+        "bounds. Merge similar groups, or use smaller units.": groups["variance_inflation"] > MAX_INFLATION,
+        f"These groups live in effectively fewer than {MIN_EFFECTIVE_UNITS} units, so their intervals are "
+        "the Duncan-Davis bounds: {}.": groups["effective_units"] < MIN_EFFECTIVE_UNITS,
+        "These groups cannot have voted alike in every unit, so their support is the nearest that the "
+        "Duncan-Davis bounds allow, and their intervals are those bounds: {}.": _beyond_bounds(groups),
     }
     return [
         sentence.format(", ".join(groups["group"][failed]))

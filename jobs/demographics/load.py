@@ -11,14 +11,21 @@ from electorate.jobs.demographics.returns import read_results
 from electorate.jobs.demographics.settings import Settings
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.ids import loosely, respelt
+from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import examples, quoted
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.source import Source
 from electorate.jobs.wording import counted
 
 _USABLE, _UNCONTESTED = "", "uncontested"
 _NO_RESULTS, _NO_POPULATION = "no results for this unit", "no population for this unit"
 _TOTAL, _NEGATIVE = "the total of the other units", "a group comes out below zero"
-_TOO_MANY_VOTES = "more votes than people"
+_NO_PEOPLE, _TOO_MANY_VOTES = "no people", "more votes than people"
+_FAULTS = (_NO_POPULATION, _NEGATIVE, _NO_PEOPLE, _TOO_MANY_VOTES)
+# The share of the votes that may lie in faulty units.
+_MOST_LOST = 0.02
+# Groups that were worked out from rounded shares may add up to this much less than everyone.
+_ROUNDING = 0.02
 
 
 @dataclass(frozen=True)
@@ -43,30 +50,45 @@ def _reasons(people: pd.DataFrame, votes: pd.DataFrame) -> pd.Series:
     population, total = people.sum(axis=1), votes["total_votes"]
     matched = people.notna().all(axis=1) & total.notna()
     sums = np.isclose(2 * total, total[matched].sum()) & np.isclose(2 * population, population[matched].sum())
+    sums |= ~matched & np.isclose(2 * total, total.sum())
     problems = {
         _NO_RESULTS: total.isna(),
-        _NO_POPULATION: people.isna().any(axis=1),
         _TOTAL: sums & (matched.sum() > 2),
+        _NO_POPULATION: people.isna().any(axis=1),
         _NEGATIVE: (people < 0).any(axis=1),
-        "no people": population == 0,
+        _NO_PEOPLE: population == 0,
         _UNCONTESTED: ~votes["contested"].eq(True),
         "no votes": votes["dem_votes"] + votes["rep_votes"] == 0,
-        _TOO_MANY_VOTES: total > population * (1 + 1e-9),
+        _TOO_MANY_VOTES: total * (1 - _ROUNDING) > population,
     }
     return pd.Series(np.select(list(problems.values()), list(problems), _USABLE), people.index)
+
+
+def _causes(reasons: pd.Series) -> str:
+    return "".join(
+        f" Excluded {examples(units)}: {reason}." for reason, units in reasons.groupby(reasons).groups.items()
+    )
 
 
 def _require_enough_units(reasons: pd.Series, groups: int, file: str) -> None:
     usable = reasons == _USABLE
     if usable.sum() <= groups:
-        causes = "".join(
-            f" Excluded {examples(units)}: {reason}."
-            for reason, units in reasons[~usable].groupby(reasons).groups.items()
-        )
         raise InputError(
             f"{file}: {usable.sum()} of {len(reasons):,} units are usable, which is too few."
-            f"{causes} Give more units than groups, with the same ids in both tables and counts of people."
+            f"{_causes(reasons[~usable])} Give more units than groups, with the same ids in both tables and "
+            "counts of people."
         )
+
+
+def _require_few_faults(
+    inputs: Inputs, source: Source, reasons: pd.Series, votes: pd.DataFrame, file: str
+) -> None:
+    """Faulty units are seldom typical ones, so the rest cannot stand for them."""
+    faulty = reasons.isin(_FAULTS) & votes["contested"].eq(True)
+    lost, kept = (votes["total_votes"][units].sum() for units in (faulty, reasons == _USABLE))
+    if (share := lost / (lost + kept)) > _MOST_LOST:
+        problem = f"{file}: {share:.1%} of the votes are in units whose population is unusable."
+        refuse_unless_accepted(inputs, source, "gaps", problem + _causes(reasons[faulty]), "Correct them.")
 
 
 def _rows_of(group: str, rows: pd.DataFrame) -> pd.Series:
@@ -99,7 +121,8 @@ def _exclude_units(inputs: Inputs, reasons: pd.Series, *tables: pd.DataFrame) ->
 def load(settings: Settings, inputs: Inputs) -> Election:
     result_rows, votes = read_results(inputs, settings.results, settings.keep_unanimous)
     population_rows, people = read_population(inputs, settings.population)
-    _reject_total_group(people, population_rows[FILE].iloc[0])
+    population_file = population_rows[FILE].iloc[0]
+    _reject_total_group(people, population_file)
 
     spelling = respelt(people.index.to_series(), votes.index.to_series())
     population_rows = population_rows.assign(unit=population_rows["unit"].map(spelling))
@@ -111,6 +134,7 @@ def load(settings: Settings, inputs: Inputs) -> Election:
     usable = reasons == _USABLE
     peopled = people[usable].sum() > 0
     _require_enough_units(reasons, peopled.sum(), result_rows[FILE].iloc[0])
+    _require_few_faults(inputs, settings.population, reasons, votes, population_file)
     _exclude_units(inputs, reasons, result_rows, population_rows)
     for group in peopled.index[~peopled]:
         unused = _rows_of(group, population_rows) & population_rows["unit"].map(usable)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from electorate.jobs.demographics.votes import Votes
 from electorate.jobs.intervals import TAILS
 from electorate.kernels.arrays import Floats
 
@@ -19,20 +18,22 @@ class Regression(NamedTuple):
     """`support` may leave [0, 1]; its 90% interval is cut to it.
 
     `variance_inflation` is 1 / (1 − R²) of each group's voters on the other groups', and at most about 10¹².
-    R² is uncentred, since the groups' shares add up to the constant.
+    R² is uncentred, since the groups' shares add up to the constant. `jackknife` is (groups, units): how
+    far leaving each unit out moves `support`.
     """
 
     support: Floats
     low: Floats
     high: Floats
     variance_inflation: Floats
+    jackknife: Floats
 
 
-def regress(votes: Votes) -> Regression:
+def regress(voters: Floats, dem_votes: Floats) -> Regression:
     """Least squares of units' shares, weighted by their votes, with a jackknife over the units (HC3)."""
-    groups, units = votes.two_party.shape
-    scale = np.sqrt(votes.two_party.sum(axis=0))
-    design, outcome = votes.two_party / scale, votes.dem_votes / scale
+    groups, units = voters.shape
+    scale = np.sqrt(voters.sum(axis=0))
+    design, outcome = voters / scale, dem_votes / scale
     lengths = np.linalg.norm(design, axis=1, keepdims=True)
     normalised = design / lengths
     inverse = np.linalg.inv(normalised @ normalised.T + 1e-12 * np.eye(groups))
@@ -40,6 +41,7 @@ def regress(votes: Votes) -> Regression:
     support = influence @ outcome
     leverage = (influence * design).sum(axis=0)
     left_out_residual = (outcome - support @ design) / np.maximum(1 - leverage, 1e-12)
-    error = np.linalg.norm(influence * left_out_residual, axis=1)
+    jackknife = influence * left_out_residual
+    error = np.linalg.norm(jackknife, axis=1)
     low, high = (support + np.outer(stdtrit(units - groups, TAILS), error)).clip(0, 1)
-    return Regression(support, low, high, np.diag(inverse))
+    return Regression(support, low, high, np.diag(inverse), jackknife)

@@ -17,7 +17,9 @@ _CONTEST = (Column("unit"), Column("year", required=False, blanks=True))
 _PARTIES = {"dem_votes": DEMOCRATIC, "rep_votes": REPUBLICAN}
 
 
-def read_results(inputs: Inputs, source: Source, keep_unanimous: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+def read_results(
+    inputs: Inputs, source: Source, keep_unanimous: bool | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows that were read, and each unit's dem_votes, rep_votes, total_votes and `contested`."""
     layout = present(inputs, source, "unit", "candidatevotes", "party", *_PARTIES)
     if "candidatevotes" in layout:
@@ -34,15 +36,16 @@ def read_results(inputs: Inputs, source: Source, keep_unanimous: bool) -> tuple[
     require_unique(rows, ["unit"])
     votes = rows.reindex(columns=[*_PARTIES, "total_votes"])
     two_party = votes[list(_PARTIES)].sum(axis=1)
-    require_counts(inputs, rows[FILE].iloc[0], "unit", votes[list(_PARTIES)], two_party)
+    require_counts(inputs, rows[FILE].iloc[0], "unit", votes[list(_PARTIES)], two_party, source)
     if (short := votes["total_votes"] < two_party * (1 - 1e-6)).any():
         reject(rows[short], "total_votes is less than dem_votes plus rep_votes. Correct it, or empty it.")
     both_ran = votes[list(_PARTIES)].notna().all(axis=1)
     both_scored = (votes[list(_PARTIES)] > 0).all(axis=1)
-    if not keep_unanimous and (unanimous := (both_ran & ~both_scored & (two_party > 0)).sum()):
-        inputs.warn(
-            f"One party has 0 votes in {unanimous:,} of the units, which were excluded as uncontested. If "
-            "both parties were on the ballot there, set keep_unanimous = true."
+    if keep_unanimous is None and (unanimous := both_ran & ~both_scored & (two_party > 0)).any():
+        reject(
+            rows[unanimous],
+            "one party has 0 votes. Set keep_unanimous = true if both were on the ballot, as in one race's "
+            "precincts, or keep_unanimous = false to leave such units out as uncontested.",
         )
     if len(unfilled := rows["unit"][~both_ran]):
         inputs.warn(

@@ -41,8 +41,8 @@ class Settings(FitSettings):
         None, description="National turnout: group, turnout. Without it, a unit's groups vote at one rate."
     )
     previous: str | None = Field(None, description="An earlier demographics fit, to explain the change from.")
-    keep_unanimous: bool = Field(
-        False, description="Keep units where one party got no votes, since both were on every ballot."
+    keep_unanimous: bool | None = Field(
+        None, description="Where a party has 0 votes: true if it was on the ballot, false if it was not."
     )
     restarts: int = Field(20, ge=1, le=10_000, description="Starts of the search for the best fit.")
     bootstrap: int = Field(1000, ge=20, le=100_000, description="Resamples of the units, for the intervals.")

@@ -13,16 +13,13 @@ from electorate.kernels.demographics import MARGIN, Blocks, gradient_and_informa
 
 
 def groups_table(election: Election, votes: Votes, support: Floats, draws: Floats) -> pd.DataFrame:
-    resampled, regression = interval(draws), regress(votes)
-    low, high = identification.headline_interval(resampled, regression)
+    resampled, regression = interval(draws), regress(votes.two_party, votes.dem_votes)
     bound_low, bound_high = identification.duncan_davis_bounds(votes)
     population, all_voters = election.people.sum().to_numpy(), votes.all_voters.sum(axis=1)
-    return pd.DataFrame(
+    groups = pd.DataFrame(
         {
             "group": election.people.columns,
-            "support": support,
-            "low": low,
-            "high": high,
+            "support": support.clip(bound_low, bound_high),
             "bound_low": bound_low,
             "bound_high": bound_high,
             "population": population,
@@ -33,6 +30,7 @@ def groups_table(election: Election, votes: Votes, support: Floats, draws: Float
             "turnout": all_voters / population,
             "variance_inflation": regression.variance_inflation,
             "effective_units": identification.effective_units(votes),
+            "likelihood_support": support,
             "bootstrap_low": resampled[0],
             "bootstrap_high": resampled[1],
             "regression_support": regression.support,
@@ -40,6 +38,10 @@ def groups_table(election: Election, votes: Votes, support: Floats, draws: Float
             "regression_high": regression.high,
         }
     )
+    low, high = identification.headline_interval(groups)
+    groups.insert(2, "low", low)
+    groups.insert(3, "high", high)
+    return groups
 
 
 def units_table(election: Election, votes: Votes, support: Floats) -> pd.DataFrame:

@@ -22,5 +22,7 @@ def votes_of(election: Election) -> Votes:
     people = np.array(election.people.T, float, order="C")
     turnout = np.full(len(people), 0.5) if election.turnout is None else np.array(election.turnout, float)
     dem, rep, total = (np.array(election.votes[name]) for name in ("dem_votes", "rep_votes", "total_votes"))
-    voters = adjusted_voters(people, turnout, np.minimum(total, people.sum(axis=0)))
+    # Rounding can leave a unit a little short of its votes.
+    counted = np.minimum(total, people.sum(axis=0))
+    voters = adjusted_voters(people, turnout, counted) * (total / counted)
     return Votes(voters, voters * (dem + rep) / total, dem)

@@ -118,6 +118,7 @@ def test_only_the_collinear_groups_are_named(wobble):
     dem_votes = 0.3 * men + 0.6 * women + 0.7 * others + random.normal(0, 40, 80)
     result = quick(**wide({"men": men, "women": women, "others": others}, dem_votes))
     assert any("too collinear to separate: men, women." in warning for warning in result.warnings)
+    assert pd.Series([0.3, 0.6]).between(*(result["groups"][end][:2] for end in ("low", "high"))).all()
     others = result["groups"].iloc[2]
     assert 0.6 < others["low"] < others["high"] < 0.8
 
@@ -126,8 +127,43 @@ def test_a_group_in_one_unit_gets_a_wide_interval():
     random = np.random.default_rng(0)
     many, few = np.full(40, 1000), np.eye(40)[0] * 1000
     result = quick(**wide({"many": many, "few": few}, random.binomial(many, 0.4) + 0.7 * few))
-    assert result["groups"].eval("high - low").iloc[1] > 0.4
+    few = result["groups"].iloc[1]
+    assert (few["low"], few["high"]) == (few["bound_low"], few["bound_high"])
     assert any("fewer than 10 units" in warning and "few." in warning for warning in result.warnings)
+
+
+def test_support_stays_within_what_the_votes_allow():
+    # Group a must be Republican where it is most of a unit, and Democratic where it is not.
+    a = np.repeat([950, 400, 0], 20)
+    dem_votes = np.repeat([200, 950, 100], 20)
+    group = quick(**wide({"a": a, "b": 1000 - a}, dem_votes))["groups"].iloc[0]
+    least, most = np.array([150 + 350, 200 + 400]) / (950 + 400)
+    assert not least < group["likelihood_support"] < most
+    assert (group["low"], group["high"]) == pytest.approx((least, most))
+    assert group["low"] <= group["support"] <= group["high"]
+
+
+@pytest.mark.parametrize("digits", [7, 2])
+def test_groups_from_rounded_shares_keep_every_unit(digits):
+    random = np.random.default_rng(0)
+    shares, size = random.dirichlet([1, 1, 1], 40), random.integers(500, 1500, 40)
+    dem_votes = np.rint(shares @ [0.3, 0.5, 0.8] * size)
+    keys = wide(dict(zip("abc", shares.round(digits).T * size, strict=True)), dem_votes)
+    result = quick(**keys | {"results": keys["results"].assign(rep_votes=size - dem_votes)})
+    assert len(result["units"]) == 40
+    np.testing.assert_allclose(result["groups"]["support"], [0.3, 0.5, 0.8], atol=0.005)
+
+
+def test_absent_rows_are_zeros_only_where_the_plan_says_so():
+    keys = simulate(SUPPORT, units=40)
+    people = keys["population"]
+    people.loc[:30:3, "population"] = 0
+    sparse = people[people["population"] > 0]
+    keys["results"].loc[:10, ["dem_votes", "rep_votes"]] //= 10
+    with pytest.raises(InputError, match='a row is missing for group "Graduates"'):
+        quick(**keys | {"population": sparse})
+    accepted = quick(**keys | {"population": {"path": sparse, "accept": ["zeros"]}})
+    pd.testing.assert_frame_equal(accepted["groups"], quick(**keys)["groups"])
 
 
 def test_tables_depend_on_neither_workers_nor_row_order(client):
@@ -164,7 +200,7 @@ def test_a_planted_change_goes_to_its_cause(cause, moved):
 def test_uncontested_units_are_no_change_in_population():
     keys = simulate(SUPPORT, units=400, local_lean=0)
     keys["results"].loc[keys["results"].eval("dem_votes > 1.3 * rep_votes"), "rep_votes"] = 0
-    change = change_to(keys)["change"].set_index("cause")["change"]
+    change = change_to(keys | {"keep_unanimous": False})["change"].set_index("cause")["change"]
     assert change["population"] == pytest.approx(0, abs=1e-12)
     assert change["coverage"] == pytest.approx(change["total"], abs=0.003)
     assert change["total"] < -0.01
@@ -173,6 +209,20 @@ def test_uncontested_units_are_no_change_in_population():
 def test_lasting_leans_cancel_in_the_change():
     result = change_to(simulate(SUPPORT, election=1), simulate(SUPPORT))
     assert (result["group_change"].eval("high - low") < result["groups"].eval("high - low") / 2).all()
+
+
+def test_intervals_hold_the_change_where_the_likelihood_is_biased():
+    later = (0.5, 0.45, 0.65)
+    truth = pd.Series(mean_support(later, 0.5) - mean_support(SUPPORT, 0.5), GROUPS)
+    groups = pd.concat(
+        change_to(
+            simulate(later, local_lean=0.5, seed=seed, election=1),
+            simulate(SUPPORT, local_lean=0.5, seed=seed),
+        )["group_change"]
+        for seed in range(6)
+    )
+    assert groups["group"].map(truth).between(groups["low"], groups["high"]).mean() > 0.7
+    assert groups.eval("high - low").mean() < 0.06
 
 
 def test_split_averages_every_order():

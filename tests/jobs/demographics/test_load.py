@@ -69,14 +69,15 @@ def test_columns_and_keys_give_the_same_groups():
         (["4,a,50", "4,b,50"], ["4,60,0,60"], "uncontested"),
         (["4,a,50", "4,b,50"], ["4,,60,"], "uncontested"),
         (["4,a,0", "4,b,0"], ["4,5,5,10"], "no people"),
-        (["4,a,50", "4,b,50"], ["4,40,40,101"], "more votes than people"),
+        (["4,a,50", "4,b,50"], ["4,40,40,105"], "more votes than people"),
         (["4,a,50", "4,b,50"], [], "no results for this unit"),
         ([], ["4,40,40,80"], "no population for this unit"),
         (["4,a,200", "4,b,215"], ["4,95,110,210"], "the total of the other units"),
     ],
 )
 def test_every_row_of_an_unusable_unit_is_excluded(people, votes, reason):
-    election, inputs = loaded(population=population(*people), results=results(*votes))
+    source = {"path": population(*people), "accept": ["gaps"]}
+    election, inputs = loaded(population=source, results=results(*votes), keep_unanimous=False)
     assert list(election.people.index) == ["1", "2", "3"]
     assert inputs.excluded()[["unit", "reason"]].to_numpy().tolist() == [["4", reason]] * len(people + votes)
 
@@ -84,9 +85,14 @@ def test_every_row_of_an_unusable_unit_is_excluded(people, votes, reason):
 def test_a_negative_difference_excludes_its_unit():
     wide = table("unit,all,b", "1,150,50", "2,120,90", "3,145,75", "4,90,91")
     groups = {"a": "all - b", "b": "b"}
-    election, inputs = loaded(population={"path": wide, "groups": groups}, results=results("4,9,9,"))
+    election, inputs = loaded(population={"path": wide, "groups": groups}, results=results("4,2,2,"))
     assert "4" not in election.people.index
     assert "below zero" in inputs.warnings[0]
+
+
+def test_a_total_row_in_the_results_alone_is_no_lost_unit():
+    _, inputs = loaded(results=results("All,95,110,210"))
+    assert inputs.excluded()["reason"].tolist() == ["the total of the other units"]
 
 
 def test_unanimous_and_full_units_can_be_kept():
@@ -109,10 +115,9 @@ def test_a_group_is_the_same_in_any_case():
     assert election.turnout.to_dict() == {"a": 0.5, "b": 0.4}
 
 
-def test_absent_rows_and_empty_groups_are_reported():
-    election, inputs = loaded(population=population("1,c,0"))
+def test_an_empty_group_is_reported():
+    election, inputs = loaded(population={"path": population("1,c,0"), "accept": ["zeros"]})
     assert list(election.people.columns) == ["a", "b"]
-    assert "2 pairs of unit and group have no row" in inputs.warnings[0]
     assert 'Group "c" has no people' in inputs.warnings[1]
     assert list(inputs.excluded()["source_row"]) == [8]
 
@@ -142,6 +147,10 @@ def test_forms_of_turnout(turnout):
         ({"population": {"path": population(), "groups": {"x": "a-b"}}}, 'no row has the group "a-b"'),
         ({"population": population().assign(population=0.5)}, "0 of 3 units.*more votes than people"),
         ({"results": results().assign(unit=["x", "y", "z"])}, "no population for this unit"),
+        ({"population": population().drop(3)}, 'missing for group "b" in unit "2".*"zeros"'),
+        ({"population": {"path": population().drop(3), "groups": {"x": "a + b"}}}, 'missing for group "b"'),
+        ({"results": results("4,40,40,80")}, '27.6% of the votes.*"4": no population.*"gaps"'),
+        ({"results": results("4,0,10,")}, "row 5: one party has 0 votes. Set keep_unanimous"),
         ({"results": results("4,10,10,15")}, "row 5: total_votes is less"),
         ({"turnout": table("group,turnout", "a,0.6")}, 'no row has the group "b"'),
         ({"turnout": table("group,turnout", "a,0.6", "b,25")}, "row 3: turnout is 25"),
@@ -227,6 +236,8 @@ def test_a_nominees_lines_are_joined_however_the_name_is_punctuated():
 def test_shares_of_the_vote_are_refused(rows):
     with pytest.raises(InputError, match="Give counts of votes, not shares"):
         loaded(results=table("unit,dem_votes,rep_votes", *rows))
+    election, _ = loaded(results={"path": table("unit,dem_votes,rep_votes", *rows), "accept": ["counts"]})
+    assert len(election.votes) == 3
 
 
 def test_a_column_for_each_group_needs_groups():
