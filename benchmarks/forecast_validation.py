@@ -34,6 +34,8 @@ def pooled(state, years):
         for kind, office in (("house", "house"), ("alt", STATEWIDE[year]))
     ]
     past = [contest for contest in past if contest["path"].exists()]
+    # Its rows are misaligned, which a fit to one year has no third contest to show.
+    past = [contest for contest in past if contest["path"].name != "precline_ny_alt_2010.csv"]
     seen = pd.concat(
         pd.read_csv(contest["path"], dtype=str).geoid for contest in past if contest["office"] == "house"
     )
@@ -116,11 +118,17 @@ def scored(title, changes):
     print(f"{title}: {', without Texas 24: '.join(cells)}", flush=True)
 
 
+def house_only(keys):
+    """Districts that were uncontested then have no past, and are not scored."""
+    past = [one for one in keys.past if one.office == "house"]
+    return {"past": past, "next": keys.next.model_copy(update={"accept": ["ids"]})}
+
+
 def variants():
     national = pd.read_csv(DATA / "polls/house_national_results_2006_2016.csv").set_index("cycle")
     true_swing = (national.dem_vote / (national.dem_vote + national.rep_vote)).sort_index().diff()
     scored("match_incumbents", lambda _: {"match_incumbents": True})
-    scored("House contests only", lambda keys: {"past": [one for one in keys.past if one.office == "house"]})
+    scored("House contests only", house_only)
     scored("No polls", lambda _: {"polls": None})
     scored("The true swing", lambda keys: {"polls": None, "swing": true_swing[keys.next_year]})
     with patch.object(races, "MIDPOINT_REACH", 1e9):

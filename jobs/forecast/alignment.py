@@ -36,17 +36,12 @@ def _dissent(contest: Contest, others: dict[Contest, float]) -> tuple[float, int
     return sum(near) / max(len(near), 1), sum(correlation < _WEAK for correlation in others.values())
 
 
-def aligned(
-    tables: dict[Contest, pd.DataFrame], office: str | None, inputs: Inputs
-) -> dict[Contest, pd.DataFrame]:
-    """The contests without those that most others disagree with, dropped one at a time, the worst first.
-
-    Where only two disagree, the forecast's own office stays: misaligned rows leave its totals right.
-    """
+def aligned(tables: dict[Contest, pd.DataFrame], inputs: Inputs) -> dict[Contest, pd.DataFrame]:
+    """The contests without those that most others disagree with, dropped one at a time, the worst first."""
     correlations, kept = _correlations(tables), dict(tables)
     while True:
         dissent = {one: _dissent(one, correlations[one]) for one in kept}
-        worst = max(kept, key=lambda one: (dissent[one], one[1] != office, -one[0]))
+        worst = max(kept, key=lambda one: (dissent[one], -one[0]))
         if dissent[worst][0] <= 0.5:
             return kept
         table = kept.pop(worst)
@@ -61,9 +56,10 @@ def aligned(
             f"{table[FILE].iloc[0]}: the precincts' shares in {worst[1]} {worst[0]} correlate badly with "
             f"those in {others}, so its {'vote columns look swapped' if swapped else 'rows look misaligned'}."
         )
-        as_suspect = [other for other in weak if dissent[other] == dissent[worst]]
-        if any(swapped or other[1] != office for other in as_suspect):
-            raise InputError(f"{problem} The fault could be in either. Correct it, or add a third contest.")
-        doubt = " The fault could be in either; a third contest would tell." if as_suspect else ""
-        inputs.warn(f"{problem} It was left out.{doubt}")
+        if any(dissent[other] == dissent[worst] for other in weak):
+            raise InputError(
+                f"{problem} The fault could be in either. Remove the wrong one from past, or add a third "
+                "contest."
+            )
+        inputs.warn(f"{problem} It was left out.")
         inputs.exclude(table, pd.Series(True, table.index), "its contest disagrees with the others")

@@ -10,6 +10,7 @@ from electorate.jobs.context import Context
 from electorate.jobs.forecast.data import PAIR, VOTES, Ballot, Elections, History
 from electorate.jobs.forecast.fit import fit
 from electorate.jobs.forecast.load import load
+from electorate.jobs.forecast.past import spelt_like
 from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.precincts import read_precincts
@@ -55,13 +56,9 @@ def backtest(plan: Plan, seed: int = 0) -> tuple[pd.DataFrame, list[str]]:
 
 def _require_blind_polls(polls: Result, settings: Settings, place: str) -> None:
     summary, year = polls["summary"].iloc[0], settings.next_year
-    if summary["election_day"].year != year:
-        raise UsageError(
-            f"{place}: election_day is not in {year}, the year being scored. Correct it, or `year`."
-        )
     if summary["as_of"] >= summary["election_day"]:
         raise UsageError(f"{place}: a backtest may use only earlier polls. Set as_of before election_day.")
-    if "constants" in polls.tables and str(year) in polls["constants"]["poll_cycles"].iloc[0].split():
+    if str(year) in polls["constants"]["poll_cycles"].iloc[0].split():
         raise UsageError(f"{place}: its constants were estimated on {year}. Give a set that leaves it out.")
 
 
@@ -77,7 +74,8 @@ def _scored_rows(elections: Elections, actual: pd.DataFrame) -> pd.DataFrame:
     """The ballot's rows with their votes: those contested both times, or all of a newly contested seat."""
     history, ballot = elections.history, elections.ballot
     label = actual[FILE].iloc[0]
-    actual = actual.assign(precinct=history.precincts.get_indexer(pd.Index(actual["precinct"])))
+    ids = spelt_like(actual["precinct"], history.precincts)
+    actual = actual.assign(precinct=history.precincts.get_indexer(pd.Index(ids)))
     actual = actual[actual["precinct"] >= 0]
     rows = ballot.rows.assign(name=ballot.districts.district.to_numpy()[ballot.rows.district])
     # Only a split precinct needs its district's name, which the two tables may not share.

@@ -2,25 +2,30 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.forecast.data import MOST_RACES, PAIR, Ballot, History
 from electorate.jobs.forecast.incumbents import incumbent_sides
-from electorate.jobs.forecast.past import one_spelling
+from electorate.jobs.forecast.past import one_spelling, spelt_like
 from electorate.jobs.forecast.settings import NextSource, Settings
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.crosswalk import assign_districts, report_unmatched
+from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import about, examples, quoted, reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.validation import district_key
 
 _FACTS = [*PAIR, "incumbent"]
+# Fewer races than this may all be unusual ones.
+_FEWEST_TO_JUDGE = 3
+_GAP_RATIO = 3
 
 
 def read_ballot(settings: Settings, history: History, inputs: Inputs) -> Ballot:
     table = _read_rows(settings.next, inputs)
     label = table[FILE].iloc[0]
-    table, precinct = _with_a_past(table, history, inputs)
+    precinct = history.precincts.get_indexer(pd.Index(spelt_like(table["precinct"], history.precincts)))
+    _require_a_past(table, pd.Series(precinct >= 0), history, settings, inputs)
     turnout = history.usual_turnout
     usual_voters = np.where(precinct >= 0, turnout[precinct], np.median(turnout))
     voters = table["voters"].to_numpy() if "voters" in table else usual_voters
@@ -30,30 +35,32 @@ def read_ballot(settings: Settings, history: History, inputs: Inputs) -> Ballot:
     if len(names) > MOST_RACES:
         raise InputError(f"{label}: it has {len(names):,} districts, and the limit is {MOST_RACES:,}.")
     rows = {"precinct": precinct, "district": district, "voters": voters, "usual_voters": usual_voters}
-    districts = _districts(table, inputs)
+    districts = _districts(table, settings, inputs)
+    _require_past_scale(districts, history, settings.next, inputs)
     _require_own_sides(districts, history)
     return Ballot(settings.next_year, districts[["district", *_FACTS]], pd.DataFrame(rows))
 
 
-def _with_a_past(
-    table: pd.DataFrame, history: History, inputs: Inputs
-) -> tuple[pd.DataFrame, NDArray[np.intp]]:
-    """The rows of the districts that `past` says anything about, and their precincts' places in it."""
-    label = table[FILE].iloc[0]
-    precinct = history.precincts.get_indexer(pd.Index(table["precinct"]))
-    found = pd.Series(precinct >= 0)
+def _listed(districts: "pd.Series[str]", names: list[str | int]) -> "pd.Series[bool]":
+    return district_key(districts).isin(district_key(pd.Series([str(name) for name in names], dtype="str")))
+
+
+def _require_a_past(
+    table: pd.DataFrame, found: "pd.Series[bool]", history: History, settings: Settings, inputs: Inputs
+) -> None:
+    """`found` marks the rows whose precinct is in `past`."""
+    fate = f"Each of these, from {table[FILE].iloc[0]}, is taken to be like the rest of its district."
+    report_unmatched(inputs, "past", table["precinct"], found, history.precincts.to_series(), fate)
     unseen = ~found.groupby(table["district"]).transform("any")
-    if unseen.any() and found.any():
-        inputs.warn(
-            f"{label}: no precinct of district {examples(table['district'][unseen])} is in past, so it gets "
-            "no forecast and is not among the seats. Add a statewide contest, or correct the ids."
+    unseen &= ~_listed(table["district"], settings.unopposed)
+    if unseen.any():
+        problem = about(
+            table[unseen],
+            f"no precinct of district {examples(table['district'][unseen])} is in past, whose ids look like "
+            f"{examples(history.precincts[:2])}, so only the whole state's vote could forecast it.",
         )
-        table = inputs.exclude(table, unseen, "its district has no past").reset_index(drop=True)
-        precinct = precinct[~unseen]
-    fate = f"Each of these, from {label}, is taken to be like the rest of its district."
-    known = history.precincts.to_series()
-    report_unmatched(inputs, "past", table["precinct"], pd.Series(precinct >= 0), known, fate)
-    return table, precinct
+        remedy = "Correct the ids, or add a statewide contest."
+        refuse_unless_accepted(inputs, settings.next, "ids", problem, remedy)
 
 
 def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
@@ -73,16 +80,26 @@ def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
         table["district"] = assign_districts(inputs, table.assign(pair=pair, district=pair), source.districts)
     table["district"] = one_spelling(table["district"])
     require_unique(table, ["precinct", "district"] if "voters" in table else ["precinct"])
-    table = inputs.exclude(table, table["district"].isna(), "no district")
     if "voters" in table:
+        if (empty := table.groupby("district")["voters"].transform("sum") == 0).any():
+            name = quoted(table["district"][empty].iloc[0])
+            reject(table[empty], f"district {name} has no voters. Fill them in, or leave it out with where.")
         table = inputs.exclude(table, table["voters"] == 0, "no voters")
+    homeless = table["district"].isna()
+    if (lost := homeless & table[PAIR].notna().any(axis=1)).any():
+        reject(
+            table[lost],
+            "this precinct has candidates but no district. Fill it in, give a crosswalk as next.districts, "
+            "or leave it out with where.",
+        )
+    table = inputs.exclude(table, homeless, "no district")
     if table.empty:
         raise InputError(f"{label}: no row has both a district and voters. Fill in those columns.")
     table = table.assign(incumbent=incumbent_sides(table))
     return table.sort_values(["district", "precinct"], ignore_index=True)
 
 
-def _districts(table: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
+def _districts(table: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataFrame:
     """One row for each district, with the left candidate at the lower position."""
     first = table.groupby("district")[_FACTS].transform("first")
     for column in _FACTS:
@@ -100,23 +117,47 @@ def _districts(table: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
             districts[tied],
             "the two positions are the same, so neither candidate is the left one. Part them.",
         )
-    if (unopposed := left.isna() | right.isna()).any():
-        inputs.warn(
-            f"{table[FILE].iloc[0]}: a position is empty in district "
-            f"{examples(districts['district'][unopposed])}, so the other candidate wins unopposed. If there "
-            "is a rival, give a typical position."
+    unopposed, listed = left.isna() | right.isna(), _listed(districts["district"], settings.unopposed)
+    if (unsure := unopposed & ~listed).any():
+        reject(
+            districts[unsure],
+            f"a position is empty in district {examples(districts['district'][unsure])}. If there is a "
+            "rival, give a typical position; if there is none, list the district in unopposed.",
+        )
+    if (opposed := listed & ~unopposed).any():
+        reject(
+            districts[opposed], "this district has two candidates. Empty one, or take it out of unopposed."
         )
     if (crossed := left > right).any():
-        if not crossed[~unopposed].all():
-            problem = (
-                "left_position is above right_position, so the two candidates are taken in the other order."
-            )
-            inputs.warn(about(districts[crossed], problem))
-        else:
+        if crossed[~unopposed].all():
             crossed |= unopposed
+        else:
+            problem = about(
+                districts[crossed],
+                "left_position is above right_position, unlike in other districts, so the two candidates "
+                "would change sides.",
+            )
+            refuse_unless_accepted(inputs, settings.next, "positions", problem, "Correct them.")
         districts.loc[crossed, PAIR] = districts.loc[crossed, PAIR[::-1]].to_numpy()
         districts.loc[crossed, "incumbent"] *= -1
     return districts.reset_index(drop=True)
+
+
+def _require_past_scale(
+    districts: pd.DataFrame, history: History, source: NextSource, inputs: Inputs
+) -> None:
+    """On another scale, every race would get the pull of an extreme midpoint."""
+    contested = districts[PAIR].dropna()
+    if len(contested) < _FEWEST_TO_JUDGE:
+        return
+    (left, right), (past_left, past_right) = contested.median(), history.races[PAIR].median()
+    ratio = (right - left) / (past_right - past_left)
+    if not (past_left < (left + right) / 2 < past_right and 1 / _GAP_RATIO < ratio < _GAP_RATIO):
+        problem = (
+            f"{districts[FILE].iloc[0]}: its candidates typically stand at {left:.3g} and {right:.3g}, and "
+            f"past's at {past_left:.3g} and {past_right:.3g}."
+        )
+        refuse_unless_accepted(inputs, source, "positions", problem, "Give both one scale.")
 
 
 def _require_own_sides(districts: pd.DataFrame, history: History) -> None:

@@ -34,7 +34,7 @@ def described(tables: dict[str, pd.DataFrame], swing: Swing, leans_converged: bo
         },
         diagnostics={"min_ess": ess},
         converged=not failures,
-        warnings=[*failures, *swing.warnings, *_cautions(districts)],
+        warnings=failures,
     )
 
 
@@ -64,7 +64,8 @@ def _findings(tables: dict[str, pd.DataFrame], swing: Swing) -> Iterator[str]:
         f"{response['high']:.2g}) when the candidates' midpoint moves one unit to the right.{loose}"
     )
     if districts["midpoint_clipped"].any():
-        yield _clipping(districts)
+        names = examples(districts["district"][districts["midpoint_clipped"]])
+        yield f"In district {names} the midpoint is extreme, and counts only as far as past midpoints reach."
 
 
 def _failures(leans_converged: bool, ess: float) -> Iterator[str]:
@@ -75,13 +76,3 @@ def _failures(leans_converged: bool, ess: float) -> Iterator[str]:
             f"The effective sample size is {ess:.0f} (should be at least {MIN_ESS}), so the intervals are "
             "rough. Look in the races table for a result that cannot be right."
         )
-
-
-def _clipping(districts: pd.DataFrame) -> str:
-    names = examples(districts["district"][districts["midpoint_clipped"]])
-    return f"In district {names} the midpoint is extreme, and counts only as far as past midpoints reach."
-
-
-def _cautions(districts: pd.DataFrame) -> Iterator[str]:
-    if districts["midpoint_clipped"].mean() > 0.5:
-        yield f"{_clipping(districts)} Check that next's positions are on the scale of past's."

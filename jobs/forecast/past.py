@@ -10,6 +10,7 @@ from electorate.jobs.forecast.incumbents import past_incumbents
 from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.crosswalk import report_unmatched
+from electorate.jobs.inputs.ids import respelt
 from electorate.jobs.inputs.precincts import read_precincts
 from electorate.jobs.inputs.problems import examples, reject_all
 from electorate.jobs.inputs.reader import Inputs
@@ -26,12 +27,18 @@ def one_spelling(districts: "pd.Series[str]") -> "pd.Series[str]":
     return chosen.take(codes).set_axis(districts.index)
 
 
+def spelt_like(ids: "pd.Series[str]", known: pd.Index) -> "pd.Series[str]":
+    """A precinct keeps its past, though a spreadsheet has dropped its zeros or changed its case."""
+    distinct = ids.drop_duplicates()
+    return ids.map(respelt(distinct, known.to_series()).set_axis(distinct))
+
+
 def read_history(settings: Settings, inputs: Inputs) -> History:
     tables = _read_contests(settings, inputs)
     pairs = {contest: table.groupby(PAIR).ngroups for contest, table in tables.items()}
     _check_shared_precincts(tables, pairs, inputs)
     office = settings.office or _district_office(tables, pairs)
-    tables = aligned(tables, office, inputs)
+    tables = aligned(tables, inputs)
     last_year = max(year for year, _ in tables)
     if last_year < settings.last_year and (settings.swing is not None or settings.polls is not None):
         raise InputError(
@@ -76,7 +83,7 @@ def read_history(settings: Settings, inputs: Inputs) -> History:
 
 
 def _read_contests(settings: Settings, inputs: Inputs) -> dict[Contest, pd.DataFrame]:
-    tables, problems = {}, []
+    tables, problems, known = {}, [], pd.Index([], dtype="str")
     for source in sorted(settings.past, key=lambda source: source.contest):
         try:
             table = read_precincts(inputs, source)
@@ -85,6 +92,8 @@ def _read_contests(settings: Settings, inputs: Inputs) -> dict[Contest, pd.DataF
             continue
         label = table[FILE].iloc[0]
         table["district"] = one_spelling(table["district"])
+        table["precinct"] = spelt_like(table["precinct"], known)
+        known = known.append(pd.Index(table["precinct"])).unique()
         unopposed = (table.groupby(["district", *PAIR])[VOTES].transform("sum") == 0).any(axis=1)
         tables[source.contest] = inputs.exclude(table, unopposed, "uncontested")
         if unopposed.all():

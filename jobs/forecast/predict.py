@@ -38,7 +38,9 @@ def _electorates(ballot: Ballot, leans: Leans) -> tuple[Electorates, Floats]:
     seen = Electorates(district, voters * known, leans.mean[precinct], leans.variance[precinct])
     spread = np.var(leans.mean)
     # A precinct with no past is taken to be like the rest of its district, and all such may be off together.
-    centre = np.where(known, seen.centre, seen.average(seen.centre)[district])
+    # A district with no past at all is taken to be like the state, whose mean lean is 0.
+    with np.errstate(invalid="ignore"):
+        centre = np.where(known, seen.centre, np.nan_to_num(seen.average(seen.centre))[district])
     variance = np.where(known, seen.variance, spread) + leans.noise_variance
     everyone = Electorates(district, voters, centre, variance)
     unknown = 1 - everyone.average(known.astype(float))

@@ -38,6 +38,9 @@ class Settings(FitSettings):
         description="The next election: precinct, district, left_position, right_position, "
         "[voters, incumbent]."
     )
+    unopposed: list[str | int] = Field(
+        default_factory=list, description="The districts of `next` that have only one candidate."
+    )
     year: int | None = Field(
         None, le=2204, description="The year of the next election. Empty means two years after the last."
     )

@@ -72,7 +72,7 @@ def test_scores_use_precincts_contested_both_times_weighted_by_actual_turnout(st
     ("old", "new", "status", "message"),
     [
         ("as_of = 2024-11-04", "as_of = 2024-11-05", 2, "only earlier polls"),
-        ("draws = 400", "year = 2026", 2, "election_day is not in 2026"),
+        ("draws = 400", "year = 2026", 1, "is for 2024, but this forecast is for 2026"),
         ('actual = "2024-house.csv"', "", 2, "no forecast with `actual`"),
         ('actual = "2024-house.csv"', 'actual = "2022-house.csv"', 1, "votes of an election in past"),
         ("2022-governor.csv", "2024-house.csv", 1, "votes of an election in past"),

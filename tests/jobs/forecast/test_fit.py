@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.special import ndtri
 
+from electorate.cluster.errors import InputError
 from electorate.jobs import api
 from electorate.jobs.forecast.simulate import example, simulate_state
 from electorate.jobs.registry import MODELS
@@ -102,7 +103,8 @@ def test_polls_give_the_swing_and_its_uncertainty(forecast):
     assert summary.swing == pytest.approx(1 - polled.rep_share - 0.47)
     assert summary.swing_sd == pytest.approx((polled.high - polled.low) / 3.29, rel=1e-3)
     assert result.warnings == []
-    assert "is for 2024, but this forecast is for 2026" in forecast(**keys, year=2026).warnings[0]
+    with pytest.raises(InputError, match=r"is for 2024, but this forecast is for 2026.*`year`"):
+        forecast(**keys, year=2026)
 
 
 def test_a_more_moderate_candidate_gains_and_nothing_else_moves(state, forecast, usual):

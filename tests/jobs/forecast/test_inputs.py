@@ -41,13 +41,11 @@ def test_a_few_misaligned_rows_barely_move_their_precincts(state, forecast, usua
     assert np.corrcoef(result["precincts"].position[::8], usual["precincts"].position[::8])[0, 1] > 0.98
 
 
-def test_of_two_contests_that_disagree_the_district_one_stays(state, forecast):
+@pytest.mark.parametrize("spoil", [shuffled, swapped])
+def test_two_contests_that_disagree_are_refused(state, forecast, spoil):
     house, governor = state.past(2024)[2:]
-    result = forecast(past=[house, shuffled(governor)])
-    assert result["contests"].office.tolist() == ["house"]
-    assert "could be in either" in result.warnings[0]
-    with pytest.raises(InputError, match=r"swapped\. The fault could be in either"):
-        forecast(past=[swapped(house), governor])
+    with pytest.raises(InputError, match="The fault could be in either"):
+        forecast(past=[spoil(house), governor])
 
 
 def test_a_swing_cannot_count_from_a_year_that_was_left_out(state, forecast):
@@ -103,9 +101,11 @@ def test_an_unopposed_candidate_wins(state, forecast):
     ballot = state.ballot(2024)
     ballot.loc[ballot.district == "01", "left_position"] = np.nan
     ballot.loc[ballot.district == "02", "right_position"] = np.nan
-    result = forecast(next=ballot)
-    assert result["districts"].left_wins[:2].tolist() == [0, 1]
-    assert "wins unopposed" in result.warnings[0]
+    assert forecast(next=ballot, unopposed=[1, "02"])["districts"].left_wins[:2].tolist() == [0, 1]
+    with pytest.raises(InputError, match=r'row 42: a position is empty in district "02".* in unopposed'):
+        forecast(next=ballot, unopposed=[1])
+    with pytest.raises(InputError, match="row 82: this district has two candidates"):
+        forecast(next=ballot, unopposed=[1, 2, 3])
 
 
 def test_a_past_race_with_one_side_has_no_say(state, forecast):
@@ -126,13 +126,53 @@ def test_new_precincts_are_reported_and_widen_the_interval(state, forecast, usua
     assert after.high - after.low > 1.3 * (before.high - before.low)
 
 
-def test_a_district_with_no_past_is_left_out(state, forecast):
+def test_districts_with_no_past_keep_their_seats_and_their_intervals_hold(state, forecast, usual):
     ballot = state.ballot(2024)
-    ballot.loc[:39, "precinct"] += "-new"
-    result = forecast(next=ballot)
-    assert result["districts"].district.tolist() == sorted(set(ballot.district) - {"01"})
-    assert result["excluded"].source_row.tolist() == list(range(2, 42))
-    assert 'no precinct of district "01" is in past' in result.warnings[0]
+    ballot.loc[:399, "precinct"] += "-new"
+    result = forecast(next={"path": ballot, "accept": ["ids"]})
+    districts, votes = result["districts"][:10], state.tables[2024, "house"].groupby("district").sum()[:10]
+    truth = (votes.left_votes / (votes.left_votes + votes.right_votes)).to_numpy()
+    assert result["seats"].left_seats.max() == 12
+    assert ((districts.low < truth) & (truth < districts.high)).sum() >= 8
+    assert (districts.eval("high - low") > 1.5 * usual["districts"][:10].eval("high - low")).all()
+
+
+@pytest.mark.parametrize("rows", [40, 480])
+def test_ids_that_lost_their_zeros_keep_their_past(state, forecast, usual, rows):
+    def unpadded(table):
+        ids = table.precinct.str.replace(r"P0+", "p", regex=True)
+        return table.assign(precinct=table.precinct.mask(table.index < rows, ids))
+
+    past = state.past(2024)
+    past[3]["path"] = unpadded(past[3]["path"])
+    result = forecast(past=past, next=unpadded(state.ballot(2024)))
+    pd.testing.assert_frame_equal(result["districts"], usual["districts"])
+    assert result.warnings == []
+
+
+def test_a_district_with_no_voters_is_refused(state, forecast):
+    ballot = state.ballot(2024)
+    with pytest.raises(InputError, match='row 2: district "01" has no voters'):
+        forecast(next=ballot.assign(voters=100 * (ballot.district != "01")))
+
+
+@pytest.mark.parametrize(("times", "plus"), [(10, 0), (0.1, 0), (1, 4)])
+def test_positions_on_another_scale_are_refused_unless_accepted(state, forecast, times, plus):
+    ballot = state.ballot(2024)
+    ballot[["left_position", "right_position"]] = ballot[["left_position", "right_position"]] * times + plus
+    with pytest.raises(InputError, match=r'Give both one scale.*"positions"'):
+        forecast(next=ballot)
+    assert len(forecast(next={"path": ballot, "accept": ["positions"]})["districts"]) == 12
+
+
+def test_one_crossed_pair_may_be_accepted(state, forecast, usual):
+    ballot = state.ballot(2024)
+    ballot.loc[:39, ["left_position", "right_position"]] = ballot.loc[
+        :39, ["right_position", "left_position"]
+    ].to_numpy()
+    ballot.loc[:39, "incumbent"] = ballot.incumbent.replace({"left": "right", "right": "left"})
+    result = forecast(next={"path": ballot, "accept": ["positions"]})
+    pd.testing.assert_frame_equal(result["districts"], usual["districts"])
 
 
 def test_voters_weight_the_precincts_and_split_them(state, forecast):
@@ -152,6 +192,14 @@ def test_voters_weight_the_precincts_and_split_them(state, forecast):
         ("precinct", range(480), [f"x{row}" for row in range(480)], "past: it has none of the precincts"),
         (["left_position", "right_position"], range(40), np.nan, "neither candidate has a position"),
         (["left_position", "right_position"], range(40), 0.2, "the two positions are the same"),
+        (
+            "precinct",
+            range(40),
+            [f"x{row}" for row in range(40)],
+            'row 2: no precinct of district "01".*"ids"',
+        ),
+        ("district", [5], None, "row 7: this precinct has candidates but no district"),
+        ("left_position", range(40), 9.0, 'row 2: left_position is above .*"positions"'),
     ],
 )
 def test_a_bad_ballot_is_refused_with_its_row(state, forecast, column, rows, value, message):
@@ -241,4 +289,4 @@ def test_an_unopposed_candidate_in_the_other_sides_column_is_refused(state, fore
     ballot = state.ballot(2024)
     ballot.loc[ballot.district == "01", ["left_position", "right_position"]] = positions
     with pytest.raises(InputError, match=f"row 2: this unopposed candidate's {column}_position"):
-        forecast(next=ballot)
+        forecast(next=ballot, unopposed=[1])
