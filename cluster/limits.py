@@ -24,3 +24,10 @@ def scheduler_timeout() -> int:
 def worker_timeout() -> int:
     """Seconds to wait while no worker can take our tasks."""
     return _whole_number("ELECTORATE_WORKER_TIMEOUT") or 60
+
+
+def memory_limit() -> int:
+    """The bytes of this machine's memory, or of its container's."""
+    from distributed.system import MEMORY_LIMIT
+
+    return MEMORY_LIMIT

@@ -3,7 +3,7 @@
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -26,11 +26,15 @@ def _seeded(index: int, seed: int, label: str, function: Callable[..., Outcome],
 
 @dataclass
 class Context:
-    """`upstream` holds the results of the fits that the settings name; `timings` goes to the manifest."""
+    """`upstream` holds the results of the fits that the settings name; `timings` goes to the manifest.
+
+    `loading` is entered while the inputs are parsed.
+    """
 
     seed: int = 0
     tasks: Tasks = field(default_factory=Tasks)
     upstream: Mapping[str, Result] = field(default_factory=dict)
+    loading: AbstractContextManager[None] = field(default_factory=nullcontext)
     timings: dict[str, float] = field(default_factory=dict)
 
     def random(self, label: str, index: int = 0) -> np.random.Generator:

@@ -44,7 +44,7 @@ class Model:
 
     def fit(self, name: str, settings: FitSettings, inputs: Inputs, context: Context) -> Result:
         """Load and fit, then add what all fits share: the fit's name, `excluded` and the inputs' warnings."""
-        with context.stage("load"):
+        with context.loading, context.stage("load"):
             data = self.load(settings, inputs)
         result: Result = self._part("fit", "fit")(data, settings, context)
         tables = {**result.tables, "excluded": inputs.excluded()}

@@ -1,6 +1,8 @@
 """A model that costs nothing and does as a test says, and the command line with it registered."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +34,8 @@ class Settings(FitSettings):
 
 
 def load(settings, inputs):
+    if settings.fault == "memory":
+        os.kill(os.getpid(), signal.SIGKILL)
     if settings.precincts:
         read_precincts(inputs, settings.precincts)
     rows = inputs.table(settings.numbers, [Column("label"), Column("value", "number", minimum=0)])

@@ -219,6 +219,7 @@ class Claim(Document):
 
     plan: Text
     folders: list[str] = []
+    parsing: str | None = None
     error: Text | None = None
 
 

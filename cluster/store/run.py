@@ -79,6 +79,12 @@ class Run:
             self.abandon(str(error))
             raise
 
+    def note_parsing(self, what: str | None) -> None:
+        """Say in the claim what this run is reading, in case that kills it. One thread at a time."""
+        if self.store.files.read(path := f"{self._folder}/{CLAIM}") == self._claim.encoded():
+            self._claim = self._claim.model_copy(update={"parsing": what})
+            self.store.files.write(path, self._claim.encoded())
+
     def reusable(self, recipe: Recipe) -> Version | None:
         """A whole result of this very recipe, from any earlier run, finished or not."""
         wanted = fingerprint(recipe)

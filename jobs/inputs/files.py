@@ -18,7 +18,7 @@ from electorate.cluster.store.blobs import IN_MEMORY_BYTES, Blob
 from electorate.cluster.store.files import blocks_of, filesystem_at
 from electorate.cluster.store.outages import SilentError, may_pass, patiently
 from electorate.cluster.store.records import LATEST, RUN_FILE, VERSION_FILE
-from electorate.jobs.inputs.limits import check_bytes
+from electorate.jobs.inputs.limits import check_bytes, check_memory
 
 Outcome = TypeVar("Outcome")
 
@@ -72,6 +72,7 @@ class Files:
         return [label, *self._parts[label]]
 
     def content(self, label: str) -> bytes:
+        check_memory(label, self._blob(label).size)
         return self._blob(label).read()
 
     def opened(self, label: str) -> BinaryIO:

@@ -1,6 +1,7 @@
 """How large an input may be. A national precinct file has some 10 million rows in 3 GiB."""
 
 from electorate.cluster.errors import InputError
+from electorate.cluster.limits import memory_limit
 
 MAX_BYTES = 8 * 2**30
 MAX_ROWS = 50_000_000
@@ -16,6 +17,15 @@ ALWAYS_ALLOWED_BYTES = 256 * 2**20
 def check_bytes(label: str, size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(f"{label}: the file is over the limit of {MAX_BYTES / 2**30:g} GiB. Split it.")
+
+
+def check_memory(label: str, size: int) -> None:
+    """A table that is parsed whole takes at least twice its size."""
+    if size > ALWAYS_ALLOWED_BYTES and 2 * size > memory_limit():
+        raise InputError(
+            f"{label}: reading it takes over {2 * size / 2**30:.1f} GiB of memory, and this machine has "
+            f"{memory_limit() / 2**30:.1f}. Give the job more, or split the file."
+        )
 
 
 def check_expansion(label: str, packed: int, unpacked: int) -> None:

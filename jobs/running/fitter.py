@@ -6,7 +6,7 @@ about ten workers busy. In a long plan, small fits therefore go to the workers w
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 
 from electorate.cluster.redact import safe_url
@@ -56,7 +56,12 @@ class Fitter:
         self._most_bytes: dict[str, int] = defaultdict(lambda: MOST_BYTES)
 
     def __call__(
-        self, fit: PlannedFit, inputs: Inputs, tasks: Tasks, upstream: Mapping[str, Result]
+        self,
+        fit: PlannedFit,
+        inputs: Inputs,
+        tasks: Tasks,
+        upstream: Mapping[str, Result],
+        loading: AbstractContextManager[None] | None = None,
     ) -> Fitted:
         """`inputs` has fetched the fit's files."""
         model, size = fit.model.name, inputs.fetched_bytes
@@ -67,4 +72,4 @@ class Fitter:
                 return tasks.run(holds_gil(_fitted_whole), fit, inputs, self.seed, PATIENCE_SECONDS)
             # The model's other fits of this size would waste as long.
             self._most_bytes[model] = min(self._most_bytes[model], size)
-        return _fitted(fit, inputs, Context(self.seed, tasks, upstream))
+        return _fitted(fit, inputs, Context(self.seed, tasks, upstream, loading or nullcontext()))

@@ -11,7 +11,7 @@ from electorate.cluster.redact import each_text, safe_url
 from electorate.cluster.store.ownership import is_of_plan, name_taken, shares_input
 from electorate.cluster.store.reading import Store, sealed_section
 from electorate.cluster.store.records import SECTION, InputFile, Origin, Outcome, Recipe, Version
-from electorate.cluster.store.run import Run
+from electorate.cluster.store.run import Run, fingerprint
 from electorate.cluster.store.tables import LazyTables
 from electorate.cluster.tasks import Tasks
 from electorate.cluster.version import library_versions
@@ -20,6 +20,7 @@ from electorate.jobs.inputs.source import Source
 from electorate.jobs.plan import Plan, PlannedFit
 from electorate.jobs.report.fragment import draw_section
 from electorate.jobs.running.fitter import Fitter
+from electorate.jobs.running.heavy import LARGE_BYTES, parsing_large_inputs
 from electorate.jobs.stored import stored_result
 from electorate.jobs.wording import described
 
@@ -100,7 +101,9 @@ class Refitter:
         version = reused = None if fit.name in self.forced else self.run.reusable(recipe)
         if version is None:
             earlier = {name: stored_result(used, store.tables(used)) for name, used in versions.items()}
-            fitted = self.fitter(fit, inputs, tasks, earlier)
+            guard = parsing_large_inputs(self.run, fingerprint(recipe), fit.name in self.forced)
+            loading = guard if inputs.fetched_bytes >= LARGE_BYTES else None
+            fitted = self.fitter(fit, inputs, tasks, earlier, loading)
             version = self.run.save(recipe, fitted.facts, fitted.tables, fitted.attachments)
             tables: LazyTables = fitted.tables
         else:

@@ -1,6 +1,7 @@
 """The job as a real process, on a real disk and a real MinIO, while things go wrong."""
 
 import json
+import os
 import resource
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 from electorate.cluster.store.files import LocalFiles
+from electorate.jobs.running.heavy import LARGE_BYTES
 from tests.commands import latest, statuses, totals
 from tests.servers import ACCESS_KEY, SECRET_KEY, wait_until
 from tests.toy import start, write_numbers, write_plan
@@ -245,3 +247,24 @@ def test_credentials_reach_no_manifest_log_or_report(bucket, minio, electorate, 
     assert b"<img" in written
     for secret in (ACCESS_KEY, SECRET_KEY, "Signature="):
         assert secret.encode() not in written
+
+
+def test_an_input_that_keeps_killing_the_job_costs_only_its_own_fit(tmp_path):
+    write_numbers(tmp_path, "huge", 1, label="x" * LARGE_BYTES)
+    plan = write_plan(tmp_path, huge={"fault": "memory"}, small={})
+    ends = []
+    for _ in range(3):
+        job = start("fit", plan, "--output", tmp_path / "out", "--no-report")
+        ends.append((job.communicate()[0], job.returncode))
+    assert [status for _, status in ends] == [-signal.SIGKILL, -signal.SIGKILL, 1]
+    assert "2 runs were killed while reading" in ends[2][0]
+    assert totals(tmp_path / "out") == {"small": 3}
+
+
+def test_an_input_that_cannot_fit_in_memory_is_refused_unread(toy, electorate, tmp_path, monkeypatch):
+    monkeypatch.setattr("distributed.system.MEMORY_LIMIT", 2**29)
+    plan = write_plan(tmp_path, huge={}, small={})
+    os.truncate(tmp_path / "huge.csv", 300 * 2**20)
+    said = electorate("fit", plan, "--output", tmp_path / "out", "--no-report", status=1).output
+    assert "huge.csv: reading it takes over 0.6 GiB" in said
+    assert totals(tmp_path / "out") == {"small": 3}
