@@ -96,6 +96,8 @@ class _Search:
             "its votes equal the sum of other rows', though perhaps by chance": doubtful,
             "it is named like one, but its votes are no sum of other rows'": self._misnamed(),
             "its votes are nearly the sum of the other rows' in its area": self._nearly_summing(),
+            "it is named after other rows, and has as many votes as they have together": self._outweighing(),
+            "the rows that are named like it are totals": self._akin_to_totals(),
             "it has over ten times the votes of any other row": self._outsize(),
         }
         for cause, rows in causes.items():
@@ -247,6 +249,18 @@ class _Search:
                 # The more rows there are, the less likely that one precinct is as large as them all.
                 near[rows[(count > 5) & (gap < np.minimum(0.001 * count, 0.03))]] = True
         return near
+
+    def _outweighing(self) -> Mask:
+        """A town's total is no exact sum if one of its precincts is suppressed or missing."""
+        town = _joint(self._district, self._stem)
+        *sums, count = (added[town] for added in self._added(town, ~self._found & ~self._heads))
+        covering = (self._left >= sums[0]) & (self._right >= sums[1])
+        return np.asarray(self._heads & covering & (count >= (1 if (self._found & self._heads).any() else 3)))
+
+    def _akin_to_totals(self) -> Mask:
+        """Such as "CD 3", where "CD 1" and "CD 2" are proved."""
+        found, live = (np.bincount(self._prefix, kind)[self._prefix] for kind in (self._found, ~self._found))
+        return np.asarray(~self._heads & (found >= 2) & (found >= live))
 
     def _outsize(self) -> Mask:
         """A slip of the keys, or the total of places that the table lacks."""

@@ -99,6 +99,16 @@ def test_a_total_that_does_not_add_up_is_refused_until_it_is_settled(name):
     assert_reads_as(table, table.drop(index=[121, 182, 243]), is_total={name.format(1): False})
 
 
+@pytest.mark.parametrize(
+    ("by", "name", "lost", "total"), [("town", "{}", 1, "Akton"), ("district", "CD {}", 59, "CD 1")]
+)
+def test_a_total_whose_parts_are_not_all_there_is_refused(by, name, lost, total):
+    table = with_totals(precincts(), by, name)[lost:]
+    with pytest.raises(InputError, match=f'"{total}" may be a total'):
+        read(table)
+    assert_reads_as(table, precincts()[lost:], is_total={"*": True})
+
+
 def test_a_typing_slip_is_refused():
     table = precincts()
     table.loc[5, VOTES] *= 100
