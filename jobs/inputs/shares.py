@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
@@ -19,7 +18,7 @@ def require_counts(
     unit: str,
     votes: ArrayLike,
     totals: ArrayLike,
-    source: Source | None = None,
+    source: Source,
     parts: "pd.Categorical[str] | None" = None,
 ) -> None:
     """`votes` are single candidates', and `totals` their sums in each `unit`.
@@ -40,8 +39,6 @@ def require_counts(
     if not whole:
         return
     problem = f"{file}: {where}each {unit}'s votes add up to about {whole} at most."
-    if source is None:
-        raise InputError(f"{problem} Give counts of votes, not shares.")
     refuse_unless_accepted(inputs, source, "counts", problem, "Give counts of votes, not shares.")
 
 
