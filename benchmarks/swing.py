@@ -3,12 +3,16 @@
 Both sides get the same simulated respondents, encoding, learners, grids and folds, on one core.
 The peer's forests are scikit-learn's own, which do not thin the steady voters.
 With --panel, this checks the default fit's accuracy on the VOTER panel over five seeds instead.
+With --voters, it times dask-submit on long voter files, and gives its peak memory on Linux.
 """
 
+import json
+import os
+import subprocess
 import sys
+import time
 import tomllib
 import warnings
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -158,19 +162,37 @@ def speed():
 
 
 def voter_files():
-    """The cheapest learner, so that the time is that of reading, checking and chunking the file."""
+    """The cheapest learner, so that the time is that of reading, checking and storing the file."""
     panel, predictors = simulate(respondents=3000, predictors=17)
-    light = {"learners": ["probit"], "folds": 2, "repeats": 1, "permutations": 1, "bootstrap": 20}
-    fit = partial(
-        api.fit, "swing", survey=panel, votes=VOTES, predictors=predictors, id="respondent", **light
-    )
-    alone, _ = cpu_seconds(fit)
-    voters = simulate(respondents=1_000_000, predictors=17, seed=1)[0][["respondent", *predictors]]
-    with TemporaryDirectory() as folder:
-        for rows in (100_000, len(voters)):
-            csv.write_csv(pa.table(voters[:rows]), path := f"{folder}/{rows}.csv")
-            seconds, _ = cpu_seconds(partial(fit, voter_file=path))
-            print(f"A simulated voter file of {rows:,} rows by 17 predictors adds {seconds - alone:.1f} s")
+    keys = {"survey": "panel.csv", "voter_file": "voters.csv", "votes": VOTES, "predictors": predictors}
+    keys |= {"id": "respondent", "learners": ["probit"], "folds": 2, "repeats": 1, "permutations": 1}
+    plan = "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
+    voters = simulate(respondents=100_000, predictors=17, seed=1)[0][predictors]
+    for size in (110_000_000, 1_100_000_000):
+        with TemporaryDirectory() as folder:
+            panel.to_csv(f"{folder}/panel.csv", index=False)
+            Path(folder, "plan.toml").write_text(f"[swing.voters]\nsimulated = true\n{plan}")
+            rows = 0
+            with Path(folder, "voters.csv").open("wb") as file:
+                while file.tell() < size:
+                    ids = [f"v{row:09}" for row in range(rows, rows + len(voters))]
+                    options = csv.WriteOptions(include_header=not rows, quoting_style="none")
+                    csv.write_csv(pa.table(voters.assign(respondent=ids)), file, options)
+                    rows += len(voters)
+            began = time.perf_counter()
+            command = [
+                Path(sys.executable).with_name("dask-submit"),
+                ROOT / "jobs" / "fit_all.py",
+                "plan.toml",
+            ]
+            _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder).pid, 0)
+            assert status == 0
+            print(
+                f"A simulated voter file of {size / 1e9:g} GB, {rows:,} rows by 17 predictors: "
+                f"{time.perf_counter() - began:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} CPU-seconds, "
+                f"and {usage.ru_maxrss / 1024:,.0f} MiB at most in one process",
+                flush=True,
+            )
 
 
 def panel_accuracy():
@@ -197,9 +219,10 @@ def panel_accuracy():
 def main():
     if "--panel" in sys.argv:
         panel_accuracy()
+    elif "--voters" in sys.argv:
+        voter_files()
     else:
         speed()
-        voter_files()
 
 
 if __name__ == "__main__":
