@@ -26,9 +26,13 @@ def behaviour(frame: pd.DataFrame, columns: str | list[str], settings: Settings)
     return given.map({0.0: STEADY, 1.0: SWING})
 
 
-def _first_rows(frame: pd.DataFrame, given: pd.Series) -> str:
+def _first_rows(frame: pd.DataFrame, column: str, given: pd.Series) -> str:
     rows = frame.loc[given.dropna().drop_duplicates().index[:8], ROW]
-    return f"Its answers first occur in rows {', '.join(map(str, rows))}." if len(rows) else "It is empty."
+    return (
+        f"The answers of {column} first occur in rows {rows.tolist()}."
+        if len(rows)
+        else f"{column} is empty."
+    )
 
 
 def _from_votes(frame: pd.DataFrame, columns: list[str], settings: Settings) -> pd.Series:
@@ -42,7 +46,8 @@ def _from_votes(frame: pd.DataFrame, columns: list[str], settings: Settings) -> 
         if len(parties) != 2:
             raise InputError(
                 f"{file}: {first} and {last} should hold two parties between them, but hold "
-                f"{counted(len(parties), 'answer')}. List each party's answers under `left` and `right`."
+                f"{counted(len(parties), 'answer')}. {_first_rows(frame, first, given[first])} "
+                f"{_first_rows(frame, last, given[last])} List each party's answers under `left` and `right`."
             )
         left, right = ([party] for party in sorted(parties, key=str))
 
@@ -54,7 +59,7 @@ def _from_votes(frame: pd.DataFrame, columns: list[str], settings: Settings) -> 
         if column in (first, last) and settings.left and not (on_left.any() and on_right.any()):
             raise InputError(
                 f"{file}: nobody's {column} is among the `{'right' if on_left.any() else 'left'}` answers. "
-                f"{_first_rows(frame, given[column])} Correct the list."
+                f"{_first_rows(frame, column, given[column])} Correct the list."
             )
         side[column] = on_right.astype(int) - on_left.astype(int)
 

@@ -54,7 +54,11 @@ def test_parties_by_name_or_by_column():
 @pytest.mark.parametrize(
     ("rows", "keys", "message"),
     [
-        ([("Obama", "Clinton"), ("Romney", "Trump")], {}, "hold 4 answers.*`left` and `right`"),
+        (
+            [("Obama", "Clinton"), ("Romney", "Trump")],
+            {},
+            r"hold 4 answers.*rows \[2, 3\].*`left` and `right`",
+        ),
         ([(0, 0, 0), (1, 9, 1)], {}, "row 3: wave1 is neither party"),
         ([(1, 2), (2, 1)], {}, "100% of voters change sides.*in reverse"),
         ([("D", "D"), ("R", "R")], {"left": ["D"], "right": ["Rep"]}, "nobody's wave0 is among the `right`"),
