@@ -13,6 +13,7 @@ from electorate.jobs.inputs.crosswalk import assign_districts, report_unmatched
 from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import about, examples, quoted, reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.totals import find_totals
 from electorate.jobs.validation import district_key
 
 _FACTS = [*PAIR, "incumbent"]
@@ -75,6 +76,9 @@ def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
     ]
     table = inputs.table(source, columns)
     label = table[FILE].iloc[0]
+    # Without voters, only its name can give a total away.
+    sizes = table.assign(left_votes=table.get("voters", 1.0), right_votes=0.0)
+    table = inputs.exclude(table, find_totals(sizes, source.is_total), "a total row").reset_index(drop=True)
     if source.districts is not None:
         pair = table["left_position"].astype(str).str.cat(table["right_position"].astype(str), " vs ", "none")
         table["district"] = assign_districts(inputs, table.assign(pair=pair, district=pair), source.districts)

@@ -290,3 +290,12 @@ def test_an_unopposed_candidate_in_the_other_sides_column_is_refused(state, fore
     ballot.loc[ballot.district == "01", ["left_position", "right_position"]] = positions
     with pytest.raises(InputError, match=f"row 2: this unopposed candidate's {column}_position"):
         forecast(next=ballot, unopposed=[1])
+
+
+def test_a_total_row_in_next_weighs_nothing(state, forecast):
+    ballot = state.ballot(2024).assign(voters=np.random.default_rng(0).integers(300, 900, 480))
+    first = ballot[ballot.district == "01"]
+    total = first.head(1).assign(precinct="District 1 Total", voters=first.voters.sum())
+    result = forecast(next=pd.concat([first, total, ballot.drop(first.index)], ignore_index=True))
+    pd.testing.assert_frame_equal(result["districts"], forecast(next=ballot)["districts"])
+    assert result["excluded"]["reason"].tolist() == ["a total row"]
