@@ -42,7 +42,7 @@ def _causes(old: Published, new: Published) -> Iterator[str]:
     if old.model != new.model:
         yield f"the model went from {old.model} to {new.model}"
     else:
-        yield from _changed_settings(old.settings, new.settings)
+        yield from _changed_settings(old.settings, new.settings, old.code != new.code)
         alike = (old.settings, old_paths) == (new.settings, new_paths)
         if alike and old.settings_sha256 not in ("", new.settings_sha256):
             yield "a setting changed in a part that is hidden, such as a URL's query"
@@ -60,10 +60,14 @@ def _causes(old: Published, new: Published) -> Iterator[str]:
         yield "it became stale" if new.stale else "it is no longer stale"
 
 
-def _changed_settings(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> Iterator[str]:
+def _changed_settings(
+    old: dict[str, Any], new: dict[str, Any], upgraded: bool, prefix: str = ""
+) -> Iterator[str]:
     for key in {**new, **old}:
         before, after = old.get(key), new.get(key)
         if isinstance(before, dict) and isinstance(after, dict):
-            yield from _changed_settings(before, after, f"{prefix}{key}.")
+            yield from _changed_settings(before, after, upgraded, f"{prefix}{key}.")
+        elif upgraded and key not in old and not after:
+            continue  # A new release's new key, which the plan leaves unset.
         elif before != after:
             yield f"{prefix}{key} went from {_shown(before)} to {_shown(after)}"

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from electorate.cluster.store.compare import changes
+from electorate.cluster.store.reading import Store
 from tests.commands import latest, totals
 from tests.toy import write_plan
 
@@ -53,3 +55,11 @@ def test_every_models_section_can_be_drawn_from_its_old_tables(electorate, tmp_p
         assert (
             "<img" in page.read_text().partition(f'<section id="fit-{name}">')[2].partition("</section>")[0]
         )
+
+
+def test_keys_that_a_release_adds_are_not_listed_as_changes(output):
+    before = Store(str(output)).snapshot()
+    fit = before.fits["a"]
+    upgraded = fit.model_copy(update={"code": "new", "settings": fit.settings | {"unset": [], "set": 2}})
+    [change] = changes(before, before.model_copy(update={"fits": before.fits | {"a": upgraded}}))
+    assert change.causes == ["set went from null to 2", "the code changed"]
