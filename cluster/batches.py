@@ -4,6 +4,8 @@ Everything travels as pickled bytes. The scheduler then neither imports our code
 and Dask cannot mistake a tuple or a string for a task.
 """
 
+from __future__ import annotations
+
 import io
 import operator
 import pickle

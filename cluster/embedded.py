@@ -9,6 +9,7 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Scheduler, SpecCluster, Worker
 from distributed.comm import inproc
+from distributed.comm.registry import backends
 
 from electorate.cluster.sidecars import sidecars
 
@@ -31,6 +32,30 @@ _QUIET = {
 }
 
 
+class _LoopbackAddresses(inproc.Manager):
+    """Dask's own looks up the route to a public host, just to put an IP in the addresses."""
+
+    ip = _LOOPBACK
+
+
+class _InMemory(inproc.InProcBackend):
+    manager = _LoopbackAddresses()
+
+    def get_listener(self, loc: str, handle_comm: Any, deserialize: bool, **_: Any) -> inproc.InProcListener:
+        listener = inproc.InProcListener(loc or self.manager.new_address(), handle_comm, deserialize)
+        listener.manager = self.manager
+        return listener
+
+
+@contextmanager
+def _in_memory_transport() -> Iterator[None]:
+    usual, backends["inproc"] = backends["inproc"], _InMemory()
+    try:
+        yield
+    finally:
+        backends["inproc"] = usual
+
+
 class _PromptWorker(Worker):
     async def close(self, *arguments: Any, **keywords: Any) -> Any:
         """Leave running tasks behind, so that Ctrl-C ends the program at once."""
@@ -43,14 +68,13 @@ class _PromptWorker(Worker):
 @contextmanager
 def embedded_cluster(threads: int | None = None) -> Iterator[SpecCluster]:
     """Its parts talk through memory: on a TCP port, any user of this machine could run code as us."""
-    # Dask would otherwise look up the route to a public host, just to put an IP in the addresses.
-    inproc.global_manager._ip = inproc.global_manager._ip or _LOOPBACK
     # Each part opens an HTTP port, asked or not. Here it has no pages.
     common = {"protocol": "inproc://", "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
     # The script shares this process, so a worker that paused at a memory limit would never resume.
     worker = {"nthreads": threads or CPU_COUNT, "memory_limit": 0}
     with (
         dask.config.set(_QUIET),
+        _in_memory_transport(),
         sidecars() if worker["nthreads"] > 1 else nullcontext(),
         SpecCluster(
             scheduler={"cls": Scheduler, "options": common},
