@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from electorate.cluster.tasks import Tasks
-from electorate.jobs.running.fitter import FANNED_OUT
+from electorate.jobs.runner.fitter import FANNED_OUT
 from electorate.jobs.spatial.simulate import simulated_precincts
 from tests.cluster.processes import PROGRAMS, Processes
 

@@ -14,8 +14,8 @@ from scipy.special import expit, logit
 
 from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.api import fit
+from electorate.jobs.core.intervals import interval
 from electorate.jobs.demographics.simulate import GROUPS, simulate
-from electorate.jobs.intervals import interval
 
 PLAN = Path(__file__).parent.parent / "jobs" / "demographics.toml"
 RACES = {"white": "wh", "black": "bl", "natam": "natam"}

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.api import fit
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.leans import fit_leans
 from electorate.jobs.forecast.load import load
@@ -15,7 +15,7 @@ from electorate.jobs.forecast.posterior import KEPT, draw_effects, sample_points
 from electorate.jobs.forecast.races import LOG_SCALE_SD, race_model
 from electorate.jobs.forecast.simulate import simulate_state
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.plan import read_plan
+from electorate.jobs.runner.plan import read_plan
 
 PLAN = Path(__file__).parent.parent / "jobs/forecast.toml"
 

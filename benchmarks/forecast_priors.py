@@ -9,9 +9,9 @@ from scipy.optimize import curve_fit
 from scipy.special import ndtri
 
 from benchmarks.timing import DATA
-from electorate.jobs.house import read_lines, votes_cast
 from electorate.jobs.inputs.columns import Column
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.house import read_lines, votes_cast
 from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
 from electorate.jobs.inputs.source import Source
 

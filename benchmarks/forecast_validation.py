@@ -9,9 +9,10 @@ import pandas as pd
 from benchmarks.timing import DATA
 from electorate.jobs.api import fit
 from electorate.jobs.forecast import races
-from electorate.jobs.forecast.backtest import backtest, scores
-from electorate.jobs.plan import read_plan
-from electorate.jobs.validation import correlation
+from electorate.jobs.forecast.backtest import scores
+from electorate.jobs.runner.backtest import backtest
+from electorate.jobs.runner.plan import read_plan
+from electorate.jobs.spatial.validation import correlation
 
 PLAN = Path(__file__).parent.parent / "jobs/forecast.toml"
 YEARS = (2006, 2008, 2010)

@@ -16,9 +16,9 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.timing import cpu_seconds, print_ratio
-from electorate.jobs.inputs.precincts import read_precincts
 from electorate.jobs.inputs.prepare import prepare
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.precincts import read_precincts
 from electorate.jobs.inputs.source import Source
 
 REPEATS = 3

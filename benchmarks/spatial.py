@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 
 from benchmarks import spatial_peers, spatial_reference
 from benchmarks.timing import DATA, cpu_seconds, print_ratio
-from electorate.jobs.context import Context, random_stream
+from electorate.jobs.core.context import Context, random_stream
+from electorate.jobs.core.sampling import diagnosed, sample_posterior
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.sampling import diagnosed, sample_posterior
 from electorate.jobs.spatial.election import Election, Packed
 from electorate.jobs.spatial.load import load
 from electorate.jobs.spatial.mixture import from_powell, to_parameters, to_powell, to_sampler

@@ -6,7 +6,7 @@ from itertools import product
 
 from benchmarks.spatial import house_election
 from benchmarks.timing import DATA
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
 from electorate.jobs.spatial.solve import solve
 
 

@@ -10,9 +10,9 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.registry import MODELS
+from electorate.jobs.runner.registry import MODELS
 from electorate.jobs.spatial.settings import Settings
 from electorate.jobs.spatial.simulate import simulated_precincts
 

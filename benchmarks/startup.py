@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from electorate.jobs.registry import MODELS
+from electorate.jobs.runner.registry import MODELS
 
 PROGRAMS = Path(sys.executable).parent
 FIT_ALL = Path(__file__).resolve().parent.parent / "jobs" / "fit_all.py"
@@ -18,7 +18,7 @@ LIBRARIES = f"{IMPORTS}, arviz_stats.base; numba.core.registry.cpu_target.target
 THROUGH_API = """
 import sys, time
 from electorate.jobs import api
-from electorate.jobs.registry import MODELS
+from electorate.jobs.runner.registry import MODELS
 results = {}
 for model in MODELS.values():
     for name, keys in model.example().items():

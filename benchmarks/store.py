@@ -6,8 +6,8 @@ from pathlib import Path
 from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.cluster.connect import connected
 from electorate.cluster.store.reading import Store
-from electorate.jobs.plan import read_plan
-from electorate.jobs.running.job import run_plan
+from electorate.jobs.runner.job import run_plan
+from electorate.jobs.runner.plan import read_plan
 
 ROOT = Path(__file__).parent.parent
 

@@ -38,7 +38,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs import api
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.swing import learners
 from electorate.jobs.swing.encoding import Encoder, encode

@@ -39,10 +39,11 @@ class _LoopbackAddresses(inproc.Manager):
 
 
 class _InMemory(inproc.InProcBackend):
-    manager = _LoopbackAddresses()
+    manager = _LoopbackAddresses()  # type: ignore[no-untyped-call]
 
     def get_listener(self, loc: str, handle_comm: Any, deserialize: bool, **_: Any) -> inproc.InProcListener:
-        listener = inproc.InProcListener(loc or self.manager.new_address(), handle_comm, deserialize)
+        address = loc or self.manager.new_address()  # type: ignore[no-untyped-call]
+        listener = inproc.InProcListener(address, handle_comm, deserialize)
         listener.manager = self.manager
         return listener
 

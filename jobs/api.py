@@ -10,11 +10,11 @@ from electorate.cluster.errors import UsageError
 from electorate.cluster.store.tables import ParquetTables
 from electorate.cluster.tasks import Tasks
 from electorate.cluster.threads import one_native_thread
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.keys import checked_keys
+from electorate.jobs.core.result import Result
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.keys import checked_keys
-from electorate.jobs.plan import model_named
-from electorate.jobs.result import Result
+from electorate.jobs.runner.plan import model_named
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from electorate.jobs.cli import main
-from electorate.jobs.registry import MODELS
+from electorate.jobs.runner.registry import MODELS
 from tests.toy import TOY
 
 
@@ -22,7 +22,7 @@ def toy(monkeypatch):
 @pytest.fixture
 def electorate(monkeypatch):
     """Call a command and check its exit status. Fits run without a cluster, which is quicker to start."""
-    monkeypatch.setattr("electorate.jobs.running.job.connected", nullcontext)
+    monkeypatch.setattr("electorate.jobs.runner.job.connected", nullcontext)
     monkeypatch.setattr(logging.getLogger(), "handlers", [])
 
     def call(*arguments, status=0):

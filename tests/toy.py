@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from electorate.jobs.core.result import Result
+from electorate.jobs.core.settings import FitSettings
 from electorate.jobs.inputs.columns import Column
-from electorate.jobs.inputs.precincts import read_precincts
+from electorate.jobs.inputs.returns.precincts import read_precincts
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.registry import MODELS, Model
 from electorate.jobs.report.blocks import Chart, Heading, Paragraph, Table
-from electorate.jobs.result import Result
-from electorate.jobs.settings import FitSettings
+from electorate.jobs.runner.registry import MODELS, Model
 from tests.conftest import ROOT
 from tests.servers import wait_until
 
@@ -40,8 +40,8 @@ def load(settings, inputs):
         read_precincts(inputs, settings.precincts)
     rows = inputs.table(settings.numbers, [Column("label"), Column("value", "number", minimum=0)])
     if (rows["value"] > 1000).any():
-        inputs.warn("Some values are over 1000.")
-    return inputs.exclude(rows, rows["value"] == 0, "it is zero")
+        inputs.audit.warn("Some values are over 1000.")
+    return inputs.audit.exclude(rows, rows["value"] == 0, "it is zero")
 
 
 def _noise(random):

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from electorate.jobs.core.result import Result
 from electorate.jobs.report.blocks import Chart
 from electorate.jobs.report.maps import draw_map, outlines
 from electorate.jobs.report.style import CATEGORIES, new_figure, percent_ticks
-from electorate.jobs.result import Result
 
 ABSENT = "#cfcfcf"
 LEGEND_LETTERS = 72

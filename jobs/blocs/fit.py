@@ -14,9 +14,9 @@ from electorate.jobs.blocs.load import Returns
 from electorate.jobs.blocs.poisson import fit_poisson
 from electorate.jobs.blocs.scores import identified
 from electorate.jobs.blocs.settings import Method, Settings
-from electorate.jobs.context import Context
-from electorate.jobs.intervals import bootstrap
-from electorate.jobs.result import Result
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.intervals import bootstrap
+from electorate.jobs.core.result import Result
 
 # Resampling fewer races than this says more about the draw than about the blocs.
 FEWEST_RACES = 5

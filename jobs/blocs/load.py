@@ -21,16 +21,18 @@ from electorate.jobs.blocs.races import (
 )
 from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.turnout import voters
+from electorate.jobs.core.wording import counted, quoted
 from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.frames import stacked
 from electorate.jobs.inputs.ids import respelt
 from electorate.jobs.inputs.oddities import refuse_unless_accepted
-from electorate.jobs.inputs.problems import about, quoted
-from electorate.jobs.inputs.reader import Inputs, reject, stacked
-from electorate.jobs.inputs.selection import hoped_for
+from electorate.jobs.inputs.problems import about, reject
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.totals import find_totals
+from electorate.jobs.inputs.selection import Request, hoped_for
+from electorate.jobs.inputs.shapes import read_shapes
 from electorate.jobs.inputs.shares import require_counts
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.inputs.totals import find_totals
-from electorate.jobs.wording import counted
 from electorate.kernels.arrays import Floats, Integers
 
 COLUMNS = [
@@ -100,7 +102,7 @@ class _Rows:
         if unusable.all():
             reject(self.as_read(unusable), f"nothing is left to fit: {reason}. Give contested races.")
         if unusable.any():
-            self._inputs.record(self.as_read(unusable).assign(reason=reason))
+            self._inputs.audit.record(self.as_read(unusable).assign(reason=reason))
             self._take(~unusable)
 
     def opens(self, key: Integers) -> NDArray[np.bool_]:
@@ -111,7 +113,9 @@ class _Rows:
 def load(settings: Settings, inputs: Inputs) -> Returns:
     # Unlike `inputs.table`, this leaves the text as Categoricals, which matters over millions of rows.
     sheets = inputs.sheets(settings.returns, hoped_for(settings.returns, COLUMNS))
-    table = stacked(inputs.gather(settings.returns, ((sheet, COLUMNS) for sheet in sheets)))
+    table = stacked(
+        inputs.gather(((sheet, COLUMNS) for sheet in sheets), Request(settings.returns, categorical=True))
+    )
     odd = (table["year"] % 1 != 0) | ~table["year"].between(1700, 2200)
     if odd.any():
         reject(table[odd], f"year is {table['year'][odd].iloc[0]:g}. Give it in full, such as 2020.")
@@ -298,7 +302,7 @@ def _examples(name: str, given: list[str | int], ids: pd.Series) -> Integers:
 def _shapes(settings: Settings, inputs: Inputs, ids: pd.Series) -> pd.DataFrame | None:
     if settings.shapes is None:
         return None
-    shapes = inputs.shapes(settings.shapes, "precinct")
+    shapes = read_shapes(inputs, settings.shapes, "precinct")
     places = _places(shapes["precinct"], ids)
     unmapped = ids[~ids.index.isin(places)]
     if len(unmapped) == len(ids):
@@ -307,7 +311,7 @@ def _shapes(settings: Settings, inputs: Inputs, ids: pd.Series) -> pd.DataFrame 
             'Name the shapes\' id column with columns = { precinct = "..." }.'
         )
     if len(unmapped):
-        inputs.warn(
+        inputs.audit.warn(
             f"The maps lack {counted(len(unmapped), 'precinct')}, such as {quoted(unmapped.iloc[0])}."
         )
     matched = shapes[places >= 0].assign(precinct=ids.array.take(places[places >= 0]))

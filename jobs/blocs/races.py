@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.house import is_true
+from electorate.jobs.inputs.returns.house import is_true
 from electorate.jobs.inputs.returns.ledger import combinations
 from electorate.jobs.inputs.returns.names import parse_name
 from electorate.jobs.inputs.returns.vocabulary import (

@@ -12,7 +12,7 @@ from electorate.jobs.blocs.factors import Factors, static_svd
 from electorate.jobs.blocs.poisson import Sweep, fit_poisson
 from electorate.jobs.blocs.scores import overlay
 from electorate.jobs.blocs.settings import Method
-from electorate.jobs.context import random_stream
+from electorate.jobs.core.context import random_stream
 from electorate.kernels.arrays import Floats, Integers
 
 # What the last sweeps gain is far below the sampling noise that these refits measure.

@@ -4,8 +4,8 @@ import pandas as pd
 
 from electorate.jobs.blocs import charts
 from electorate.jobs.blocs.findings import MODEL_NAMES, extremes
+from electorate.jobs.core.result import Result
 from electorate.jobs.report.blocks import Block, Paragraph, Table
-from electorate.jobs.result import Result
 
 EXTREMES = 6
 

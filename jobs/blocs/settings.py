@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from electorate.jobs.core.settings import FitSettings
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.settings import FitSettings
 
 Method = Literal["dynamic", "static", "svd"]
 Dimensions = Annotated[int, Field(ge=1, le=12)]

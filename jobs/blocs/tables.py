@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from electorate.jobs.blocs.clusters import margin
 from electorate.jobs.blocs.load import Returns
 from electorate.jobs.blocs.scores import Scores
-from electorate.jobs.intervals import interval
+from electorate.jobs.core.intervals import interval
 from electorate.kernels.arrays import Floats, Integers
 
 

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import examples, nearest, quoted
 from electorate.jobs.demographics.formulas import net_terms, terms
 from electorate.jobs.demographics.layout import present
 from electorate.jobs.demographics.settings import MAX_GROUPS, GroupSource
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.oddities import refuse_unless_accepted
-from electorate.jobs.inputs.problems import examples, nearest, quoted
-from electorate.jobs.inputs.reader import Inputs, reject, require_unique
+from electorate.jobs.inputs.problems import reject, require_unique
+from electorate.jobs.inputs.reader import Inputs
 
 _POPULATION = Column("population", "number", minimum=0)
 _UNIT, _GROUP = Column("unit"), Column("group")
@@ -48,7 +49,7 @@ def _rows_of_keys(inputs: Inputs, rows: pd.DataFrame, keys: list[str]) -> pd.Dat
                 f"{nearest(key, found) or f' It has {examples(sorted(found), 6)}.'} "
                 "To combine groups, give this input `groups`, with spaces around each + and -."
             )
-    return inputs.exclude(rows, ~rows["group"].isin(keys), "not part of any group")
+    return inputs.audit.exclude(rows, ~rows["group"].isin(keys), "not part of any group")
 
 
 def _rows_by_group(inputs: Inputs, source: GroupSource) -> pd.DataFrame:

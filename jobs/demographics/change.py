@@ -9,12 +9,12 @@ import pandas as pd
 from scipy.special import ndtri
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.intervals import TAILS, interval
 from electorate.jobs.demographics.estimate import Fitted, resampled_support
 from electorate.jobs.demographics.identification import bounds_only
 from electorate.jobs.demographics.regression import regress
 from electorate.jobs.inputs.ids import respelt
-from electorate.jobs.intervals import TAILS, interval
 from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.demographics import Blocks
 

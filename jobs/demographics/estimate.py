@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.context import Context
-from electorate.jobs.intervals import bootstrap
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.intervals import bootstrap
 from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.demographics import Blocks, log_likelihood, maximise
 

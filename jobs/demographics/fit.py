@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.intervals import interval
+from electorate.jobs.core.result import Result
 from electorate.jobs.demographics import identification
 from electorate.jobs.demographics.change import change_tables
 from electorate.jobs.demographics.estimate import Fitted, resampled_support, search
@@ -19,8 +21,6 @@ from electorate.jobs.demographics.tables import (
     units_table,
 )
 from electorate.jobs.demographics.votes import votes_of
-from electorate.jobs.intervals import interval
-from electorate.jobs.result import Result
 from electorate.kernels.demographics import Blocks
 
 

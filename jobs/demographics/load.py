@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import counted, examples, quoted
 from electorate.jobs.demographics.census import read_population, read_turnout
 from electorate.jobs.demographics.returns import read_results
 from electorate.jobs.demographics.settings import Settings
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.ids import loosely, respelt
 from electorate.jobs.inputs.oddities import refuse_unless_accepted
-from electorate.jobs.inputs.problems import examples, quoted
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.wording import counted
 
 _USABLE, _UNCONTESTED = "", "uncontested"
 _NO_RESULTS, _NO_POPULATION = "no results for this unit", "no population for this unit"
@@ -112,10 +111,10 @@ def _exclude_units(inputs: Inputs, reasons: pd.Series, *tables: pd.DataFrame) ->
     for rows in tables:
         row_reasons = rows["unit"].map(reasons)
         for reason in reasons[reasons != _USABLE].unique():
-            inputs.exclude(rows, row_reasons == reason, reason)
+            inputs.audit.exclude(rows, row_reasons == reason, reason)
     for reason in (_NO_POPULATION, _NEGATIVE, _TOO_MANY_VOTES):
         if len(units := reasons.index[reasons == reason]):
-            inputs.warn(f"Excluded {counted(len(units), 'unit')} ({examples(units)}): {reason}.")
+            inputs.audit.warn(f"Excluded {counted(len(units), 'unit')} ({examples(units)}): {reason}.")
 
 
 def load(settings: Settings, inputs: Inputs) -> Election:
@@ -138,8 +137,8 @@ def load(settings: Settings, inputs: Inputs) -> Election:
     _exclude_units(inputs, reasons, result_rows, population_rows)
     for group in peopled.index[~peopled]:
         unused = _rows_of(group, population_rows) & population_rows["unit"].map(usable)
-        inputs.exclude(population_rows, unused, "the group has no people")
-        inputs.warn(f"Group {quoted(group)} has no people in the usable units, and was left out.")
+        inputs.audit.exclude(population_rows, unused, "the group has no people")
+        inputs.audit.warn(f"Group {quoted(group)} has no people in the usable units, and was left out.")
 
     people = people.loc[:, peopled]
     held_election = ~reasons.isin([_NO_RESULTS, _NO_POPULATION, _TOTAL, _NEGATIVE])

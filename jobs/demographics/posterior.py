@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.sampling import Sample, sample_posterior
 from electorate.jobs.demographics.settings import Settings
-from electorate.jobs.sampling import Sample, sample_posterior
 from electorate.kernels.arrays import Floats
 from electorate.kernels.demographics import Blocks, maximise
 

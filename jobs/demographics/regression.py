@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from electorate.jobs.intervals import TAILS
+from electorate.jobs.core.intervals import TAILS
 from electorate.kernels.arrays import Floats
 
 

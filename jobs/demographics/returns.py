@@ -2,16 +2,16 @@
 
 import pandas as pd
 
+from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.demographics.layout import present
-from electorate.jobs.house import read_lines, votes_cast
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.ids import unpadded
-from electorate.jobs.inputs.problems import examples
-from electorate.jobs.inputs.reader import Inputs, reject, require_unique
+from electorate.jobs.inputs.problems import reject, require_unique
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.house import read_lines, votes_cast
 from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
 from electorate.jobs.inputs.shares import require_counts
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.wording import counted
 
 _CONTEST = (Column("unit"), Column("year", required=False, blanks=True))
 _PARTIES = {"dem_votes": DEMOCRATIC, "rep_votes": REPUBLICAN}
@@ -48,7 +48,7 @@ def read_results(
             "precincts, or keep_unanimous = false to leave such units out as uncontested.",
         )
     if len(unfilled := rows["unit"][~both_ran]):
-        inputs.warn(
+        inputs.audit.warn(
             f"Excluded {counted(len(unfilled), 'unit')} ({examples(unfilled)}) as uncontested, since a "
             "party's votes are empty."
         )
@@ -64,10 +64,12 @@ def _general_election(inputs: Inputs, rows: pd.DataFrame) -> pd.DataFrame:
             rows[other_years],
             f"there is more than one year. Choose one, as in where = {{ year = {rows['year'].max()} }}.",
         )
-    rows = inputs.exclude(rows, rows["primary"], "a primary")
+    rows = inputs.audit.exclude(rows, rows["primary"], "a primary")
     precedence = 2 * rows["special"] + rows["runoff"]
     extra = precedence > precedence.groupby(rows["unit"]).transform("min")
-    return inputs.exclude(rows, extra, "a special election or runoff, beside the unit's general election")
+    return inputs.audit.exclude(
+        rows, extra, "a special election or runoff, beside the unit's general election"
+    )
 
 
 def _from_candidates(inputs: Inputs, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

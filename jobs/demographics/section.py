@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.core.result import Result
 from electorate.jobs.report.blocks import Block, Chart, Table
-from electorate.jobs.report.rows import named_rows
-from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, new_figure, percent_ticks
-from electorate.jobs.result import Result
+from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, named_rows, new_figure, percent_ticks
 
 
 def _span(low: pd.Series, high: pd.Series, spec: str) -> list[str]:

@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from electorate.jobs.core.settings import FitSettings
 from electorate.jobs.demographics.formulas import net_terms
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.settings import FitSettings
 
 MAX_GROUPS = 200
 

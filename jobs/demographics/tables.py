@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.core.intervals import interval
 from electorate.jobs.demographics import identification
 from electorate.jobs.demographics.load import Election
 from electorate.jobs.demographics.regression import regress
 from electorate.jobs.demographics.votes import Votes
-from electorate.jobs.intervals import interval
 from electorate.kernels.arrays import Floats
 from electorate.kernels.demographics import MARGIN, Blocks, gradient_and_information
 

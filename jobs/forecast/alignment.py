@@ -3,7 +3,7 @@
 import pandas as pd
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.across import Election
+from electorate.jobs.inputs.alignment import ElectionSample
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.reader import Inputs
 
@@ -17,7 +17,7 @@ _WEAK, _SWAPPED = 0.5, -0.3
 
 def _correlations(tables: dict[Contest, pd.DataFrame]) -> dict[Contest, dict[Contest, float]]:
     """Of each contest's shares with those of every other that has enough of the same precincts."""
-    samples = (Election.of("", table) for table in tables.values())
+    samples = (ElectionSample.of("", table) for table in tables.values())
     shares = pd.concat([pd.Series(sample.share, sample.ids) for sample in samples], axis=1, sort=True)
     rows = shares.corr(min_periods=_FEWEST_SHARED).to_numpy()
     return {
@@ -61,5 +61,5 @@ def aligned(tables: dict[Contest, pd.DataFrame], inputs: Inputs) -> dict[Contest
                 f"{problem} The fault could be in either. Remove the wrong one from past, or add a third "
                 "contest."
             )
-        inputs.warn(f"{problem} It was left out.")
-        inputs.exclude(table, pd.Series(True, table.index), "its contest disagrees with the others")
+        inputs.audit.warn(f"{problem} It was left out.")
+        inputs.audit.exclude(table, pd.Series(True, table.index), "its contest disagrees with the others")

@@ -4,17 +4,18 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.forecast.data import MOST_RACES, PAIR, Ballot, History
 from electorate.jobs.forecast.incumbents import incumbent_sides
 from electorate.jobs.forecast.past import one_spelling, spelt_like
 from electorate.jobs.forecast.settings import NextSource, Settings
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.crosswalk import assign_districts, report_unmatched
+from electorate.jobs.inputs.ids import district_key
 from electorate.jobs.inputs.oddities import refuse_unless_accepted
-from electorate.jobs.inputs.problems import about, examples, quoted, reject, require_unique
+from electorate.jobs.inputs.problems import about, reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.totals import find_totals
-from electorate.jobs.validation import district_key
+from electorate.jobs.inputs.returns.totals import find_totals
 
 _FACTS = [*PAIR, "incumbent"]
 # Fewer races than this may all be unusual ones.
@@ -78,7 +79,9 @@ def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
     label = table[FILE].iloc[0]
     # Without voters, only its name can give a total away.
     sizes = table.assign(left_votes=table.get("voters", 1.0), right_votes=0.0)
-    table = inputs.exclude(table, find_totals(sizes, source.is_total), "a total row").reset_index(drop=True)
+    table = inputs.audit.exclude(table, find_totals(sizes, source.is_total), "a total row").reset_index(
+        drop=True
+    )
     if source.districts is not None:
         pair = table["left_position"].astype(str).str.cat(table["right_position"].astype(str), " vs ", "none")
         table["district"] = assign_districts(inputs, table.assign(pair=pair, district=pair), source.districts)
@@ -88,7 +91,7 @@ def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
         if (empty := table.groupby("district")["voters"].transform("sum") == 0).any():
             name = quoted(table["district"][empty].iloc[0])
             reject(table[empty], f"district {name} has no voters. Fill them in, or leave it out with where.")
-        table = inputs.exclude(table, table["voters"] == 0, "no voters")
+        table = inputs.audit.exclude(table, table["voters"] == 0, "no voters")
     homeless = table["district"].isna()
     if (lost := homeless & table[PAIR].notna().any(axis=1)).any():
         reject(
@@ -96,7 +99,7 @@ def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
             "this precinct has candidates but no district. Fill it in, give a crosswalk as next.districts, "
             "or leave it out with where.",
         )
-    table = inputs.exclude(table, homeless, "no district")
+    table = inputs.audit.exclude(table, homeless, "no district")
     if table.empty:
         raise InputError(f"{label}: no row has both a district and voters. Fill in those columns.")
     table = table.assign(incumbent=incumbent_sides(table))

@@ -4,18 +4,17 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from electorate.jobs.core.result import Result
+from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.forecast.national import Swing
 from electorate.jobs.forecast.posterior import MIN_ESS
-from electorate.jobs.inputs.problems import examples
-from electorate.jobs.result import Result
-from electorate.jobs.wording import counted
 
 # Past this ratio of the response's bounds, the positions' scale is mostly the prior's.
 _LOOSE_RESPONSE = 4.0
 _IN_DOUBT = (0.1, 0.9)
 
 
-def described(tables: dict[str, pd.DataFrame], swing: Swing, leans_converged: bool, ess: float) -> Result:
+def with_findings(tables: dict[str, pd.DataFrame], swing: Swing, leans_converged: bool, ess: float) -> Result:
     summary, districts = tables["summary"].iloc[0], tables["districts"]
     failures = list(_failures(leans_converged, ess))
     return Result(

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.result import Result
 from electorate.jobs.forecast.data import Elections
-from electorate.jobs.forecast.findings import described
+from electorate.jobs.forecast.findings import with_findings
 from electorate.jobs.forecast.leans import fit_leans
 from electorate.jobs.forecast.national import Swing, national_swing
 from electorate.jobs.forecast.posterior import draw_effects, sample_points
@@ -13,7 +14,6 @@ from electorate.jobs.forecast.predict import predict
 from electorate.jobs.forecast.races import RaceModel, race_model
 from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.forecast.tables import next_tables, past_tables
-from electorate.jobs.result import Result
 from electorate.kernels.arrays import Floats
 
 
@@ -27,7 +27,7 @@ def fit(elections: Elections, settings: Settings, context: Context) -> Result:
         points, ess = sample_points(context, model)
     with context.stage("forecast"):
         [tables] = context.repeat("forecast", 1, _tables, shared, model, points, settings.draws, swing)
-    return described(tables, swing, pooled.leans.converged, ess)
+    return with_findings(tables, swing, pooled.leans.converged, ess)
 
 
 def _pooled(elections: Elections, clusters: int) -> RaceModel:

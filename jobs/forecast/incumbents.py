@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.columns import Column
-from electorate.jobs.inputs.problems import examples, quoted, reject, require_unique
+from electorate.jobs.inputs.ids import district_key
+from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.validation import district_key
 
 # An empty cell is not an open seat: it leaves the model to guess.
 SIDES = {"left": 1.0, "right": -1.0, "open": 0.0}
@@ -39,5 +40,5 @@ def past_incumbents(
     )
     if matched.empty:
         reject(table.head(1), f"no row names a past race. Its districts are {examples(own['district'])}.")
-    inputs.exclude(table, ~table.index.to_series().isin(matched["line"]), "no such race")
+    inputs.audit.exclude(table, ~table.index.to_series().isin(matched["line"]), "no such race")
     return matched.set_index("race")["side"]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from scipy.special import ndtri
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.intervals import TAILS
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.settings import Settings
-from electorate.jobs.intervals import TAILS
 
 
 @dataclass(frozen=True)

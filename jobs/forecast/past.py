@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import examples
 from electorate.jobs.forecast.alignment import Contest, aligned
 from electorate.jobs.forecast.data import MOST_RACES, PAIR, VOTES, History
 from electorate.jobs.forecast.incumbents import past_incumbents
 from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.crosswalk import report_unmatched
-from electorate.jobs.inputs.ids import respelt
-from electorate.jobs.inputs.precincts import read_precincts
-from electorate.jobs.inputs.problems import examples, reject_all
+from electorate.jobs.inputs.ids import district_key, respelt
+from electorate.jobs.inputs.problems import reject_all
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.validation import district_key
+from electorate.jobs.inputs.returns.precincts import read_precincts
 
 _USUALLY_SHARED = 0.95
 
@@ -46,7 +46,7 @@ def read_history(settings: Settings, inputs: Inputs) -> History:
             f"Correct them, or remove them from past and count the swing from {last_year}."
         )
     if (last_year, office) not in tables:
-        inputs.warn(
+        inputs.audit.warn(
             f"past has no contest for the office being forecast in {last_year}, so the swing starts from "
             "other candidates' votes, and every interval is wide. Add that contest, or name it with `office`."
         )
@@ -95,7 +95,7 @@ def _read_contests(settings: Settings, inputs: Inputs) -> dict[Contest, pd.DataF
         table["precinct"] = spelt_like(table["precinct"], known)
         known = known.append(pd.Index(table["precinct"])).unique()
         unopposed = (table.groupby(["district", *PAIR])[VOTES].transform("sum") == 0).any(axis=1)
-        tables[source.contest] = inputs.exclude(table, unopposed, "uncontested")
+        tables[source.contest] = inputs.audit.exclude(table, unopposed, "uncontested")
         if unopposed.all():
             problems.append(f"{label}: no race has votes for both candidates. Check the vote columns.")
     reject_all(problems)

@@ -7,11 +7,11 @@ with no advantage. Its voters stand around it with an sd of 1 / response.
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.core.intervals import TAILS
 from electorate.jobs.forecast.continuity import latest_races
 from electorate.jobs.forecast.data import History
 from electorate.jobs.forecast.leans import Leans
 from electorate.jobs.forecast.races import Effects, RaceModel
-from electorate.jobs.intervals import TAILS
 from electorate.kernels.arrays import Floats
 
 PRECINCT_DRAWS = 1000

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import softmax
 
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
 from electorate.jobs.forecast.races import SCALES, Effects, RaceModel
 from electorate.kernels.arrays import Floats
 

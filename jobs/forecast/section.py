@@ -6,19 +6,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from electorate.jobs.core.result import Result
+from electorate.jobs.core.wording import chance, counted
 from electorate.jobs.report.blocks import Block, Chart, Paragraph, Table
-from electorate.jobs.report.rows import named_rows
 from electorate.jobs.report.style import (
     INK,
     LEFT,
     LEFT_TO_RIGHT,
     MUTED,
     RIGHT,
+    named_rows,
     new_figure,
     percent_ticks,
 )
-from electorate.jobs.result import Result
-from electorate.jobs.wording import chance, counted
 
 _DISTRICTS_SHOWN = 40
 _VISIBLE = 0.0005

@@ -4,10 +4,10 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from electorate.jobs.inputs.precincts import PrecinctSource
+from electorate.jobs.core.settings import FitSettings
+from electorate.jobs.inputs.returns.precincts import PrecinctSource
 from electorate.jobs.inputs.returns.vocabulary import office_of
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.settings import FitSettings
 
 
 class PastSource(PrecinctSource):

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.core.intervals import TAILS, interval
 from electorate.jobs.forecast.data import PAIR, VOTES, Ballot, Elections, History
 from electorate.jobs.forecast.national import Swing
 from electorate.jobs.forecast.positions import electorate_variance, precinct_positions
 from electorate.jobs.forecast.predict import Prediction
 from electorate.jobs.forecast.races import SCALES, Effects, RaceModel
-from electorate.jobs.intervals import TAILS, interval
 from electorate.kernels.arrays import Floats, Integers
 
 

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import examples
 from electorate.jobs.inputs.cells import Cells
-from electorate.jobs.inputs.problems import examples
 
 Value = str | bool | int | float | date
 # A table gives each file the value of the glob that fits its name.

@@ -3,13 +3,13 @@
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import counted, examples, quoted
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.ids import respelt, unpadded
 from electorate.jobs.inputs.oddities import refuse_unless_accepted
-from electorate.jobs.inputs.problems import examples, quoted, reject
+from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.wording import counted
 
 PRECINCT = Column("precinct", aliases=("geoid",))
 DISTRICT = Column("district", aliases=("congdist", "cd"), blanks=True)
@@ -43,7 +43,7 @@ def report_unmatched(
         )
     problem = f"{label}: it lacks {len(lost):,} of {counted(len(ids), unit)} ({examples(lost)}). {fate}{hint}"
     if needed_by is None:
-        inputs.warn(problem)
+        inputs.audit.warn(problem)
     else:
         refuse_unless_accepted(inputs, needed_by, "gaps", problem, "Add them.")
 
@@ -76,7 +76,7 @@ def assign_districts(inputs: Inputs, table: pd.DataFrame, source: Source) -> "pd
     """
     crosswalk = inputs.table(source, [PRECINCT, DISTRICT])
     label = str(crosswalk[FILE].iloc[0])
-    crosswalk = inputs.exclude(crosswalk, crosswalk["district"].isna(), "no district")
+    crosswalk = inputs.audit.exclude(crosswalk, crosswalk["district"].isna(), "no district")
     crosswalk["precinct"] = respelt(crosswalk["precinct"], table["precinct"])
     crosswalk = crosswalk[["precinct", "district"]].drop_duplicates()
     fate = "They are kept, in the district of their candidates."

@@ -17,13 +17,13 @@ from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import counted
 from electorate.jobs.inputs.cells import Cells, Positions
 from electorate.jobs.inputs.limits import check_shape
 from electorate.jobs.inputs.packing import start_of
 from electorate.jobs.inputs.problems import at_row
 from electorate.jobs.inputs.sheet import Sheet, find_header, usual_width
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.wording import counted
 
 _SEPARATORS = ",\t;| "
 _SAMPLE_BYTES = 2**18

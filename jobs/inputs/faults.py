@@ -5,14 +5,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from electorate.jobs.core.wording import counted, quoted
 from electorate.jobs.inputs.cells import matching
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.oddities import refuse_unless_accepted
-from electorate.jobs.inputs.problems import about, quoted
+from electorate.jobs.inputs.problems import about
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.shares import require_counts
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.wording import counted
 
 # The thesis's Texas 2010 has ties in 4% of its precincts, and its published fits include them.
 _TOLERATED_TIES = 0.05
@@ -51,4 +51,4 @@ def check_precincts(inputs: Inputs, source: Source, table: pd.DataFrame) -> None
         if tied.mean() > _TOLERATED_TIES:
             refuse_unless_accepted(inputs, source, "ties", problem, remedy)
         else:
-            inputs.warn(f"{problem} {remedy}")
+            inputs.audit.warn(f"{problem} {remedy}")

@@ -19,6 +19,7 @@ from electorate.cluster.store.files import blocks_of, filesystem_at
 from electorate.cluster.store.outages import SilentError, may_pass, patiently
 from electorate.cluster.store.records import LATEST, RUN_FILE, VERSION_FILE
 from electorate.jobs.inputs.limits import check_bytes, check_memory
+from electorate.jobs.inputs.source import Source
 
 Outcome = TypeVar("Outcome")
 
@@ -53,6 +54,12 @@ class Files:
     def urls(self) -> list[str]:
         return list(self._urls.values())
 
+    def hashes(self, sources: Iterable[Source]) -> dict[str, str]:
+        """SHA-256 by file, of the very bytes that later reads will parse."""
+        paths = [source.path for source in sources if isinstance(source.path, str | list)]
+        labels = [label for path in paths for label in self.expand(path)]
+        return {part: self._blob(part).sha256 for label in labels for part in self.parts(label)}
+
     def expand(self, paths: str | list[str]) -> list[str]:
         """The label of each file that some paths or globs name, once each."""
         paths = [paths] if isinstance(paths, str) else paths
@@ -78,9 +85,6 @@ class Files:
     def opened(self, label: str) -> BinaryIO:
         """The content as a seekable file, for a caller that will not hold it all."""
         return self._blob(label).opened()
-
-    def sha256(self, label: str) -> str:
-        return self._blob(label).sha256
 
     def _blob(self, label: str) -> Blob:
         if label not in self._contents:

@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.cells import Cells, Positions, spelling
 from electorate.jobs.inputs.delimited import delimited_batches, delimited_sheet
 from electorate.jobs.inputs.limits import MAX_WORKBOOK_CELLS, check_expansion, check_shape
@@ -29,7 +30,7 @@ from electorate.jobs.inputs.packing import (
     size_of,
     start_of,
 )
-from electorate.jobs.inputs.problems import damage_reported, quoted
+from electorate.jobs.inputs.problems import damage_reported
 from electorate.jobs.inputs.sheet import HEADER_SEARCH_ROWS, Sheet, find_header, header_key
 from electorate.jobs.inputs.source import Source
 

@@ -27,3 +27,8 @@ def respelt(ids: pd.Series, known: pd.Series) -> pd.Series:
     pairs = _unmatched(ids, known).merge(_unmatched(known, ids), on="loose", suffixes=("", "_known"))
     spelling = pairs.set_index("id")["id_known"]
     return ids.map(spelling).fillna(ids).astype(ids.dtype) if len(spelling) else ids
+
+
+def district_key(districts: "pd.Series[str]") -> "pd.Series[str]":
+    """Districts for joining two files, where "07" and "7" are the same."""
+    return districts.str.replace(r"^0+(?=\d)", "", regex=True).str.casefold()

@@ -9,4 +9,4 @@ def refuse_unless_accepted(inputs: Inputs, source: Source, oddity: Oddity, probl
     """An oddity that the source accepts still shows among the warnings."""
     if oddity not in source.accept:
         raise InputError(f'{problem} {remedy} To use it as it is, set accept = ["{oddity}"] on that input.')
-    inputs.warn(f"{problem} That was accepted.")
+    inputs.audit.warn(f"{problem} That was accepted.")

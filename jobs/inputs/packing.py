@@ -12,8 +12,9 @@ from contextlib import contextmanager
 from typing import IO
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import examples
 from electorate.jobs.inputs.limits import check_expansion
-from electorate.jobs.inputs.problems import damage_reported, examples
+from electorate.jobs.inputs.problems import damage_reported
 
 ZIP = b"PK\x03\x04"
 

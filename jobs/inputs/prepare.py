@@ -6,10 +6,12 @@ from typing import Any
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.keys import checked_keys
+from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.faults import check_precincts
 from electorate.jobs.inputs.frames import with_plain_text
-from electorate.jobs.inputs.problems import examples, gathered, reject_all
+from electorate.jobs.inputs.problems import gathered, reject_all
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.contests import Contests
 from electorate.jobs.inputs.returns.counts import Counts
@@ -23,8 +25,6 @@ from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.returns.roster import ROSTER_COLUMNS, roster_of
 from electorate.jobs.inputs.returns.tally import tally
 from electorate.jobs.inputs.returns.vocabulary import NOT_A_PLACE, TOTAL, is_pseudo_candidate
-from electorate.jobs.keys import checked_keys
-from electorate.jobs.wording import counted
 
 
 @dataclass
@@ -121,9 +121,9 @@ def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
     if returns.presumed:
         unplaced = f"{presumption(returns.presumed)} {unplaced}"
     if contests.unplaced:
-        inputs.warn(f"{unplaced} Their races were left out.")
+        inputs.audit.warn(f"{unplaced} Their races were left out.")
     if contests.crowded:
-        inputs.warn(
+        inputs.audit.warn(
             f"Only each race's two leading candidates are used, though "
             f"{examples(contests.crowded, 8)} came a strong third."
         )
@@ -133,4 +133,6 @@ def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
         why = "; ".join(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons.items())
         nothing = f"{ledger.lines[FILE].iloc[0]}: no precinct can be used: {why}."
         reject_all([nothing, unplaced] if contests.unplaced else [nothing])
-    return Prepared(precincts, excluded, contests.matches, ledger.votes_in, inputs.warnings, inputs.urls)
+    return Prepared(
+        precincts, excluded, contests.matches, ledger.votes_in, inputs.audit.warnings, inputs.files.urls
+    )

@@ -4,36 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from difflib import get_close_matches
 from typing import TYPE_CHECKING, NoReturn
 
 from electorate.cluster.errors import ElectorateError, InputError
+from electorate.jobs.core.wording import counted, quoted
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def quoted(value: object) -> str:
-    """A user's text, made short and safe to print."""
-    text = str(value)
-    shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[:60])
-    return f'"{shown}{"..." if len(text) > 60 else ""}"'
-
-
-def examples(values: Iterable[object], most: int = 3) -> str:
-    """The first few distinct values, and how many more there are."""
-    distinct = list(dict.fromkeys(values))
-    more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
-    return ", ".join(map(quoted, distinct[:most])) + more
-
-
-def nearest(word: str, known: Iterable[str]) -> str:
-    """A question that offers the nearest known word, with a leading space, or nothing."""
-    spelling = {choice.casefold(): choice for choice in known}
-    close = get_close_matches(word.casefold(), spelling, n=1, cutoff=0.65)
-    return f" Did you mean {quoted(spelling[close[0]])}?" if close else ""
 
 
 def at_row(file: object, row: object, problem: str, count: int = 1) -> str:

@@ -9,12 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.cells import Cells, Mask, Positions, joined
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.constants import constant_cells
 from electorate.jobs.inputs.convert import Conversion, Marks
 from electorate.jobs.inputs.margins import LEADING_COLUMNS, table_rows
-from electorate.jobs.inputs.problems import quoted
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.inputs.where import AmbiguousDatesError, Compared, Condition, conditions_of

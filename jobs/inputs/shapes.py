@@ -4,15 +4,21 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError, UsageError
+from electorate.jobs.inputs.columns import ROW, Column
+from electorate.jobs.inputs.formats import frame_sheet
+from electorate.jobs.inputs.frames import stacked
 from electorate.jobs.inputs.packing import ZIP, chosen_part, decompressed, members, opened_zip
-from electorate.jobs.inputs.problems import damage_reported
+from electorate.jobs.inputs.problems import about, damage_reported, reject
+from electorate.jobs.inputs.reader import FRAME_LABEL, Inputs
+from electorate.jobs.inputs.selection import Request
+from electorate.jobs.inputs.source import Source
 
 LONGITUDE_LATITUDE = 4326
 # GDAL would follow a pipeline, or a link to a coordinate system, to other files and to URLs.
@@ -27,7 +33,46 @@ def require_geopandas() -> Any:
     return geopandas
 
 
-def read_shapes(label: str, parts: Mapping[str, bytes], member: str | None) -> Any:
+def read_shapes(inputs: Inputs, source: Source, key: str) -> pd.DataFrame:
+    """Boundaries as `key` (text) and `geometry` (WKB, in longitude and latitude). Needs the geo extra."""
+    found = read_features(inputs, source, [Column(key)])
+    if not any_areas(found["geometry"]):
+        reject(found, "the shapes are points or lines, which a map cannot fill. Give polygons.")
+    return found[[key, "geometry"]]
+
+
+def read_features(inputs: Inputs, source: Source, columns: Sequence[Column]) -> pd.DataFrame:
+    """Like `Inputs.table` for a file of shapes, with `geometry` added. Features are numbered from 1."""
+    if isinstance(source.path, pd.DataFrame):
+        layers = {FRAME_LABEL: source.path}
+    else:
+        layers = {
+            label: _layer(
+                label,
+                {part: inputs.files.content(part) for part in inputs.files.parts(label)},
+                source.sheet,
+            )
+            for label in inputs.files.expand(source.path)
+        }
+    geometries = [as_wkb(label, layer) for label, layer in layers.items()]
+    sheets = [
+        (frame_sheet(label, layer.drop(columns=geometry.name)), columns)
+        for (label, layer), geometry in zip(layers.items(), geometries, strict=True)
+    ]
+    frames = [
+        frame.assign(geometry=geometry.to_numpy()[frame[ROW] - 2], **{ROW: frame[ROW] - 1})
+        for frame, geometry in zip(inputs.gather(sheets, Request(source)), geometries, strict=True)
+    ]
+    found = stacked(frames)
+    shapeless = found["geometry"].isna()
+    if shapeless.all():
+        reject(found, "there is no readable shape. Export the file again.")
+    if shapeless.any():
+        inputs.audit.warn(about(found[shapeless], "there is no readable shape, so it was left out."))
+    return inputs.audit.exclude(found, shapeless, "no shape").reset_index(drop=True)
+
+
+def _layer(label: str, parts: Mapping[str, bytes], member: str | None) -> Any:
     """A GeoDataFrame from a file and its sidecars, by name. `member` picks one from a zip archive."""
     geopandas = require_geopandas()
     content = decompressed(label, parts[label])

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from electorate.jobs.core.wording import examples, nearest, quoted
 from electorate.jobs.inputs.cells import Cells, Positions
-from electorate.jobs.inputs.problems import examples, nearest, quoted
 
 # How far down a file its header may be.
 HEADER_SEARCH_ROWS = 60

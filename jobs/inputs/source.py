@@ -1,5 +1,6 @@
 """How a plan names an input."""
 
+from collections.abc import Iterator
 from os import PathLike, fspath
 from typing import Any, ClassVar, Literal, Self
 
@@ -86,3 +87,16 @@ class People(Source):
     """A table with a row for each person. No message shows a cell of it, nor a header, which may be one."""
 
     confidential = True
+
+
+def sources_in(value: Any) -> Iterator[Source]:
+    """Every input that a fit's settings name, however deeply."""
+    if isinstance(value, Source):
+        yield value
+    if isinstance(value, BaseModel):
+        value = dict(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for part in value:
+            yield from sources_in(part)

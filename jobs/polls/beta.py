@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.intervals import TAILS
+from electorate.jobs.core.intervals import TAILS
 from electorate.jobs.polls.constants import Constants
 from electorate.jobs.polls.distributions import Beta, Distribution
 from electorate.jobs.polls.outlook import Outlook, calendar, days_left, election_day_share

@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import Column
-from electorate.jobs.inputs.reader import Inputs, reject, require_unique
+from electorate.jobs.inputs.problems import reject, require_unique
+from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 
 BUILT_IN = Path(__file__).with_name("constants.json")

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.core.result import Result
+from electorate.jobs.core.wording import chance
 from electorate.jobs.inputs.problems import about
 from electorate.jobs.polls.settings import Settings
-from electorate.jobs.result import Result
-from electorate.jobs.wording import chance
 
 _STALE_DAYS = 60
 _FEW_POLLSTERS = 3
 
 
-def described(tables: dict[str, pd.DataFrame], settings: Settings) -> Result:
+def with_findings(tables: dict[str, pd.DataFrame], settings: Settings) -> Result:
     summary, polls = tables["summary"].iloc[0], tables["polls"]
     diagnostics = {
         "polls": float(summary["polls"]),

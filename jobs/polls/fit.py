@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import pandas as pd
 
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.result import Result
 from electorate.jobs.inputs.problems import reject
 from electorate.jobs.polls.beta import beta_outlook
 from electorate.jobs.polls.constants import constants_table
-from electorate.jobs.polls.findings import described
+from electorate.jobs.polls.findings import with_findings
 from electorate.jobs.polls.load import Data
 from electorate.jobs.polls.outlook import Outlook
 from electorate.jobs.polls.pooled import PollFilter, pooled_outlook
 from electorate.jobs.polls.settings import Settings
-from electorate.jobs.result import Result
 
 _MOST_WILD = 1 / 3
 
@@ -21,7 +21,7 @@ _MOST_WILD = 1 / 3
 def fit(data: Data, settings: Settings, context: Context) -> Result:
     with context.stage("forecast"):
         tables = context.tasks.run(_tables, data, settings)
-    return described(tables, settings)
+    return with_findings(tables, settings)
 
 
 def forecast(data: Data, settings: Settings) -> Outlook:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from electorate.jobs.house import read_lines, votes_cast
 from electorate.jobs.inputs.columns import Column
-from electorate.jobs.inputs.reader import Inputs, reject, require_unique
+from electorate.jobs.inputs.problems import reject, require_unique
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.house import read_lines, votes_cast
 from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.polls.screening import CYCLE, screened

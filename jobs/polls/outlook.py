@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from electorate.jobs.intervals import TAILS
+from electorate.jobs.core.intervals import TAILS
 from electorate.jobs.polls.constants import Constants
 from electorate.jobs.polls.distributions import Distribution, StudentT
 from electorate.jobs.polls.settings import HOUSE_SEATS, MAJORITY, Settings

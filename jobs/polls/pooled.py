@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from electorate.jobs.intervals import TAILS
+from electorate.jobs.core.intervals import TAILS
 from electorate.jobs.polls.constants import Constants, PollErrors
 from electorate.jobs.polls.outlook import Outlook, calendar, days_left, election_day_share
 from electorate.jobs.polls.reading import POPULATIONS, UNSTATED

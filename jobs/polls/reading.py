@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.columns import Column
-from electorate.jobs.inputs.problems import quoted
-from electorate.jobs.inputs.reader import Inputs, reject
+from electorate.jobs.inputs.problems import reject
+from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 
 # From the closest to the electorate to the farthest.
@@ -36,11 +37,11 @@ _SAMPLE_SIZES = (10, 10_000_000)
 def read_polls(source: Source, inputs: Inputs) -> pd.DataFrame:
     """Every column of `_COLUMNS`, with `dem` and `rep` as fractions. Unstated values are missing."""
     polls = inputs.table(source, _COLUMNS)
-    polls = inputs.exclude(polls, polls["end_date"].isna(), "no end date")
+    polls = inputs.audit.exclude(polls, polls["end_date"].isna(), "no end date")
     summary = polls["pollster"].str.contains(_NOT_A_POLLSTER, case=False)
-    polls = inputs.exclude(polls, summary, "an average or a result, not a poll")
+    polls = inputs.audit.exclude(polls, summary, "an average or a result, not a poll")
     unanswered = ~(polls["dem"] + polls["rep"] > 0)
-    polls = inputs.exclude(polls, unanswered, "no Democratic or Republican share")
+    polls = inputs.audit.exclude(polls, unanswered, "no Democratic or Republican share")
     return _as_fractions(polls).assign(
         start_date=polls.get("start_date", np.datetime64("NaT", "us")),
         sample_size=_sample_sizes(polls),

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.inputs.problems import about, examples, quoted
+from electorate.jobs.inputs.problems import about
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.polls.names import standard_names
 from electorate.jobs.polls.reading import POPULATIONS, UNSTATED
@@ -25,7 +26,9 @@ def screened(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataF
     period that came after the same pollster's previous poll.
     """
     if unknown := sorted(settings.same_pollster.keys() - set(rows["pollster"].unique())):
-        inputs.warn(f"No poll is by {examples(unknown)}, so there is nothing to merge. Check the spelling.")
+        inputs.audit.warn(
+            f"No poll is by {examples(unknown)}, so there is nothing to merge. Check the spelling."
+        )
     rows = _in_window(rows, settings, inputs)
     rows = rows.sort_values([*_POLL, "start_date", "population", "sample_size", "dem", "rep"])
     rows = _with_standard_names(rows, settings, inputs)
@@ -45,7 +48,7 @@ def screened(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataF
 
 def _note(inputs: Inputs, polls: pd.DataFrame, assumption: str) -> None:
     if len(polls):
-        inputs.warn(about(polls.sort_values([FILE, ROW]), assumption))
+        inputs.audit.warn(about(polls.sort_values([FILE, ROW]), assumption))
 
 
 def _in_window(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataFrame:
@@ -53,8 +56,8 @@ def _in_window(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.Dat
     last = pd.Timestamp(settings.last_day)
     if rows.empty:
         raise InputError("polls: no row has an end date and both parties' shares. Check the file and where.")
-    kept = inputs.exclude(rows, rows["end_date"] > last, f"ended after as_of, {last:%Y-%m-%d}")
-    kept = inputs.exclude(kept, kept["end_date"] < first, f"ended before {first:%Y-%m-%d}")
+    kept = inputs.audit.exclude(rows, rows["end_date"] > last, f"ended after as_of, {last:%Y-%m-%d}")
+    kept = inputs.audit.exclude(kept, kept["end_date"] < first, f"ended before {first:%Y-%m-%d}")
     if kept.empty:
         raise InputError(
             f"{rows[FILE].iloc[0]}: no poll ended from {first:%Y-%m-%d} to {last:%Y-%m-%d}; these ended from "
@@ -78,7 +81,7 @@ def _with_standard_names(rows: pd.DataFrame, settings: Settings, inputs: Inputs)
         if standard[spelling] != spelling and spelling not in settings.same_pollster
     ]
     if guesses:
-        inputs.warn(
+        inputs.audit.warn(
             f"Pollsters were merged by name: {'; '.join(guesses)}. "
             "To keep a name apart, map it to itself in same_pollster."
         )
@@ -88,10 +91,10 @@ def _with_standard_names(rows: pd.DataFrame, settings: Settings, inputs: Inputs)
 def _one_version_each(rows: pd.DataFrame, assumed_size: int, inputs: Inputs) -> pd.DataFrame:
     """Keep the population that is closest to the electorate, and average the other versions by size."""
     repeated = rows.duplicated([*_POLL, "population", "sample_size", "dem", "rep"])
-    rows = inputs.exclude(rows, repeated, "repeats another row")
+    rows = inputs.audit.exclude(rows, repeated, "repeats another row")
     rank = rows["population"].map({name: rank for rank, name in enumerate(POPULATIONS)}).fillna(np.inf)
     broader = rank > rank.groupby([rows[key] for key in _POLL]).transform("min")
-    rows = inputs.exclude(rows, broader, "another version of this poll is closer to likely voters")
+    rows = inputs.audit.exclude(rows, broader, "another version of this poll is closer to likely voters")
     weight = rows["sample_size"].fillna(assumed_size)
     versions = rows.assign(weight=weight, dem=weight * rows["dem"], rep=weight * rows["rep"]).groupby(_POLL)
     return (

@@ -5,12 +5,11 @@ import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
+from electorate.jobs.core.result import Result
+from electorate.jobs.core.wording import counted
 from electorate.jobs.polls.settings import MAJORITY
 from electorate.jobs.report.blocks import Block, Chart, Paragraph, Table
-from electorate.jobs.report.rows import named_rows
-from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, new_figure, percent_ticks
-from electorate.jobs.result import Result
-from electorate.jobs.wording import counted
+from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, named_rows, new_figure, percent_ticks
 
 _POLLSTERS_SHOWN = 20
 _POLLS_SHOWN = 2000

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from electorate.jobs.core.settings import FitSettings
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.settings import FitSettings
 
 HOUSE_SEATS = 435
 MAJORITY = HOUSE_SEATS // 2 + 1

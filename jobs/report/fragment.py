@@ -5,16 +5,14 @@ from __future__ import annotations
 import base64
 import io
 import threading
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from electorate.jobs.registry import MODELS
 from electorate.jobs.report.blocks import Block, Chart, Table
 from electorate.jobs.report.templates import template
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from electorate.jobs.result import Result
 
 DOTS_PER_INCH = 160
 MOST_ROWS = 500
@@ -23,7 +21,8 @@ MOST_ROWS = 500
 _DRAWING = threading.Lock()
 
 
-def draw_section(model: str, result: Result) -> str:
+def section_html(blocks: Iterable[Block]) -> str:
+    """`blocks` must be lazy, so that its figures are made in the report's style."""
     with _DRAWING:
         import matplotlib.style
 
@@ -31,7 +30,7 @@ def draw_section(model: str, result: Result) -> str:
 
         # "default" keeps a user's matplotlibrc out of the report.
         with matplotlib.style.context(["default", STYLE]):
-            parts = [_part(block) for block in MODELS[model].section(result)]
+            parts = [_part(block) for block in blocks]
     return template("section.html").render(parts=parts)
 
 

@@ -1,11 +1,15 @@
 """The look of every figure. Colours are from Okabe and Ito's colour-blind-safe set."""
 
+from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+
+from electorate.kernels.arrays import Integers
 
 LEFT, RIGHT, INK, MUTED = "#0072b2", "#c8321e", "#222222", "#8a8a8a"
 # For categories with no side, so it opens without blue or red.
@@ -42,3 +46,13 @@ def percent_ticks(*axes: Axis) -> None:
 def shortened(name: str) -> str:
     """A label that leaves room for the figure. Long names often differ only at their ends."""
     return name if len(name) <= 32 else f"{name[:18]}…{name[-13:]}"
+
+
+def named_rows(names: Iterable[str], row_height: float = 0.22) -> tuple[Figure, Axes, Integers]:
+    """A figure with the `names` down its side, the first at the top, and the place of each."""
+    labels = [shortened(name) for name in names]
+    figure, (axes,) = new_figure(height=1 + row_height * len(labels))
+    rows = np.arange(len(labels))
+    axes.set_yticks(rows, labels)
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    return figure, axes, rows

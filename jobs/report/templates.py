@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from electorate.cluster.redact import redacted
-from electorate.jobs import wording
+from electorate.jobs.core import wording
 
 
 @cache

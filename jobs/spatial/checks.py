@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.intervals import interval
+from electorate.jobs.core.intervals import interval
 from electorate.jobs.spatial.election import Election, Packed
 from electorate.jobs.spatial.mixture import left_shares
 from electorate.jobs.spatial.simulate import simulated_left_votes
@@ -24,7 +24,7 @@ def simulated_election(random: np.random.Generator, election: Election, paramete
     return replace(election, left_votes=left_votes, right_votes=np.maximum(election.voters - left_votes, 0))
 
 
-def _described(election: Election, mixture: Floats) -> Floats:
+def _test_statistics(election: Election, mixture: Floats) -> Floats:
     """`_STATISTICS`, then the number of precincts in each bin of left share."""
     voters = election.voters
     share = election.left_votes / voters
@@ -44,9 +44,9 @@ def predictive_checks(
     random: np.random.Generator, packed: Packed, mixture: Floats, draws: Floats
 ) -> dict[str, pd.DataFrame]:
     """The tables `checks` and `share_histogram`. `draws` is (simulations, 3, clusters)."""
-    observed = _described(packed.election, mixture)
+    observed = _test_statistics(packed.election, mixture)
     simulated = np.array(
-        [_described(simulated_election(random, packed.election, draw), mixture) for draw in draws]
+        [_test_statistics(simulated_election(random, packed.election, draw), mixture) for draw in draws]
     )
     low, high = interval(simulated)
     table = pd.DataFrame(

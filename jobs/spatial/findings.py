@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.core.wording import cell_text, counted
 from electorate.jobs.spatial.checks import OVERDISPERSION
 from electorate.jobs.spatial.metrics import with_interval
 from electorate.jobs.spatial.mixture import to_parameters
 from electorate.jobs.spatial.resampling import FEWEST_DISTRICTS
 from electorate.jobs.spatial.solve import Solution
-from electorate.jobs.validation import validation_findings
-from electorate.jobs.wording import cell_text, counted
+from electorate.jobs.spatial.validation import validation_findings
 
 BARELY_IDENTIFIED = "scale barely identified"
 # A variance that is unsure by more than this factor leaves the sd unsure by more than 3.

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.context import Context
-from electorate.jobs.intervals import bootstrap
-from electorate.jobs.result import Result
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.intervals import bootstrap
+from electorate.jobs.core.result import Result
 from electorate.jobs.spatial import findings
 from electorate.jobs.spatial.checks import SIMULATIONS, predictive_checks, simulated_election
 from electorate.jobs.spatial.election import Election, Packed
@@ -21,7 +21,7 @@ from electorate.jobs.spatial.resampling import (
 from electorate.jobs.spatial.settings import Settings, headline
 from electorate.jobs.spatial.solve import Solution, solve
 from electorate.jobs.spatial.tables import estimate_tables, method_table, search_tables
-from electorate.jobs.validation import validated
+from electorate.jobs.spatial.validation import validated
 from electorate.kernels.arrays import Floats
 
 

@@ -6,15 +6,18 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.crosswalk import report_unmatched
+from electorate.jobs.inputs.ids import district_key
 from electorate.jobs.inputs.oddities import refuse_unless_accepted
-from electorate.jobs.inputs.precincts import read_precincts
-from electorate.jobs.inputs.problems import about, quoted, reject
+from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.precincts import read_precincts
+from electorate.jobs.inputs.shapes import read_shapes
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.spatial.settings import Settings
-from electorate.jobs.validation import district_key, read_measures
+from electorate.jobs.spatial.validation import read_measures
 
 RACE = ["district", "left_position", "right_position"]
 # Far above any real precinct or score, and low enough that no sum loses the digits that tell modes apart.
@@ -82,8 +85,8 @@ def _contested(inputs: Inputs, precincts: pd.DataFrame) -> pd.DataFrame:
         problem = (
             f"in district {quoted(district)} one candidate has no votes at all, so the race is left out."
         )
-        inputs.warn(about(rows, problem))
-    return inputs.exclude(precincts, unopposed, "uncontested race")
+        inputs.audit.warn(about(rows, problem))
+    return inputs.audit.exclude(precincts, unopposed, "uncontested race")
 
 
 def _check_positions(inputs: Inputs, source: Source, precincts: pd.DataFrame) -> None:
@@ -118,13 +121,13 @@ def _check_identified(precincts: pd.DataFrame, clusters: int) -> None:
 def _shapes(inputs: Inputs, source: Source, units: "pd.Series[str]") -> pd.DataFrame:
     """The boundaries under the precincts table's own ids. Other units' stay, as the map's background."""
     unit = str(units.name)
-    shapes = inputs.shapes(source, unit).dropna()
+    shapes = read_shapes(inputs, source, unit).dropna()
     if unit == "district":
         ours = units.drop_duplicates()
         spelling = dict(zip(district_key(ours), ours, strict=True))
         shapes[unit] = district_key(shapes[unit]).map(spelling).fillna(shapes[unit])
         if others := set(shapes[unit]) - set(ours):
-            inputs.notes.append(
+            inputs.audit.notes.append(
                 f"The fit says nothing about {len(others):,} of the {shapes[unit].nunique():,} districts in "
                 "the shapes, which have no race in the precincts table."
             )

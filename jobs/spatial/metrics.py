@@ -2,7 +2,7 @@
 
 import math
 
-from electorate.jobs.wording import cell_text
+from electorate.jobs.core.wording import cell_text
 
 METRIC_NAMES = {
     "mean": "Mean position",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
 from electorate.jobs.spatial.election import Election, Packed
 from electorate.jobs.spatial.estimates import Estimates, estimates_of
 from electorate.jobs.spatial.mixture import ordered

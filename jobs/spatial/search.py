@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
 from electorate.jobs.spatial.election import Packed
 from electorate.jobs.spatial.mixture import from_powell, ordered, to_powell
 from electorate.jobs.spatial.moves import FINE, Mode, climbed, highest, polished, random_start

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from electorate.jobs.core.result import Result
+from electorate.jobs.core.wording import counted
 from electorate.jobs.report.blocks import Block, Heading, Paragraph, Table
-from electorate.jobs.report.validation import validation_blocks
-from electorate.jobs.result import Result
 from electorate.jobs.spatial import figures
 from electorate.jobs.spatial.metrics import METRIC_NAMES, with_interval
-from electorate.jobs.wording import counted
+from electorate.jobs.spatial.validation_section import validation_blocks
 
 
 def section(result: Result) -> Iterator[Block]:

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
-from electorate.jobs.inputs.precincts import PrecinctSource
+from electorate.jobs.core.settings import FitSettings
+from electorate.jobs.inputs.returns.precincts import PrecinctSource
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.settings import FitSettings
-from electorate.jobs.validation import Measure, distinct_names
+from electorate.jobs.spatial.validation import Measure, distinct_names
 
 DEFAULT_CLUSTERS = 4
 MAX_CLUSTERS = 32

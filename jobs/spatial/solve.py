@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from electorate.jobs.context import Context
-from electorate.jobs.sampling import Sample, diagnosed, laplace_factor, sample_posterior
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.sampling import Sample, diagnosed, laplace_factor, sample_posterior
 from electorate.jobs.spatial.election import Packed
 from electorate.jobs.spatial.mixture import cluster_order, from_sampler, to_parameters, to_sampler
 from electorate.jobs.spatial.moves import Mode, highest, polished, random_start

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.core.intervals import interval
 from electorate.jobs.inputs.ids import padded
-from electorate.jobs.intervals import interval
 from electorate.jobs.spatial.election import Election, Packed
 from electorate.jobs.spatial.estimates import CLUSTER_FIGURES, Estimates, estimates_of
 from electorate.jobs.spatial.mixture import (

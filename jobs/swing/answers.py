@@ -9,8 +9,8 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.columns import FILE, ROW, Column
-from electorate.jobs.inputs.problems import about
-from electorate.jobs.inputs.reader import Inputs, reject
+from electorate.jobs.inputs.problems import about, reject
+from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import People, Source
 from electorate.jobs.swing.encoding import FEWEST_PER_LEVEL, MOST_LEVELS
 from electorate.jobs.swing.scale import MOST_CHOICES, Scale
@@ -109,7 +109,7 @@ def survey_predictor(
     texts = [value for value in distinct if isinstance(value, str)]
     numeric = len(distinct) - len(texts)
     if len(distinct) + given.hasnans < 2:
-        inputs.warn(f"The predictor {name} is the same for every respondent, so it predicts nothing.")
+        inputs.audit.warn(f"The predictor {name} is the same for every respondent, so it predicts nothing.")
     stray_text = numeric > MOST_CHOICES or (numeric > 2 and given.isin(texts).sum() < FEWEST_PER_LEVEL)
     if name not in settings.categorical and (not texts or stray_text):
         values = numbers(frame, name, given, "List that under `missing`, or the column under `categorical`.")
@@ -120,9 +120,9 @@ def survey_predictor(
             f"{name} is text where others give a number, so it is read as categories. "
             "To read it as a number, list the text under `missing`."
         )
-        inputs.warn(about(frame[given.isin(texts)], problem))
+        inputs.audit.warn(about(frame[given.isin(texts)], problem))
     if len(distinct) > MOST_LEVELS:
-        inputs.warn(
+        inputs.audit.warn(
             f"The predictor {name} has {len(distinct):,} categories, and at most the {MOST_LEVELS} commonest "
             "are told apart. Leave it out if it is an id, a date or free text."
         )

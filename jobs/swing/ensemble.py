@@ -10,7 +10,7 @@ from sklearn import config_context
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from electorate.cluster.sidecars import holds_gil
-from electorate.jobs.context import Context, random_stream
+from electorate.jobs.core.context import Context, random_stream
 from electorate.jobs.swing.calibration import Calibration, stacking_weights
 from electorate.jobs.swing.encoding import Encoder, encode
 from electorate.jobs.swing.learners import Predict, learner_named

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.context import Context, random_stream
-from electorate.jobs.intervals import interval
+from electorate.jobs.core.context import Context, random_stream
+from electorate.jobs.core.intervals import interval
 from electorate.jobs.swing.calibration import log_odds
 from electorate.jobs.swing.ensemble import BLOCK, Ensemble
 from electorate.jobs.swing.validation import Judged, Validation

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from electorate.jobs.result import Result
+from electorate.jobs.core.result import Result
 
 _FEW_TO_VALIDATE = 30
 _FEW_EFFECTIVE = 0.25
 
 
-def described(tables: dict[str, pd.DataFrame]) -> Result:
+def with_findings(tables: dict[str, pd.DataFrame]) -> Result:
     summary = tables["summary"].to_dict("records")[0]
     metrics = tables["metrics"].set_index("learner").to_dict("index")
     ensemble, gam = metrics["ensemble"], metrics["gam"]

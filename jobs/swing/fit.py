@@ -5,12 +5,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from electorate.cluster.store.tables import LongTable
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.result import Result
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.result import Result
 from electorate.jobs.swing.ensemble import Ensemble, Member, Stack, train
 from electorate.jobs.swing.explain import importance, interactions
-from electorate.jobs.swing.findings import described
+from electorate.jobs.swing.findings import with_findings
 from electorate.jobs.swing.load import Survey
 from electorate.jobs.swing.outcome import FULL, TEMPORARY
 from electorate.jobs.swing.sample import Sample, draw_training
@@ -145,7 +145,7 @@ def fit(survey: Survey, settings: Settings, context: Context) -> Result:
     if settings.ablations():
         with context.stage("ablate"):
             tables["ablation"] = _ablation(training, validation, intact, settings, context)
-    result = described(tables)
+    result = with_findings(tables)
     if survey.voters:
         with context.stage("score"):
             scores, finding = _voter_scores(

@@ -102,9 +102,9 @@ def load(settings: Settings, inputs: Inputs) -> Survey:
     file = frame[FILE].iloc[0]
     kinds = behaviour(frame, settings.votes or str(settings.outcome), settings)
     unknown = "no two-party vote in the first or last wave" if settings.votes else "no outcome"
-    people = inputs.exclude(who(frame, settings), kinds.isna(), unknown)
+    people = inputs.audit.exclude(who(frame, settings), kinds.isna(), unknown)
     weight = frame[settings.weight] if settings.weight else pd.Series(1.0, frame.index)
-    people = inputs.exclude(people, ~(weight[people.index] > 0), "no survey weight")
+    people = inputs.audit.exclude(people, ~(weight[people.index] > 0), "no survey weight")
     frame, people = frame.loc[people.index], people.assign(behaviour=kinds[people.index])
     swung = _swung(people["behaviour"])
     _require_both_classes(file, swung, settings)

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import counted
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.inputs.reader import reject
+from electorate.jobs.inputs.problems import reject
 from electorate.jobs.swing.answers import answers_in, codes_for
 from electorate.jobs.swing.settings import Settings
-from electorate.jobs.wording import counted
 
 STEADY, SWING, FULL, TEMPORARY = "steady", "swing", "full defector", "temporary defector"
 # No electorate changes sides so often, but one seems to when two columns number the parties in reverse.

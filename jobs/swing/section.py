@@ -4,10 +4,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from electorate.jobs.core.result import Result
 from electorate.jobs.report.blocks import Block, Chart, Heading, Table
-from electorate.jobs.report.rows import named_rows
-from electorate.jobs.report.style import CATEGORIES, INK, MUTED, new_figure, percent_ticks, shortened
-from electorate.jobs.result import Result
+from electorate.jobs.report.style import (
+    CATEGORIES,
+    INK,
+    MUTED,
+    named_rows,
+    new_figure,
+    percent_ticks,
+    shortened,
+)
 
 _TITLES = {"knn": "Nearest neighbours", "svm": "SVM", "gam": "GAM baseline"}
 _COMPARED = {"ensemble": CATEGORIES[0], "gam": CATEGORIES[1]}

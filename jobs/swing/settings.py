@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from electorate.jobs.core.settings import FitSettings
 from electorate.jobs.inputs.source import People
-from electorate.jobs.settings import FitSettings
 
 LearnerName = Literal[
     "probit",

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 from statsmodels.stats.proportion import proportion_confint
 
-from electorate.jobs.context import Context
-from electorate.jobs.intervals import TAILS, bootstrap, interval
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.intervals import TAILS, bootstrap, interval
 from electorate.jobs.swing.ensemble import Ensemble, Member
 from electorate.jobs.swing.metrics import METRICS, Scorecard
 from electorate.jobs.swing.sample import Sample

@@ -116,7 +116,7 @@ def read_voters(
         file = file or frame[FILE].iloc[0]
         if "sums" not in source.accept:
             totals = np.logical_or.reduce([coding.says_total(frame) for coding in codings])
-            frame = frame.loc[inputs.exclude(frame[[FILE, ROW]], totals, TOTAL_ROW).index]
+            frame = frame.loc[inputs.audit.exclude(frame[[FILE, ROW]], totals, TOTAL_ROW).index]
         frame = with_numbers(frame, columns, source, settings)
         answers = [coding.values(frame) for coding in codings]
         scored = np.logical_or.reduce(
@@ -124,7 +124,7 @@ def read_voters(
         )
         for coding, given in zip(codings, answers, strict=True):
             coding.count(frame, given, scored)
-        people = inputs.exclude(who(frame, settings), ~scored, "no answers to score")
+        people = inputs.audit.exclude(who(frame, settings), ~scored, "no answers to score")
         named = zip(answer_columns(len(answers)), answers, strict=True)
         return pd.concat(
             [people, pd.DataFrame({name: given[scored] for name, given in named}, people.index)], axis=1

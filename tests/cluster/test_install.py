@@ -11,7 +11,7 @@ import pytest
 
 from electorate.cluster.version import code_version
 from electorate.jobs import api
-from electorate.jobs.registry import MODELS
+from electorate.jobs.runner.registry import MODELS
 from tests.cluster.processes import inherited_environment
 from tests.cluster.published import latest, published_tables
 from tests.conftest import ROOT

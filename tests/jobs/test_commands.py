@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from electorate.jobs.terminal.rows import print_rows
+from electorate.jobs.cli.rows import print_rows
 from tests.commands import latest
 from tests.toy import write_numbers, write_plan
 

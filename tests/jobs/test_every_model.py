@@ -5,8 +5,8 @@ import re
 import pyarrow.parquet as pq
 import pytest
 
-from electorate.jobs.plan import read_plan
-from electorate.jobs.registry import MODELS
+from electorate.jobs.runner.plan import read_plan
+from electorate.jobs.runner.registry import MODELS
 from tests.commands import latest
 from tests.conftest import ROOT
 

@@ -7,9 +7,10 @@ import pytest
 
 from electorate.cluster.tasks import Tasks
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.plan import read_plan
-from electorate.jobs.running import fitter
-from electorate.jobs.running.fitter import FANNED_OUT, Fitter
+from electorate.jobs.inputs.source import sources_in
+from electorate.jobs.runner import fitter
+from electorate.jobs.runner.fitter import FANNED_OUT, Fitter
+from electorate.jobs.runner.plan import read_plan
 from tests.toy import write_numbers, write_plan
 
 LATER = [f"later-{number}" for number in range(FANNED_OUT)]
@@ -17,7 +18,7 @@ LATER = [f"later-{number}" for number in range(FANNED_OUT)]
 
 def fetched(plan, name):
     inputs = Inputs(plan.base)
-    inputs.hashes(plan.fits[name].settings.sources())
+    inputs.files.hashes(sources_in(plan.fits[name].settings))
     return inputs
 
 

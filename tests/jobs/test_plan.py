@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from electorate.cluster.errors import UsageError
-from electorate.jobs.plan import parse_plan, read_plan
-from electorate.jobs.registry import MODELS
+from electorate.jobs.runner.plan import parse_plan, read_plan
+from electorate.jobs.runner.registry import MODELS
 from tests.toy import Toy
 
 pytestmark = pytest.mark.usefixtures("toy")

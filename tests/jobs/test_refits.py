@@ -17,10 +17,10 @@ from electorate.cluster.store.reading import Store
 from electorate.cluster.store.records import Outcome
 from electorate.cluster.tasks import Tasks
 from electorate.cluster.version import library_versions
-from electorate.jobs.plan import read_plan
-from electorate.jobs.running.job import run_plan
-from electorate.jobs.running.window import NARROWEST, run_fits
-from electorate.jobs.terminal.progress import Progress
+from electorate.jobs.runner.job import run_plan
+from electorate.jobs.runner.plan import read_plan
+from electorate.jobs.runner.progress import Progress
+from electorate.jobs.runner.schedule import NARROWEST, run_fits
 from tests.commands import latest, read_json, statuses, table, totals
 from tests.toy import write_numbers, write_plan
 
@@ -90,14 +90,14 @@ def test_settings_seed_code_and_force_each_refit(fit, output, tmp_path, monkeypa
     assert table(output, "a")["noise"].item() == noise
     assert set(fit("--seed", 1).values()) == {"fitted"}
     assert table(output, "a")["noise"].item() != noise
-    monkeypatch.setattr("electorate.jobs.running.job.code_version", lambda: "other")
+    monkeypatch.setattr("electorate.jobs.runner.job.code_version", lambda: "other")
     assert set(fit("--seed", 1).values()) == {"fitted"}
 
 
 def test_a_new_version_of_a_numerical_library_refits(fit, output, electorate, monkeypatch):
     assert latest(output)["fits"]["a"]["libraries"]["numpy"] == np.__version__
     upgraded = library_versions() | {"numpy": "99.0"}
-    monkeypatch.setattr("electorate.jobs.running.refit.library_versions", lambda: upgraded)
+    monkeypatch.setattr("electorate.jobs.runner.refit.library_versions", lambda: upgraded)
     assert set(fit().values()) == {"fitted"}
     assert f"numpy went from {np.__version__} to 99.0" in electorate("diff", output).output
 
@@ -193,7 +193,7 @@ def test_dask_keeps_none_of_a_finished_fits_data(tmp_path, output, monkeypatch):
             tracemalloc.stop()
         return {}
 
-    monkeypatch.setattr("electorate.jobs.running.job.run_fits", measured)
+    monkeypatch.setattr("electorate.jobs.runner.job.run_fits", measured)
     run_plan(read_plan(write_plan(tmp_path, a={})), Store(str(output)), report=False)
     # The last value may still be on its way out, in several copies. Kept, all five would make ten.
     assert held[0] < 7 * size

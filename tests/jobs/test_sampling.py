@@ -5,8 +5,8 @@ import pytest
 from scipy import special, stats
 
 from benchmarks.spatial_reference import as_mixture
-from electorate.jobs.context import Context
-from electorate.jobs.sampling import diagnosed, laplace_factor, sample_posterior
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.sampling import diagnosed, laplace_factor, sample_posterior
 from electorate.jobs.spatial.mixture import to_sampler
 from electorate.jobs.spatial.solve import free_parameters
 from electorate.kernels.metropolis import Proposal, run_chain

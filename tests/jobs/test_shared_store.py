@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from electorate.jobs.registry import MODELS
+from electorate.jobs.runner.registry import MODELS
 from tests.commands import latest, statuses, totals
 from tests.toy import Toy, write_numbers, write_plan
 

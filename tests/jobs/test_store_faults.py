@@ -15,7 +15,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 from electorate.cluster.store.files import LocalFiles
-from electorate.jobs.running.heavy import LARGE_BYTES
+from electorate.jobs.runner.large_inputs import LARGE_BYTES
 from tests.commands import latest, statuses, totals
 from tests.servers import ACCESS_KEY, SECRET_KEY, wait_until
 from tests.toy import start, write_numbers, write_plan

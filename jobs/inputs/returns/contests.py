@@ -8,9 +8,10 @@ from math import isnan
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.cells import Positions
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.inputs.problems import at_row, examples, quoted
+from electorate.jobs.inputs.problems import at_row
 from electorate.jobs.inputs.returns.ledger import Ledger, combinations
 from electorate.jobs.inputs.returns.names import Likeness, parse_name
 from electorate.jobs.inputs.returns.places import Places

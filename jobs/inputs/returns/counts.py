@@ -48,7 +48,7 @@ class Counts:
     def warn(self, rows: Positions, problem: str) -> None:
         """Warn about these lines of the ledger, if there are any."""
         if len(rows):
-            self._inputs.warn(self._about(rows, problem))
+            self._inputs.audit.warn(self._about(rows, problem))
 
     def refuse(self, rows: Positions, oddity: Oddity, problem: str, remedy: str) -> None:
         if len(rows):

@@ -18,7 +18,7 @@ from electorate.jobs.inputs.returns.headers import COUNTY, PRECINCT
 from electorate.jobs.inputs.returns.places import Places, join_key
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.returns.vocabulary import district_of
-from electorate.jobs.inputs.shapes import require_geopandas
+from electorate.jobs.inputs.shapes import read_features, require_geopandas
 from electorate.jobs.inputs.source import Source
 
 # Boundaries are drawn to different scales, so a smaller overlap than this is taken for a drawing error.
@@ -83,7 +83,7 @@ def _overlay(inputs: Inputs, source: PrecinctSource, boundaries: Source) -> pd.D
     require_geopandas()
     import shapely
 
-    districts = inputs.features(boundaries, [replace(DISTRICT, aliases=(*DISTRICT.aliases, *_CENSUS))])
+    districts = read_features(inputs, boundaries, [replace(DISTRICT, aliases=(*DISTRICT.aliases, *_CENSUS))])
     areas = shapely.make_valid(shapely.from_wkb(districts["geometry"]))
     precincts, shapes = _locations(inputs, source.locations or _as_locations(source))
     shapely.prepare(areas)
@@ -119,7 +119,7 @@ def _locations(inputs: Inputs, source: Source) -> tuple[pd.DataFrame, Any]:
     import shapely
 
     if _holds_shapes(source.path):
-        table = inputs.features(source, _IDS)
+        table = read_features(inputs, source, _IDS)
         return table, shapely.make_valid(shapely.from_wkb(table["geometry"]))
     table = inputs.table(source, [PRECINCT, COUNTY, *_POINT]).dropna(
         subset=["precinct", "longitude", "latitude"]

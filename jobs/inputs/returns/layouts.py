@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.cells import MISSING_TEXT, Mask
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.frames import stacked
 from electorate.jobs.inputs.oddities import refuse_unless_accepted
-from electorate.jobs.inputs.problems import about, examples, quoted
+from electorate.jobs.inputs.problems import about
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.headers import (
     COUNTY,
@@ -31,7 +32,7 @@ from electorate.jobs.inputs.returns.headers import (
 )
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.returns.vocabulary import MAJOR, Office, office_of, resembles
-from electorate.jobs.inputs.selection import hoped_for
+from electorate.jobs.inputs.selection import Request, hoped_for
 from electorate.jobs.inputs.sheet import Sheet, header_key
 from electorate.jobs.inputs.where import Compared, Condition
 
@@ -67,7 +68,7 @@ def read_returns(inputs: Inputs, source: PrecinctSource) -> Returns:
     if source.year is not None:
         filters["year"] = lambda column: column.among((str(source.year), f"{source.year}.0", *MISSING_TEXT))
     try:
-        frames = inputs.gather(source, reading.requests(), filters)
+        frames = inputs.gather(reading.requests(), Request(source, filters=filters, categorical=True))
     except InputError as error:
         if reading.presumed:
             raise InputError(f"{error}\n{presumption(reading.presumed)}") from None
@@ -158,7 +159,7 @@ class _Reading:
             remedy = "If that is the same contest, give that spelling of the office too."
             refuse_unless_accepted(self._inputs, self._source, "offices", problem, remedy)
         elif not wanted.any():
-            self._inputs.warn(f"{self._label}: it has no rows for {examples(self._source.offices)}.")
+            self._inputs.audit.warn(f"{self._label}: it has no rows for {examples(self._source.offices)}.")
         return wanted
 
     def _among(self, offices: list[Office]) -> Mask:

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import counted, quoted
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.inputs.problems import at_row, quoted
+from electorate.jobs.inputs.problems import at_row
 from electorate.jobs.inputs.returns.counts import Counts
 from electorate.jobs.inputs.returns.ledger import combinations
 from electorate.jobs.inputs.returns.vocabulary import TOTAL, party_of
-from electorate.jobs.wording import counted
 
 
 def drop_overlaps(counts: Counts, repeats: str, by_candidate: bool) -> None:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.inputs.cells import FALSE_TEXT, Mask, Positions
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.oddities import refuse_unless_accepted
-from electorate.jobs.inputs.problems import examples
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.geography import locate
 from electorate.jobs.inputs.returns.layouts import Returns
@@ -17,7 +17,6 @@ from electorate.jobs.inputs.returns.places import Places
 from electorate.jobs.inputs.returns.roster import Roster
 from electorate.jobs.inputs.returns.vocabulary import STATEWIDE_OFFICES, district_of, office_of, state_of
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.wording import counted
 
 
 def keep_one_election(ledger: Ledger) -> int | None:
@@ -74,7 +73,9 @@ def assign_races(
             divisible=statewide or returns.wide,
         )
     elif district_map is not None:
-        inputs.warn("Every line of the returns has its district, so the map of districts was not needed.")
+        inputs.audit.warn(
+            "Every line of the returns has its district, so the map of districts was not needed."
+        )
     if seats.names and not statewide:
         ledger.set_aside(seats.unknown(ledger), "no district")
     ledger.lines["seat"] = pd.Categorical.from_codes(seats.codes, pd.Index(seats.names, dtype="str"))
@@ -161,7 +162,7 @@ def _fill_by_map(
     unusable = np.bincount(place[~usable], minlength=len(places)) > 0
     ledger.set_aside(unknown & unusable[places.of_line], "split between districts")
     if (divided := (parts > 1) & ~unusable).any():
-        inputs.warn(
+        inputs.audit.warn(
             f"The votes of {counted(int(divided.sum()), 'split precinct')} ({examples(places.ids[divided])}) "
             "were shared out between districts."
         )

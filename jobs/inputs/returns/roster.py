@@ -10,8 +10,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import examples, nearest, quoted
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
-from electorate.jobs.inputs.problems import examples, nearest, quoted
 from electorate.jobs.inputs.returns.names import Likeness, likeness, parse_name
 from electorate.jobs.inputs.returns.vocabulary import (
     AT_LARGE,

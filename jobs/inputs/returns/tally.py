@@ -9,7 +9,7 @@ from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.returns.contests import district_label
 from electorate.jobs.inputs.returns.counts import Counts
 from electorate.jobs.inputs.returns.ledger import combinations
-from electorate.jobs.inputs.totals import find_totals
+from electorate.jobs.inputs.returns.totals import find_totals
 
 # A candidate who has no row may have had no votes only if the other had fewer than this.
 _UNANIMOUS = 50

@@ -96,7 +96,7 @@ def test_every_unused_row_is_excluded_with_its_reason():
         race({"Eve": [9, 9, 9]}, office="Sheriff"),
         race({"Yes": [0, 3, 4], "No": [0, 1, 1]}, office="Question 1"),
     )
-    assert inputs.excluded()["reason"].value_counts().to_dict() == {
+    assert inputs.audit.excluded()["reason"].value_counts().to_dict() == {
         "not a candidate": 6,
         "not a precinct": 2,
         "the candidate has no contested votes": 3,

@@ -12,9 +12,9 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.api import fit
 from electorate.jobs.demographics.change import split
 from electorate.jobs.demographics.simulate import GROUPS, example, simulate
-from electorate.jobs.registry import MODELS
 from electorate.jobs.report.blocks import Chart, Table
 from electorate.jobs.report.style import STYLE
+from electorate.jobs.runner.registry import MODELS
 
 SUPPORT = pd.Series((0.55, 0.35, 0.8), GROUPS)
 
@@ -250,7 +250,7 @@ def test_the_example_has_a_section(tmp_path):
         results[name] = fit("demographics", **keys, upstream=results)
         assert results[name].warnings == []
     with rc_context(STYLE):
-        blocks = MODELS["demographics"].section(results["example-demographics"])
+        blocks = list(MODELS["demographics"].section(results["example-demographics"]))
         blocks[0].figure.savefig(tmp_path / "support.svg")
     assert [type(block) for block in blocks] == [Chart, Table, Chart, Chart, Table]
     assert [label.get_text() for label in blocks[0].figure.axes[0].get_yticklabels()] == sorted(GROUPS)

@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 
 from electorate.cluster.errors import InputError, UsageError
+from electorate.jobs.core.keys import checked_keys
 from electorate.jobs.demographics.formulas import terms
 from electorate.jobs.demographics.load import load
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.keys import checked_keys
-from electorate.jobs.registry import MODELS
+from electorate.jobs.runner.registry import MODELS
 
 
 def table(*lines):
@@ -79,7 +79,9 @@ def test_every_row_of_an_unusable_unit_is_excluded(people, votes, reason):
     source = {"path": population(*people), "accept": ["gaps"]}
     election, inputs = loaded(population=source, results=results(*votes), keep_unanimous=False)
     assert list(election.people.index) == ["1", "2", "3"]
-    assert inputs.excluded()[["unit", "reason"]].to_numpy().tolist() == [["4", reason]] * len(people + votes)
+    assert inputs.audit.excluded()[["unit", "reason"]].to_numpy().tolist() == [["4", reason]] * len(
+        people + votes
+    )
 
 
 def test_a_negative_difference_excludes_its_unit():
@@ -87,12 +89,12 @@ def test_a_negative_difference_excludes_its_unit():
     groups = {"a": "all - b", "b": "b"}
     election, inputs = loaded(population={"path": wide, "groups": groups}, results=results("4,2,2,"))
     assert "4" not in election.people.index
-    assert "below zero" in inputs.warnings[0]
+    assert "below zero" in inputs.audit.warnings[0]
 
 
 def test_a_total_row_in_the_results_alone_is_no_lost_unit():
     _, inputs = loaded(results=results("All,95,110,210"))
-    assert inputs.excluded()["reason"].tolist() == ["the total of the other units"]
+    assert inputs.audit.excluded()["reason"].tolist() == ["the total of the other units"]
 
 
 def test_unanimous_and_full_units_can_be_kept():
@@ -105,7 +107,7 @@ def test_ids_match_despite_padding_but_distinct_ids_stay_apart():
     people = population("Kent:7,a,50", "Kent:7,b,60", "01,a,80", "01,b,90")
     election, inputs = loaded(population=people, results=results("KENT-007,9,9,", "01,8,8,"))
     assert election.people["b"].to_dict() == {"01": 90, "1": 50, "2": 90, "3": 75, "KENT-007": 60}
-    assert inputs.excluded().empty
+    assert inputs.audit.excluded().empty
 
 
 def test_a_group_is_the_same_in_any_case():
@@ -118,8 +120,8 @@ def test_a_group_is_the_same_in_any_case():
 def test_an_empty_group_is_reported():
     election, inputs = loaded(population={"path": population("1,c,0"), "accept": ["zeros"]})
     assert list(election.people.columns) == ["a", "b"]
-    assert 'Group "c" has no people' in inputs.warnings[1]
-    assert list(inputs.excluded()["source_row"]) == [8]
+    assert 'Group "c" has no people' in inputs.audit.warnings[1]
+    assert list(inputs.audit.excluded()["source_row"]) == [8]
 
 
 @pytest.mark.parametrize(
@@ -197,7 +199,7 @@ def test_medsl_rows_become_each_districts_general_election():
         "ZZ:2": [20, 25, 45],
         "ZZ:3": [7, 8, 15],
     }
-    excluded = inputs.excluded().dropna(subset="candidate")
+    excluded = inputs.audit.excluded().dropna(subset="candidate")
     assert excluded.groupby("reason")["source_row"].apply(list).to_dict() == {
         "repeats an earlier row": [5],
         "blank or spoilt ballots": [7],

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from electorate.jobs.forecast.command import forecast as command
-from electorate.jobs.registry import MODELS
+from electorate.jobs.cli.forecast import forecast as command
+from electorate.jobs.runner.registry import MODELS
 from tests.conftest import ROOT
 
 PLAN = """

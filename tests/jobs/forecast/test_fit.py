@@ -10,8 +10,8 @@ from scipy.special import ndtri
 from electorate.cluster.errors import InputError
 from electorate.jobs import api
 from electorate.jobs.forecast.simulate import example, simulate_state
-from electorate.jobs.registry import MODELS
 from electorate.jobs.report.blocks import Chart
+from electorate.jobs.runner.registry import MODELS
 from tests.conftest import ROOT
 
 

@@ -74,7 +74,9 @@ def test_new_yorks_misaligned_senate_race_is_the_only_one_left_out(real_data):
         (2008, "house"),
         (2010, "house"),
     ]
-    assert any("precline_ny_alt_2010.csv" in warning and "left out" in warning for warning in inputs.warnings)
+    assert any(
+        "precline_ny_alt_2010.csv" in warning and "left out" in warning for warning in inputs.audit.warnings
+    )
 
 
 def test_votes_in_next_are_never_read(state, forecast, usual):

@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.special import softmax
 
 from benchmarks.forecast_priors import estimates
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.leans import fit_leans
 from electorate.jobs.forecast.load import load

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from electorate.cluster.errors import ElectorateError
 from electorate.jobs.inputs.columns import Column
-from electorate.jobs.inputs.precincts import PrecinctSource, read_precincts
 from electorate.jobs.inputs.prepare import prepare
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.precincts import PrecinctSource, read_precincts
 from electorate.jobs.inputs.source import Source
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -113,8 +113,8 @@ def test_the_reader(content, where, others):
         table = inputs.table(Source(path=saved(content), where=where), COLUMNS, others=others)
         assert table["a"].notna().all()
         assert table["source_row"].is_monotonic_increasing
-        inputs.exclude(table, table["a"] != "", "why")
-        assert len(pd.read_parquet(io.BytesIO(inputs.excluded().to_parquet()))) >= len(table) > 0
+        inputs.audit.exclude(table, table["a"] != "", "why")
+        assert len(pd.read_parquet(io.BytesIO(inputs.audit.excluded().to_parquet()))) >= len(table) > 0
 
 
 @fuzz

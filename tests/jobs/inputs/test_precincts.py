@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.across import compare_elections
+from electorate.jobs.inputs.alignment import compare_elections
 from electorate.jobs.inputs.columns import ROW
-from electorate.jobs.inputs.precincts import read_precincts
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.precincts import read_precincts
 from electorate.jobs.inputs.source import Source
 
 HEADER = "geoid,num_votes_0,num_votes_1,cf_score_0,cf_score_1\n"
@@ -42,7 +42,7 @@ def test_the_authors_headers_in_either_order(inputs, write):
         ["01", "-0.50 vs 1.00", 3, 4, -0.5, 1, 0.25, name, 3],
         ["02", "-0.50 vs 1.00", 9, 5, -0.5, 1, 0.25, name, 2],
     ]
-    assert inputs.excluded()["reason"].tolist() == ["no votes", "tied positions"]
+    assert inputs.audit.excluded()["reason"].tolist() == ["no votes", "tied positions"]
 
 
 def test_pairs_that_nearly_match_stay_apart(inputs, write):
@@ -73,7 +73,7 @@ def test_a_crosswalk_with_a_split_and_a_missing_precinct(inputs, write):
     crosswalk = write("geoid,congdist\na,1\nb,2\nsplit,1\nsplit,2\n", "districts.csv")
     table = read_precincts(inputs, Source(path=votes), Source(path=crosswalk))
     assert table.sort_values(ROW)["district"].tolist() == ["1", "2", "2", "1", "2"]
-    assert 'it lacks 1 of 4 precincts ("lost")' in inputs.warnings[0]
+    assert 'it lacks 1 of 4 precincts ("lost")' in inputs.audit.warnings[0]
 
 
 def test_a_crosswalk_that_lost_its_zeros_still_places_its_precincts(inputs, write):
@@ -144,7 +144,7 @@ def test_small_precincts_are_not_taken_for_percentages(inputs):
 
 
 def compared(**tables):
-    return compare_elections({name: loaded(table).elections for name, table in tables.items()})
+    return compare_elections({name: loaded(table).audit.elections for name, table in tables.items()})
 
 
 def test_the_odd_election_out_is_blamed():
@@ -166,17 +166,17 @@ def test_places_that_number_their_precincts_alike_are_not_compared():
 def test_the_thesis_files_get_only_the_warnings_that_they_deserve(real_data):
     read = {path.stem: loaded(path) for path in real_data.glob("nahm/*/*/precline_*.csv")}
     assert len(read) == 11
-    warned = {name: inputs.warnings for name, inputs in read.items() if inputs.warnings}
+    warned = {name: inputs.audit.warnings for name, inputs in read.items() if inputs.audit.warnings}
     assert list(warned) == ["precline_tx_house_2010"]
     assert ["211 precincts" in warning for warning in warned["precline_tx_house_2010"]] == [True]
-    assert list(compare_elections({name: inputs.elections for name, inputs in read.items()})) == [
+    assert list(compare_elections({name: inputs.audit.elections for name, inputs in read.items()})) == [
         "precline_ny_alt_2010"
     ]
 
 
 @pytest.mark.filterwarnings("error")
 def test_elections_that_share_no_precinct_pass_in_silence():
-    read = {ids: loaded(election(ids=ids + "{:03}")).elections for ids in ("A", "B")}
+    read = {ids: loaded(election(ids=ids + "{:03}")).audit.elections for ids in ("A", "B")}
     assert compare_elections(read) == {}
 
 

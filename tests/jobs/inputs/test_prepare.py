@@ -9,11 +9,11 @@ import pytest
 from click.testing import CliRunner
 
 from electorate.cluster.errors import InputError, UsageError
-from electorate.jobs.inputs import command
-from electorate.jobs.inputs.precincts import PrecinctSource, read_precincts
+from electorate.jobs.cli.prepare import prepare as command
 from electorate.jobs.inputs.prepare import prepare
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.ledger import combinations
+from electorate.jobs.inputs.returns.precincts import PrecinctSource, read_precincts
 from tests.conftest import ROOT
 
 CANDIDATES = "candidate,position,district,party\nAnn Lee,-1,1,D\nBob Ray,1,1,R\nCy Fox,-2,2,D\nDi Oak,2,2,R\n"
@@ -170,7 +170,7 @@ def test_totals_that_nothing_labels_are_found_by_their_sums():
 def run(write, rows, *options):
     """The votes that the command wrote, or its error."""
     files = [write(HEADER + rows), "--candidates", write(CANDIDATES, "candidates.csv"), "--to", "out.csv"]
-    done = CliRunner().invoke(command.prepare, [*files, "--office", "US House", *options])
+    done = CliRunner().invoke(command, [*files, "--office", "US House", *options])
     if done.exit_code:
         return f"{done.output} {done.exception}"
     return pd.read_csv("out.csv")[["left_votes", "right_votes"]].sum().tolist()
@@ -471,11 +471,11 @@ def test_a_plan_starts_from_returns(inputs, write):
     )
     source = PrecinctSource(path=returns, office="house", candidates=write(CANDIDATES, "candidates.csv"))
     assert read_precincts(inputs, source).to_numpy().tolist() == [["K:a", "1", 1, 2, -1, 1, 0, returns, 2]]
-    assert inputs.excluded()[["source_row", "reason", "votes"]].to_numpy().tolist() == [
+    assert inputs.audit.excluded()[["source_row", "reason", "votes"]].to_numpy().tolist() == [
         [4, "not a candidate", 4]
     ]
-    assert inputs.notes == ["table.csv: 7 votes in = 3 used + 4 excluded."]
-    assert '"Robert Ray" as "Bob Ray"' in inputs.warnings[0]
+    assert inputs.audit.notes == ["table.csv: 7 votes in = 3 used + 4 excluded."]
+    assert '"Robert Ray" as "Bob Ray"' in inputs.audit.warnings[0]
 
 
 @pytest.mark.parametrize("ending", ["csv", "csv.gz", "parquet"])
@@ -483,12 +483,12 @@ def test_the_command_writes_a_table_that_fits_read(inputs, write, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     write(f"{HEADER}=K,01,USH,1,Ann Lee,D,1\n=K,01,USH,1,Bob Ray,R,2\nK,Total,USH,1,Bob Ray,R,2\n")
     call = ["table.csv", "--office", "US House", "--candidates", write(CANDIDATES, "candidates.csv"), "--to"]
-    done = CliRunner().invoke(command.prepare, [*call, f"out/p.{ending}"])
+    done = CliRunner().invoke(command, [*call, f"out/p.{ending}"])
     assert "5 votes in = 3 used + 2 excluded" in done.output
     table = read_precincts(inputs, PrecinctSource(path=f"out/p.{ending}"))
     assert table.to_numpy()[0, :6].tolist() == ["=K:01", "1", 1, 2, -1, 1]
     assert (tmp_path / f"out/p.excluded.{ending}").exists()
-    assert CliRunner().invoke(command.prepare, [*call, "./table.csv"]).exit_code == 2
+    assert CliRunner().invoke(command, [*call, "./table.csv"]).exit_code == 2
     assert (tmp_path / "table.csv").read_text().startswith(HEADER)
 
 

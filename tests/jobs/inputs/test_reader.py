@@ -18,6 +18,8 @@ from electorate.jobs.inputs import limits
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.saving import Destination
+from electorate.jobs.inputs.selection import Request
+from electorate.jobs.inputs.shapes import read_shapes
 from electorate.jobs.inputs.source import Source
 
 COLUMNS = [
@@ -178,7 +180,7 @@ def test_floats_survive_exactly(read, inputs):
 def test_rows_are_numbered_as_in_a_spreadsheet(read, inputs):
     table = read('Title\n\nprecinct,name,votes,score\n1,"two\nlines",1,1\n\n2,b,2,2\nA note\n')
     assert table[ROW].tolist() == [4, 6]
-    assert inputs.excluded().to_numpy().tolist() == [["table.csv", 7, "a note below the table"]]
+    assert inputs.audit.excluded().to_numpy().tolist() == [["table.csv", 7, "a note below the table"]]
 
 
 def test_all_problems_of_a_table_come_together(read):
@@ -342,7 +344,9 @@ def test_ids_that_recur_across_the_blocks_of_a_long_file(inputs, write, step):
     ids = [f"{number // 3:040}" for number in range(60_000)][::step]
     source, columns = Source(path=write("\n".join(["id", *ids]))), [Column("id")]
     assert inputs.table(source, columns)["id"].tolist() == ids
-    (frame,) = inputs.gather(source, [(next(inputs.sheets(source, ["id"])), columns)])
+    (frame,) = inputs.gather(
+        [(next(inputs.sheets(source, ["id"])), columns)], Request(source, categorical=True)
+    )
     assert frame["id"].tolist() == ids
 
 
@@ -387,13 +391,13 @@ def test_lists_globs_and_hashes(write, tmp_path):
     write("junk", "in [1]/.hidden.csv")
     inputs = Inputs(str(tmp_path / "in [1]"))
     source = Source(path=["*.csv", tmp_path / "in [1]" / "b.csv"])
-    assert inputs.hashes([source])["b.csv"] == hashlib.sha256(CLEAN.encode()).hexdigest()
+    assert inputs.files.hashes([source])["b.csv"] == hashlib.sha256(CLEAN.encode()).hexdigest()
     write("changed after hashing", "in [1]/b.csv")
     assert inputs.table(source, COLUMNS)[FILE].tolist() == ["a.csv"] * 3 + ["b.csv"] * 3
 
 
 def test_hashing_does_not_parse(inputs, write):
-    assert list(inputs.hashes([Source(path=write(b"PAR1 cut short"))])) == ["table.csv"]
+    assert list(inputs.files.hashes([Source(path=write(b"PAR1 cut short"))])) == ["table.csv"]
 
 
 def test_a_url_is_a_data_folder():
@@ -439,8 +443,8 @@ def test_excluded_is_storable_and_ordered(inputs):
     first = pd.DataFrame({FILE: "b", ROW: [3, 2], "x": [1.5, 2.0], "fit": True, "reason": "mine"})
     second = pd.DataFrame({FILE: "a", ROW: [9], "x": ["text"], "day": pd.to_datetime(["2010-01-01"])})
     for frame in (first, second):
-        inputs.exclude(frame, frame[ROW] > 0, "why")
-    stored = pd.read_parquet(io.BytesIO(inputs.excluded().to_parquet()))
+        inputs.audit.exclude(frame, frame[ROW] > 0, "why")
+    stored = pd.read_parquet(io.BytesIO(inputs.audit.excluded().to_parquet()))
     assert stored[[FILE, ROW, "reason", "x"]].to_numpy().tolist() == [
         ["a", 9, "why", "text"],
         ["b", 2, "why", "2"],
@@ -459,20 +463,20 @@ def test_shapes_come_in_longitude_and_latitude(inputs, tmp_path, name):
         tmp_path / name
     )
     source = Source(path=name, columns={"district": "id"}, where={"id": "02"})
-    shapes = inputs.shapes(source, "district")
+    shapes = read_shapes(inputs, source, "district")
     assert shapes["district"].tolist() == ["02"]
     assert shapely.from_wkb(shapes["geometry"][0]).bounds == pytest.approx((-74, 40, -73, 41))
-    assert ({"a.dbf", "a.prj"} <= inputs.hashes([source]).keys()) == (name == "a.shp")
+    assert ({"a.dbf", "a.prj"} <= inputs.files.hashes([source]).keys()) == (name == "a.shp")
 
 
 def test_a_feature_without_a_shape_is_reported(inputs):
     import shapely
 
     frame = pd.DataFrame({"id": ["a", "b"], "geometry": [shapely.box(1, 2, 3, 4).wkb, None]})
-    assert inputs.shapes(Source(path=frame), "id")["id"].tolist() == ["a"]
-    assert "row 2: there is no readable shape" in inputs.warnings[0]
+    assert read_shapes(inputs, Source(path=frame), "id")["id"].tolist() == ["a"]
+    assert "row 2: there is no readable shape" in inputs.audit.warnings[0]
     with pytest.raises(InputError, match="no readable shape"):
-        inputs.shapes(Source(path=frame, where={"id": "b"}), "id")
+        read_shapes(inputs, Source(path=frame, where={"id": "b"}), "id")
 
 
 def test_every_real_table_reads_as_pandas_reads_it(real_data):

@@ -18,7 +18,7 @@ def test_a_glob_on_s3_sees_tonights_files(minio, bucket):  # noqa: F811
     for night in (1, 2):
         minio.filesystem().pipe(f"{bucket}/data/in/{night}.csv", f"id\n0{night}\n".encode())
         inputs = Inputs(f"{bucket}/data")
-        assert len(inputs.hashes([source])) == night
+        assert len(inputs.files.hashes([source])) == night
     assert inputs.table(source, ID)[[FILE, "id"]].to_numpy().tolist() == [
         ["in/1.csv", "01"],
         ["in/2.csv", "02"],
@@ -34,7 +34,7 @@ def test_an_outage_is_not_a_missing_file(bucket, monkeypatch, path):  # noqa: F8
     monkeypatch.setenv("ELECTORATE_STORE_TIMEOUT", "1")
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
     with pytest.raises(UnreachableError):
-        Inputs(bucket).hashes([Source(path=path)])
+        Inputs(bucket).files.hashes([Source(path=path)])
 
 
 def test_a_web_address_keeps_its_credentials_out_of_the_label(write, tmp_path):
@@ -45,7 +45,7 @@ def test_a_web_address_keeps_its_credentials_out_of_the_label(write, tmp_path):
         host, inputs = f"127.0.0.1:{server.server_port}", Inputs()
         source = Source(path=f"http://me:secret@{host}/table.csv?token=secret")
         try:
-            assert list(inputs.hashes([source])) == [f"http://***@{host}/table.csv?***"]
+            assert list(inputs.files.hashes([source])) == [f"http://***@{host}/table.csv?***"]
             assert inputs.table(source, ID)["id"].tolist() == ["01"]
         finally:
             server.shutdown()

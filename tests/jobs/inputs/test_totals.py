@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.precincts import read_precincts
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.precincts import read_precincts
 from electorate.jobs.inputs.source import Source
 
 VOTES = ["left_votes", "right_votes"]
@@ -76,7 +76,7 @@ def test_a_total_needs_no_candidates_and_is_accounted_for(inputs):
     table = with_totals(precincts(), "district", "District {} Total")
     table.loc[table["precinct"].str.endswith("Total"), ["district", "left_position", "right_position"]] = None
     assert len(read_precincts(inputs, Source(path=table))) == 240
-    excluded = inputs.excluded()[["source_row", "reason"]].to_numpy().tolist()
+    excluded = inputs.audit.excluded()[["source_row", "reason"]].to_numpy().tolist()
     assert excluded == [[row, "a total row"] for row in (62, 123, 184, 245)]
 
 

@@ -11,10 +11,10 @@ from click.testing import CliRunner
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.api import fit
+from electorate.jobs.cli.polls import polls as command
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.polls.backtest import scores
-from electorate.jobs.polls.command import polls as command
 from electorate.jobs.polls.constants import built_in, constants_table
 from electorate.jobs.polls.history import house_totals
 from electorate.jobs.polls.seats_curve import fit_seats_curve

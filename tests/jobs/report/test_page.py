@@ -6,10 +6,10 @@ import matplotlib
 import pandas as pd
 import pytest
 
+from electorate.jobs.core.result import Result
+from electorate.jobs.core.wording import cell_text
 from electorate.jobs.report.blocks import Table
-from electorate.jobs.report.fragment import draw_section
-from electorate.jobs.result import Result
-from electorate.jobs.wording import cell_text
+from electorate.jobs.runner.reporting import draw_section
 from tests.commands import latest, totals
 from tests.toy import write_numbers, write_plan
 

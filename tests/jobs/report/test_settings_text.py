@@ -2,9 +2,9 @@ import tomllib
 
 import pytest
 
+from electorate.jobs.core.plan_text import assignment
 from electorate.jobs.forecast.settings import Settings
-from electorate.jobs.plan_text import assignment
-from electorate.jobs.report.settings import setting_rows
+from electorate.jobs.report.page import setting_rows
 
 
 def test_inputs_are_listed_as_the_plan_gave_them():

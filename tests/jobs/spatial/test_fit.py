@@ -6,9 +6,9 @@ from scipy import special
 from benchmarks import spatial_reference as reference
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs import api
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.registry import MODELS
+from electorate.jobs.runner.registry import MODELS
 from electorate.jobs.spatial.figures import maps
 from electorate.jobs.spatial.settings import Settings
 from electorate.jobs.spatial.simulate import EXAMPLE_TRUTH, simulated_precincts

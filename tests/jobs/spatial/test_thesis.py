@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from electorate.jobs import api
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.spatial.election import Election, Packed
 from electorate.jobs.spatial.load import load

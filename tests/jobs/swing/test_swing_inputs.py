@@ -118,9 +118,9 @@ def test_every_row_is_used_or_excluded(quick):
     panel.loc[0, "last_vote"] = None
     panel.loc[[1, 2], "survey_weight"] = [0, np.nan]
     survey, inputs = loaded(quick, weight="survey_weight")
-    assert inputs.excluded()["source_row"].tolist() == [2, 3, 4]
+    assert inputs.audit.excluded()["source_row"].tolist() == [2, 3, 4]
     assert sorted(survey.who["source_row"]) == list(range(5, 902))
-    assert inputs.warnings == []
+    assert inputs.audit.warnings == []
 
 
 @pytest.mark.parametrize(("name", "cells"), [("age", 50), ("interest", 1)])
@@ -164,7 +164,7 @@ def test_an_ambiguous_number_beside_a_refusal_is_refused(quick, tmp_path):
     ],
 )
 def test_doubtful_predictors_are_pointed_out(quick, age, message):
-    (warning,) = loaded(quick, survey=quick["survey"].assign(age=age))[1].warnings
+    (warning,) = loaded(quick, survey=quick["survey"].assign(age=age))[1].audit.warnings
     assert message in warning
 
 
@@ -184,7 +184,7 @@ def test_a_leak_is_refused_until_it_is_known_before(quick, added, message):
 
 
 def test_repeated_respondents_are_refused(quick):
-    assert loaded(quick, predictors=["party_id", "interest"])[1].warnings == []
+    assert loaded(quick, predictors=["party_id", "interest"])[1].audit.warnings == []
     quick["survey"] = pd.concat([quick["survey"], quick["survey"][:300]])
     with pytest.raises(InputError, match=r"listed more than once.*twins"):
         loaded(quick)

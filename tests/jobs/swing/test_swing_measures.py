@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from electorate.jobs.context import Context
+from electorate.jobs.core.context import Context
 from electorate.jobs.swing.calibration import Calibration, best_threshold, simplex_weights, stacking_weights
 from electorate.jobs.swing.explain import importance, interactions, swapped_scores
 from electorate.jobs.swing.metrics import Scorecard, auc

@@ -40,7 +40,7 @@ def loaded(keys, voter_file, **changes):
     inputs = Inputs()
     survey = load(Settings(**keys | changes, voter_file=voter_file), inputs)
     rows = pd.read_parquet(survey.voters.finished().opened())
-    return rows, dict(inputs.excluded()[["source_row", "reason"]].to_numpy())
+    return rows, dict(inputs.audit.excluded()[["source_row", "reason"]].to_numpy())
 
 
 @pytest.mark.parametrize("kind", ["csv", "gz", "zip", "parquet", "dta", "sav", "xlsx"])

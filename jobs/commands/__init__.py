@@ -1,1 +1,0 @@
-"""The `electorate` commands. Each imports what it needs only once it runs, which keeps `--help` quick."""

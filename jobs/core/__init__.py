@@ -1,0 +1,1 @@
+"""What a model is made of: settings, context, result, sampling and intervals."""

@@ -1,0 +1,39 @@
+"""The bootstrap and the 90% intervals that every model reports."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from electorate.jobs.core.context import Context
+from electorate.kernels.arrays import Floats
+
+Outcome = TypeVar("Outcome")
+
+TAILS = (0.05, 0.95)
+
+
+def interval(draws: ArrayLike) -> tuple[Floats, Floats]:
+    """`low` and `high` over the first axis."""
+    low, high = np.quantile(np.asarray(draws, dtype=float), TAILS, axis=0)
+    return low, high
+
+
+def _replicate(
+    random: np.random.Generator, units: int, statistic: Callable[..., Outcome], *arguments: Any
+) -> Outcome:
+    copies = np.bincount(random.integers(units, size=units), minlength=units)
+    return statistic(copies, random, *arguments)
+
+
+def bootstrap(
+    context: Context,
+    units: int,
+    replicates: int,
+    statistic: Callable[..., Outcome],
+    *arguments: Any,
+    batch: int = 1,
+) -> list[Outcome]:
+    """Fan out `statistic(copies, random, *arguments)`; `copies` says how often each unit was drawn."""
+    return context.repeat("bootstrap", replicates, _replicate, units, statistic, *arguments, batch=batch)

@@ -1,0 +1,64 @@
+"""What a fit gives back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from electorate.cluster.store.records import Version
+from electorate.cluster.store.tables import LazyTables
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from electorate.cluster.store.tables import LongTable
+
+
+@dataclass
+class Result:
+    """Named tables, and the few facts about them that go into the manifest.
+
+    Attributes:
+        tables: The result tables. `result["summary"]` reads one.
+        findings: The main findings, each a plain sentence.
+        estimates: Headline numbers by a readable name, which `electorate diff` compares.
+        diagnostics: Numbers to alert on, such as `max_rhat`.
+        converged: False when the fit failed its diagnostics. A warning then says why.
+        warnings: What needs attention, each a plain sentence.
+        simulated: Whether the inputs are simulated.
+        long_tables: Tables too long to hold, as a model gives them. They join `tables` for users, but are
+            never sent to a report section or a later fit.
+    """
+
+    tables: Mapping[str, pd.DataFrame] = field(repr=False)
+    findings: list[str] = field(default_factory=list)
+    estimates: dict[str, float] = field(default_factory=dict)
+    diagnostics: dict[str, float] = field(default_factory=dict)
+    converged: bool = True
+    warnings: list[str] = field(default_factory=list)
+    simulated: bool = False
+    long_tables: Mapping[str, LongTable] = field(default_factory=dict, repr=False)
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        if table not in self.tables:
+            raise KeyError(f"There is no table {table}. The tables are {', '.join(self.tables)}.")
+        return self.tables[table]
+
+
+def _numbers(stored: Mapping[str, float | None]) -> dict[str, float]:
+    return {name: math.nan if value is None else value for name, value in stored.items()}
+
+
+def stored_result(version: Version, tables: LazyTables) -> Result:
+    """With the tables read, since workers need not reach the store. Long tables are left out."""
+    return Result(
+        tables=tables.without(version.long_tables),
+        findings=version.findings,
+        estimates=_numbers(version.estimates),
+        diagnostics=_numbers(version.diagnostics),
+        converged=version.converged,
+        warnings=version.warnings,
+        simulated=version.simulated,
+    )

@@ -1,0 +1,116 @@
+"""How the terminal and the report word a number and a fit's state, so that the two agree."""
+
+import math
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime, time
+from difflib import get_close_matches
+from numbers import Integral, Real
+
+from electorate.cluster.errors import ElectorateError
+from electorate.cluster.store.records import Manifest, Published, Snapshot, Version, start_of
+
+# Text that looks guarded already is guarded again, so that the reader can take exactly one apostrophe off.
+FORMULA = r"^'*(?:\s*[=+\-@＝＋－＠]|[\t\r])"
+# A signed number begins like a formula, and is harmless.
+NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+
+
+def error_text(error: Exception) -> str:
+    """Our own errors speak for themselves; any other is a fault in the program."""
+    return str(error) if isinstance(error, ElectorateError) else f"{type(error).__name__}: {error}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def chance(probability: float) -> str:
+    """No forecast is sure enough to be rounded to 0% or 100%."""
+    if probability < 0.01:
+        return "under 1%"
+    return "over 99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def cell_text(value: object, digits: int = 3) -> str:
+    """A value for people to read. Integers may be years or ids, so they get no separators."""
+    if value is None or (isinstance(value, Real) and math.isnan(value)):
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        return _decimal(float(value), digits)
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d}" if value.time() == time() else f"{value:%Y-%m-%d %H:%M:%S}"
+    if isinstance(value, date):
+        return value.isoformat()
+    return f"({counted(len(value), 'byte')})" if isinstance(value, bytes) else str(value)
+
+
+def _decimal(value: float, digits: int) -> str:
+    size = abs(value)
+    if size == 0 or math.isinf(size):
+        return f"{value + 0:g}"
+    if not 1e-4 <= size < 1e15:
+        return f"{value:.{digits - 1}e}"
+    if value.is_integer():
+        return f"{value:,.0f}" if size >= 10_000 else f"{value:.0f}"
+    # An R-hat of 1.004 and one of 1.014 must look different.
+    places = digits if 1 <= size < 1.1 else digits - 1 - math.floor(math.log10(size))
+    return f"{value:,.{max(places, digits - 3, 0)}f}"
+
+
+def run_time(run: str) -> str:
+    return f"{start_of(run):%Y-%m-%d %H:%M} UTC"
+
+
+def labels(fit: Version) -> list[str]:
+    """What a reader must know before using a fit's numbers."""
+    marks = {
+        "stale": isinstance(fit, Published) and fit.stale,
+        "failed diagnostics": not fit.converged,
+        "simulated": fit.simulated,
+    }
+    return [label for label, applies in marks.items() if applies]
+
+
+def concerns(results: Snapshot, name: str) -> Iterator[str]:
+    """What needs attention about one fit, the gravest first."""
+    fit, failure = results.fits.get(name), results.failures.get(name)
+    if failure:
+        yield f"Failed: {failure.error}"
+    if fit is None:
+        return
+    if fit.stale:
+        reason = "" if failure else f" {fit.stale_reason}"
+        yield f"Stale: its last good result, of {run_time(fit.fitted_by)}, is kept.{reason}"
+    if not fit.converged and not fit.warnings:
+        yield "It failed its diagnostics."
+    yield from fit.warnings
+    yield from fit.run_warnings
+
+
+def status_in(manifest: Manifest, name: str) -> str:
+    """What a run did with one of the store's fits."""
+    outcome = manifest.fits.get(name)
+    return outcome.status if outcome else "from an earlier run"
+
+
+def quoted(value: object) -> str:
+    """A user's text, made short and safe to print."""
+    text = str(value)
+    shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[:60])
+    return f'"{shown}{"..." if len(text) > 60 else ""}"'
+
+
+def examples(values: Iterable[object], most: int = 3) -> str:
+    """The first few distinct values, and how many more there are."""
+    distinct = list(dict.fromkeys(values))
+    more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
+    return ", ".join(map(quoted, distinct[:most])) + more
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A question that offers the nearest known word, with a leading space, or nothing."""
+    spelling = {choice.casefold(): choice for choice in known}
+    close = get_close_matches(word.casefold(), spelling, n=1, cutoff=0.65)
+    return f" Did you mean {quoted(spelling[close[0]])}?" if close else ""

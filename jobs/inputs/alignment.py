@@ -1,0 +1,155 @@
+"""The plan-wide check that elections on the same precincts agree with each other."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+# Enough to know a correlation within a few hundredths, in 16 KB an election.
+_SAMPLE = 1000
+_FEWEST_SHARED = 30
+# Shares of fewer votes than this are mostly noise.
+_FEWEST_VOTES = 20
+# Real elections on the same precincts correlate at about 0.8.
+_WEAK = 0.5
+
+
+@dataclass(frozen=True)
+class ElectionSample:
+    """A sample of one precincts table: the precincts whose ids hash lowest, so that samples overlap.
+
+    Attributes:
+        numbered: Whether the ids merely count up, as those of any other place might.
+    """
+
+    label: str
+    ids: NDArray[np.uint64]
+    share: NDArray[np.float32]
+    log_votes: NDArray[np.float32]
+    precincts: int
+    numbered: bool
+
+    @classmethod
+    def of(cls, label: str, table: pd.DataFrame) -> ElectionSample:
+        hashes = pd.util.hash_array(table["precinct"].to_numpy(object), categorize=False)
+        row_id, ids = pd.factorize(hashes)
+        left, right = (np.bincount(row_id, table[side].to_numpy()) for side in ("left_votes", "right_votes"))
+        kept = _lowest(ids, np.flatnonzero(left + right >= _FEWEST_VOTES))
+        votes = left[kept] + right[kept]
+        names = pa.array(table["precinct"]).take(_lowest(hashes, np.arange(len(hashes))))
+        share, log_votes = (left[kept] / votes).astype(np.float32), np.log(votes).astype(np.float32)
+        return cls(label, ids[kept], share, log_votes, len(ids), _count_up(names, len(ids)))
+
+
+def _lowest(hashes: NDArray[np.uint64], among: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The places of a sample's worth of the lowest hashes, in their order."""
+    if len(among) > _SAMPLE:
+        among = among[hashes[among].argpartition(_SAMPLE)[:_SAMPLE]]
+    return among[hashes[among].argsort()]
+
+
+def _count_up(names: pa.Array, count: int) -> bool:
+    """Whether some of `count` ids share a prefix, and end in numbers that lie as close as a count's."""
+    stems = pc.ascii_rtrim(names, "0123456789")
+    digits = pc.utf8_slice_codeunits(names, len(stems[0].as_py())) if len(stems.unique()) == 1 else None
+    if digits is None or not pc.all(pc.ascii_is_decimal(digits)).as_py():
+        return False
+    return bool(np.ptp(np.asarray(digits.cast(pa.float64()))) < 2 * count)
+
+
+def compare_elections(elections: Mapping[str, Sequence[ElectionSample]]) -> dict[str, list[str]]:
+    """Warnings, by fit, for tables whose shares disagree with another election's on the same precincts.
+
+    `read_precincts` leaves a small sample of each table in `Inputs.elections`. So `electorate check` and a
+    run both keep that list when a fit has loaded, drop its `Inputs`, and call this once:
+
+        elections[name] = inputs.audit.elections          # after model.load(settings, inputs)
+        for name, warnings in compare_elections(elections).items(): ...
+
+    A fit with no warning is left out. Of two tables that disagree, the one that agrees with fewer others
+    gets the warning, or both on a tie. States reuse ids, so ids alone do not make precincts the same: their
+    sizes must correlate too, or the ids must be nearly the same set and more than a count from 1 to N.
+    """
+    # One file may serve several fits, and must not vouch for itself.
+    users: dict[bytes, list[tuple[str, ElectionSample]]] = {}
+    for fit, tables in sorted(elections.items()):
+        for table in tables:
+            if len(table.ids) >= _FEWEST_SHARED:
+                users.setdefault(table.ids.tobytes() + table.share.tobytes(), []).append((fit, table))
+    uses = list(users.values())
+    if len(uses) < 2:
+        return {}
+    distinct = [same[0][1] for same in uses]
+    shared, shares, sizes = _overlaps(distinct)
+    counts = np.array([table.precincts for table in distinct])
+    numbered = np.array([table.numbered for table in distinct])
+    overlap = shared / _comparable(distinct)
+
+    enough = (shared >= _FEWEST_SHARED) & ~np.eye(len(uses), dtype=bool)
+    # Five standard errors, since a large plan makes tens of thousands of comparisons.
+    sized_alike = (overlap >= 0.5) & (sizes > np.maximum(0.5, 5 / np.sqrt(shared + 1)))
+    surely = enough & (sized_alike | ((overlap >= 0.9) & ~np.logical_or.outer(numbered, numbered)))
+    perhaps = enough & (overlap >= 0.9) & np.equal.outer(counts, counts)
+    allies = ((surely | perhaps) & (shares >= _WEAK)).sum(axis=1)
+    blamed = (
+        (surely | (perhaps & (allies == 0)[:, None])) & (shares < _WEAK) & np.less_equal.outer(allies, allies)
+    )
+
+    warnings: dict[str, list[str]] = {}
+    for at in np.flatnonzero(blamed.any(axis=1)):
+        others = np.flatnonzero(blamed[at])
+        worst = others[shares[at, others].argmin()]
+        for fit, table in uses[at]:
+            sentence = _sentence(
+                table, uses[worst][0][0], distinct[worst], shares[at, worst], len(others) - 1
+            )
+            warnings.setdefault(fit, []).append(sentence)
+    return warnings
+
+
+def _sentence(
+    table: ElectionSample, other_fit: str, other: ElectionSample, correlation: float, more: int
+) -> str:
+    cause = "its vote columns are swapped" if correlation < -0.3 else "its rows are misaligned with their ids"
+    also = f" It disagrees with {more} more of the plan's tables." if more else ""
+    return (
+        f"{table.label}: its left shares correlate at {correlation:.2f} with those of {other.label} (fit "
+        f"{other_fit}) on the same precincts, where about 0.8 is usual.{also} Check whether {cause}."
+    )
+
+
+def _comparable(tables: Sequence[ElectionSample]) -> NDArray[np.int64]:
+    """For each pair, the most ids that their samples could share."""
+    ends = np.array(
+        [table.ids[-1] if len(table.ids) == _SAMPLE else 2**64 - 1 for table in tables], np.uint64
+    )
+    below = np.array([np.searchsorted(table.ids, ends, side="right") for table in tables])
+    return np.asarray(np.minimum(below, below.T).clip(min=1))
+
+
+def _overlaps(tables: Sequence[ElectionSample]) -> tuple[NDArray[np.float64], ...]:
+    """For each pair, the number of shared ids, and on those the correlation of shares and of sizes."""
+    from scipy.sparse import csr_array
+
+    _, places = np.unique(np.concatenate([table.ids for table in tables]), return_inverse=True)
+    starts = np.cumsum([0, *(len(table.ids) for table in tables)])
+    present = csr_array((np.ones(len(places)), places, starts))
+    shared = (present @ present.T).toarray()
+
+    def correlations(parts: list[NDArray[np.float32]]) -> NDArray[np.float64]:
+        values = csr_array((np.concatenate(parts).astype(float), places, starts))
+        sums = (values @ present.T).toarray()
+        spread = shared * ((values * values) @ present.T).toarray() - sums**2
+        spread[spread <= 1e-9 * shared**2] = np.nan
+        return np.asarray(
+            (shared * (values @ values.T).toarray() - sums * sums.T) / np.sqrt(spread * spread.T)
+        )
+
+    shares = correlations([table.share for table in tables])
+    return shared, shares, correlations([table.log_votes for table in tables])

@@ -1,0 +1,77 @@
+"""Where a fit runs: in the submitter, which fans its work out, or whole on one worker.
+
+Reading, fanning out and encoding cost the submitter a tenth of a small fit's time, so it could keep only
+about ten workers busy. In a long plan, small fits therefore go to the workers whole.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
+
+from electorate.cluster.redact import safe_url
+from electorate.cluster.sidecars import holds_gil
+from electorate.cluster.store.records import Facts
+from electorate.cluster.store.tables import ParquetTables
+from electorate.cluster.tasks import Tasks, TooLongError
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.result import Result
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.runner.plan import PlannedFit
+from electorate.jobs.runner.samples import sample_files
+
+# A plan's last fits fan out, and so fill the workers that the others leave idle.
+FANNED_OUT = 10
+MOST_BYTES = 10_000_000
+PATIENCE_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A fit as the store takes it."""
+
+    facts: Facts
+    tables: ParquetTables
+    attachments: dict[str, bytes]
+
+
+def _fitted(fit: PlannedFit, inputs: Inputs, context: Context) -> Fitted:
+    with context.stage("total"):
+        result = fit.model.fit(fit.name, fit.settings, inputs, context)
+    result.simulated |= any(earlier.simulated for earlier in context.upstream.values())
+    facts = Facts.model_validate({**vars(result), "timings": context.timings})
+    return Fitted(
+        facts, ParquetTables(result.tables, result.long_tables), sample_files(inputs.audit.elections)
+    )
+
+
+def _fitted_whole(fit: PlannedFit, inputs: Inputs, seed: int, patience: float) -> Fitted:
+    return _fitted(fit, inputs, Context(seed, Tasks(patience=patience)))
+
+
+class Fitter:
+    """Fits the fits of one plan, which are given by name and in order."""
+
+    def __init__(self, names: Sequence[str], seed: int) -> None:
+        self.seed = seed
+        self._early = set(names[:-FANNED_OUT])
+        self._most_bytes: dict[str, int] = defaultdict(lambda: MOST_BYTES)
+
+    def __call__(
+        self,
+        fit: PlannedFit,
+        inputs: Inputs,
+        tasks: Tasks,
+        upstream: Mapping[str, Result],
+        loading: AbstractContextManager[None] | None = None,
+    ) -> Fitted:
+        """`inputs` has fetched the fit's files."""
+        model, size = fit.model.name, inputs.files.fetched_bytes
+        # The workers would get the inputs' URLs, so any with a password or a signature stay here.
+        may_travel = not upstream and all(safe_url(url) == url for url in inputs.files.urls)
+        if may_travel and fit.name in self._early and size < self._most_bytes[model]:
+            with suppress(TooLongError):
+                return tasks.run(holds_gil(_fitted_whole), fit, inputs, self.seed, PATIENCE_SECONDS)
+            # The model's other fits of this size would waste as long.
+            self._most_bytes[model] = min(self._most_bytes[model], size)
+        return _fitted(fit, inputs, Context(self.seed, tasks, upstream, loading or nullcontext()))

@@ -1,0 +1,84 @@
+"""The models, and the shape that each has.
+
+A model is a folder with five modules, each imported only when it is needed:
+
+    settings.py   class Settings(FitSettings)
+    load.py       load(settings, inputs) -> the model's checked data
+    fit.py        fit(data, settings, context) -> Result
+    section.py    section(result) -> the blocks of its report section
+    simulate.py   example() -> the plan keys of each simulated example fit, with DataFrames as inputs
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, cast
+
+from electorate.cluster.imports import import_in_turn
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from electorate.jobs.core.context import Context
+    from electorate.jobs.core.result import Result
+    from electorate.jobs.core.settings import FitSettings
+    from electorate.jobs.inputs.reader import Inputs
+    from electorate.jobs.report.blocks import Block
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    title: str
+    package: str | None = None
+
+    def _part(self, module: str, member: str) -> Any:
+        return getattr(import_in_turn(f"electorate.jobs.{self.package or self.name}.{module}"), member)
+
+    @property
+    def settings(self) -> type[FitSettings]:
+        return cast("type[FitSettings]", self._part("settings", "Settings"))
+
+    def load(self, settings: FitSettings, inputs: Inputs) -> object:
+        """Read and check every input. Raises InputError."""
+        return self._part("load", "load")(settings, inputs)
+
+    def fit(self, name: str, settings: FitSettings, inputs: Inputs, context: Context) -> Result:
+        """Load and fit, then add what all fits share: the fit's name, `excluded` and the inputs' warnings."""
+        with context.loading, context.stage("load"):
+            data = self.load(settings, inputs)
+        result: Result = self._part("fit", "fit")(data, settings, context)
+        tables = {**result.tables, "excluded": inputs.audit.excluded()}
+
+        def named(frame: pd.DataFrame) -> pd.DataFrame:
+            return frame.reset_index(drop=True).assign(fit=name)[["fit", *frame.columns]]
+
+        return replace(
+            result,
+            tables={table: named(frame) for table, frame in tables.items()},
+            long_tables={table: batches.changed(named) for table, batches in result.long_tables.items()},
+            findings=[*result.findings, *inputs.audit.notes],
+            warnings=[*result.warnings, *inputs.audit.warnings],
+            simulated=settings.simulated,
+        )
+
+    def section(self, result: Result) -> Iterator[Block]:
+        yield from self._part("section", "section")(result)
+
+    def example(self) -> dict[str, dict[str, Any]]:
+        return cast("dict[str, dict[str, Any]]", self._part("simulate", "example")())
+
+
+MODELS = {
+    model.name: model
+    for model in (
+        Model("spatial", "Spatial voting mixture"),
+        Model("series", "Elections over time", "spatial.series"),
+        Model("demographics", "Demographic preferences"),
+        Model("polls", "Generic ballot"),
+        Model("swing", "Swing voters"),
+        Model("blocs", "Voting blocs"),
+        Model("forecast", "District forecast"),
+    )
+}

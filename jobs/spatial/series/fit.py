@@ -1,0 +1,137 @@
+"""Compare spatial fits of one electorate across elections."""
+
+from itertools import pairwise
+
+import pandas as pd
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.result import Result
+from electorate.jobs.core.wording import cell_text
+from electorate.jobs.inputs.ids import district_key
+from electorate.jobs.spatial.metrics import METRIC_NAMES, with_interval
+from electorate.jobs.spatial.series.prediction import predicted_districts, prediction_errors, total_errors
+from electorate.jobs.spatial.series.settings import Settings
+from electorate.jobs.spatial.series.trends import UNCLEAR, changes
+from electorate.jobs.spatial.settings import headline
+from electorate.jobs.spatial.validation import validated, validation_findings
+
+# More of the precincts than this change district only when the map is redrawn.
+_REDRAWN_SHARE = 0.1
+
+
+def fit(measures: dict[str, "pd.Series[float]"], settings: Settings, context: Context) -> Result:
+    elections = {name: context.upstream[name] for name in settings.fits}
+    ks = sorted(set.intersection(*(set(result["summary"]["k"]) for result in elections.values())))
+    if not ks:
+        raise InputError(f"{', '.join(elections)} have no K in common. Give them the same `clusters`.")
+    main = headline(ks)
+
+    def stacked(table: str) -> pd.DataFrame:
+        frames = {name: result[table].drop(columns="fit") for name, result in elections.items()}
+        rows = pd.concat(frames, names=["election", None]).reset_index("election")
+        return rows[rows["k"].isin(ks)]
+
+    trend = stacked("polarization")[["election", "k", "population", "metric", "value", "low", "high", "note"]]
+    predicted, warnings = _predictions(elections, ks)
+    districts, on_last_map = stacked("districts"), _on_last_map(elections)
+    if earlier := [name for name in elections if name not in on_last_map]:
+        redrawn = f"The map was redrawn between {earlier[-1]} and {on_last_map[0]}."
+        if measures:
+            raise InputError(
+                f"{redrawn} A measure cannot describe the districts of both. Move `validation` to the "
+                "spatial fits, or give `fits` of one map."
+            )
+        warnings.append(f"{redrawn} The districts table averages only the elections since.")
+    pooled = _pooled(districts[districts["election"].isin(on_last_map)])
+    validation, lacking = validated(pooled, measures)
+    summary = pd.DataFrame(
+        {"k": k} | total_errors(context, predicted[predicted["k"] == k]) for k in ks
+    ).assign(elections=len(elections), headline=[k == main for k in ks])
+    tables = {
+        "summary": summary,
+        "trend": trend,
+        "changes": changes(trend, settings.fits),
+        "prediction": prediction_errors(predicted),
+        "predicted_districts": predicted,
+        "districts": pooled,
+    } | validation
+    return Result(
+        tables,
+        findings=_findings(tables, main),
+        estimates={
+            f"K={k} {method} error": float(error)
+            for method in ("baseline", "rule")
+            for k, error in summary.set_index("k")[f"{method}_error"].dropna().items()
+        },
+        warnings=[*warnings, *lacking],
+    )
+
+
+def _pooled(districts: pd.DataFrame) -> pd.DataFrame:
+    """Each district's average over the elections, under its first spelling."""
+    spelling = (
+        districts["district"].groupby(district_key(districts["district"]).to_numpy()).transform("first")
+    )
+    return (
+        districts.assign(district=spelling.to_numpy())
+        .groupby(["k", "district"], as_index=False)
+        .agg(elections=("election", "size"), mean=("mean", "mean"), left_share=("left_share", "mean"))
+    )
+
+
+def _on_last_map(elections: dict[str, Result]) -> list[str]:
+    """The elections since districts' names last came to mean other places."""
+    names = list(elections)
+    maps = [result["precincts"][["precinct", "district"]].drop_duplicates() for result in elections.values()]
+    maps = [table.assign(district=district_key(table["district"])) for table in maps]
+    for at in range(len(maps) - 1, 0, -1):
+        before, after = maps[at - 1], maps[at]
+        # Districts that are named after their candidates get new names each year, and are never averaged.
+        both = before[before["district"].isin(after["district"])].merge(after, on="precinct")
+        stayed = (both["district_x"] == both["district_y"]).groupby(both["precinct"]).any()
+        if 1 - stayed.mean() > _REDRAWN_SHARE:
+            return names[at:]
+    return names
+
+
+def _predictions(elections: dict[str, Result], ks: list[int]) -> tuple[pd.DataFrame, list[str]]:
+    tables, warnings = [], []
+    for earlier, later in pairwise(elections):
+        inputs = (
+            elections[earlier]["clusters"],
+            elections[earlier]["precincts"],
+            elections[later]["precincts"],
+        )
+        for k in ks:
+            districts = predicted_districts(*(table[table["k"] == k] for table in inputs))
+            tables.append(
+                districts.assign(k=k, earlier=earlier, later=later)[["k", "earlier", "later", *districts]]
+            )
+        shared, precincts = tables[-1]["precincts"].sum(), elections[later]["summary"]["precincts"].iloc[0]
+        if shared < precincts / 2:
+            warnings.append(
+                f"Only {shared:,} of the {precincts:,} precincts of {later} are in {earlier} too, and the "
+                "prediction covers those alone. Check that both use the same ids."
+            )
+    return pd.concat(tables, ignore_index=True), warnings
+
+
+def _findings(tables: dict[str, pd.DataFrame], k: int) -> list[str]:
+    clear = tables["changes"][tables["changes"]["verdict"] != UNCLEAR]
+    sentences = [
+        f"Among {row['population']}, {METRIC_NAMES[row['metric']].lower()} {row['verdict']} from "
+        f"{row['earlier']} to {row['later']}."
+        for row in clear.to_dict("records")
+    ] or ["No change in polarization is shown to lie outside its intervals and to hold whatever K is."]
+    [totals] = tables["summary"][tables["summary"]["k"] == k].to_dict("records")
+    if pd.notna(totals["difference"]):
+        note = "no interval: too few districts" if pd.isna(totals["low"]) else ""
+        sentences.append(
+            f"Predicting the next election, the clusters' squared error is {cell_text(totals['rule_error'])} "
+            f'and that of "same as last time" is {cell_text(totals["baseline_error"])}: a difference of '
+            f"{with_interval(totals['difference'], totals['low'], totals['high'], note)}."
+        )
+    if "validation" in tables:
+        sentences += validation_findings(tables["validation"][tables["validation"]["k"] == k])
+    return sentences

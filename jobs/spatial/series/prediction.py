@@ -1,0 +1,82 @@
+"""Predict an election from the one before, by the thesis's rule and by "same as last time"."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.intervals import bootstrap, interval
+from electorate.jobs.inputs.ids import district_key
+from electorate.jobs.spatial.resampling import FEWEST_DISTRICTS
+from electorate.kernels.arrays import Floats, Integers
+
+_RESAMPLES = 2000
+
+
+def predicted_districts(clusters: pd.DataFrame, earlier: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
+    """Each later district's left share, actual and predicted, over the precincts contested both times.
+
+    The thesis's rule puts each precinct's likeliest cluster before the new candidates' midpoint. The
+    arguments are spatial tables of one K: the earlier fit's `clusters`, and both fits' `precincts`.
+    """
+    past = earlier[["precinct", "cluster", "left_votes"]].merge(clusters[["cluster", "mean", "sd"]])
+    past["voters"] = (earlier["left_votes"] + earlier["right_votes"]).to_numpy()
+    totals = past.groupby("precinct")[["left_votes", "voters"]].transform("sum")
+    # A precinct that was split between districts takes the cluster of its largest part.
+    past = past.assign(baseline=totals["left_votes"] / totals["voters"]).sort_values("voters", kind="stable")
+    past = past.drop_duplicates("precinct", keep="last")[["precinct", "mean", "sd", "baseline"]]
+    both = later[["precinct", "district", "left_votes", "right_votes", "midpoint"]].merge(past)
+    voters = both["left_votes"] + both["right_votes"]
+    votes = pd.DataFrame(
+        {
+            "precincts": 1,
+            "voters": voters,
+            "left_share": both["left_votes"],
+            "baseline": voters * both["baseline"],
+            "rule": voters * ndtr((both["midpoint"] - both["mean"]) / both["sd"]),
+        }
+    )
+    districts = votes.groupby(both["district"]).sum()
+    shares = ["left_share", "baseline", "rule"]
+    districts[shares] = districts[shares].div(districts["voters"], axis=0)
+    return districts.reset_index()
+
+
+def _with_errors(predicted: pd.DataFrame) -> pd.DataFrame:
+    return predicted.assign(
+        baseline_error=(predicted["baseline"] - predicted["left_share"]) ** 2,
+        rule_error=(predicted["rule"] - predicted["left_share"]) ** 2,
+    )
+
+
+def _resampled_sum(copies: Integers, _: np.random.Generator, values: Floats) -> float:
+    return float(copies @ values)
+
+
+def total_errors(context: Context, predicted: pd.DataFrame) -> dict[str, float]:
+    """Both errors over all elections at one K, and the rule's less the baseline's, with its interval.
+
+    Districts are resampled with all of their elections, while the fits stay as they are.
+    """
+    errors = _with_errors(predicted)[["baseline_error", "rule_error"]]
+    errors["difference"] = errors["rule_error"] - errors["baseline_error"]
+    by_district = errors["difference"].groupby(district_key(predicted["district"])).sum().to_numpy()
+    sums = [np.nan]
+    if len(by_district) >= FEWEST_DISTRICTS:
+        sums = bootstrap(context, len(by_district), _RESAMPLES, _resampled_sum, by_district, batch=_RESAMPLES)
+    low, high = interval(sums)
+    totals = {name: float(errors[name].sum(min_count=1)) for name in errors.columns}
+    return totals | {"low": float(low), "high": float(high)}
+
+
+def prediction_errors(predicted: pd.DataFrame) -> pd.DataFrame:
+    """The summed squared error of district shares, for each K and pair of elections."""
+    return (
+        _with_errors(predicted)
+        .assign(districts=1)
+        .groupby(["k", "earlier", "later"], sort=False)[
+            ["districts", "precincts", "baseline_error", "rule_error"]
+        ]
+        .sum()
+        .reset_index()
+    )

@@ -1,0 +1,169 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from electorate.cluster.errors import InputError
+from electorate.jobs import api
+from electorate.jobs.report.blocks import Chart
+from electorate.jobs.runner.registry import MODELS
+from electorate.jobs.spatial.series.trends import changes
+from electorate.jobs.spatial.simulate import EXAMPLE_TRUTH, simulated_precincts
+
+QUICK = {"restarts": 10, "chains": 2, "draws": 300, "bootstrap": 20}
+WIDER = EXAMPLE_TRUTH * [[1], [1.6], [1.6]]
+SURVEY = pd.DataFrame({"district": [f"TX{n:02d}" for n in range(1, 24)], "value": np.sin(np.arange(23))})
+MEASURE = {"name": "survey", "path": SURVEY, "prefix": "TX"}
+
+
+@pytest.fixture(scope="module")
+def fits():
+    truths = {"first": EXAMPLE_TRUTH, "same": EXAMPLE_TRUTH, "wider": WIDER}
+    return {
+        name: api.fit(
+            "spatial", precincts=simulated_precincts(0, truth=truth, year=year), clusters=[4, 5], **QUICK
+        )
+        for year, (name, truth) in enumerate(truths.items())
+    }
+
+
+@pytest.fixture(scope="module")
+def series(fits):
+    return api.fit("series", fits=list(fits), upstream=fits, validation=[MEASURE])
+
+
+def test_only_the_planted_change_is_stated(series):
+    variance = series["changes"].query("population == 'voters' and metric == 'variance'")
+    assert variance.set_index(["earlier", "later"])["verdict"].to_dict() == {
+        ("first", "same"): "unclear",
+        ("same", "wider"): "rose",
+        ("first", "wider"): "rose",
+    }
+
+
+@pytest.mark.parametrize(
+    ("later", "reason"),
+    [([9, 1], "depends on K"), ([9, 5.5], "overlap"), ([9], "only one K"), ([9, np.nan], "no intervals")],
+)
+def test_no_trend_is_stated_without_grounds(later, reason):
+    value = np.array([5] * len(later) + later)
+    trend = pd.DataFrame({"election": np.repeat(["a", "b"], len(later)), "k": [*range(len(later))] * 2})
+    trend = trend.assign(population="voters", metric="variance", value=value, low=value - 1, high=value + 1)
+    [row] = changes(trend, ["a", "b"]).itertuples()
+    assert row.verdict == "unclear"
+    assert reason in row.reason
+
+
+def test_the_rule_predicts_when_the_model_is_true(series):
+    errors = series["prediction"].set_index(["k", "later"]).loc[(4, "same")]
+    assert errors["rule_error"] < 0.001 < 0.1 < errors["baseline_error"]
+
+
+def test_validation_pools_the_elections_and_reports_what_it_lacks(fits, series):
+    districts = pd.concat(fit["districts"].query("k == 4") for fit in fits.values())
+    pooled = districts.groupby(districts["district"].astype(int))[["mean", "left_share"]].mean()[:23]
+    rows = series["validation"].query("k == 4").set_index("estimate")
+    for estimate, values in (("model", pooled["mean"]), ("vote share", -pooled["left_share"])):
+        line = stats.linregress(values, SURVEY["value"])
+        margin = stats.norm.ppf(0.95) / np.sqrt(23 - 3)
+        expected = [line.rvalue, *np.tanh(np.arctanh(line.rvalue) + np.array([-margin, margin])), line.pvalue]
+        assert list(rows.loc[estimate, ["correlation", "low", "high", "p_value"]]) == pytest.approx(expected)
+    assert "lacks 1 of 24 districts" in series.warnings[0]
+
+
+def with_columns(result, **makers):
+    """The fit as if its file had other ids."""
+    tables = {
+        name: table.assign(**{column: make for column, make in makers.items() if column in table})
+        for name, table in result.tables.items()
+    }
+    return replace(result, tables=tables)
+
+
+def test_districts_are_pooled_with_or_without_leading_zeros(fits, series):
+    padded = with_columns(fits["same"], district=lambda table: table["district"].str.zfill(2))
+    other = api.fit("series", fits=list(fits), upstream=fits | {"same": padded}, validation=[MEASURE])
+    for name in ("districts", "validation", "summary"):
+        pd.testing.assert_frame_equal(other[name], series[name])
+    assert other.warnings == series.warnings
+
+
+def test_districts_are_not_averaged_across_a_new_map(fits):
+    redrawn = with_columns(
+        fits["same"], district=lambda table: table["district"].replace(list("123"), list("231"))
+    )
+    keys = {"fits": ["first", "same"], "upstream": fits | {"same": redrawn}}
+    pooled, last = (result["districts"].query("k == 4") for result in (api.fit("series", **keys), redrawn))
+    assert dict(pooled[["district", "mean"]].to_numpy()) == dict(last[["district", "mean"]].to_numpy())
+    with pytest.raises(InputError, match="redrawn between first and same"):
+        api.fit("series", validation=[MEASURE], **keys)
+
+
+def test_fits_that_share_no_precincts_predict_nothing(fits):
+    renamed = with_columns(fits["same"], precinct=lambda table: "new " + table["precinct"])
+    apart = api.fit("series", fits=["first", "same"], upstream=fits | {"same": renamed})
+    assert apart["summary"][["rule_error", "difference", "low"]].isna().all(axis=None)
+    assert not any("Predicting" in finding for finding in apart.findings)
+
+
+def test_the_difference_in_errors_has_the_districts_bootstrap_interval(series):
+    rows = series["predicted_districts"].query("k == 4")
+    gaps = (rows["rule"] - rows["left_share"]) ** 2 - (rows["baseline"] - rows["left_share"]) ** 2
+    by_district = gaps.groupby(rows["district"]).sum()
+    bounds = stats.bootstrap([by_district], np.sum, confidence_level=0.9, method="percentile", rng=0)
+    summary = series["summary"].set_index("k").loc[4]
+    assert summary["difference"] == pytest.approx(gaps.sum())
+    assert [summary["low"], summary["high"]] == pytest.approx(bounds.confidence_interval, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("clusters", "survey", "reason"),
+    [
+        (1, SURVEY, "at K = 1, the model puts every district in the same place"),
+        (2, SURVEY.loc[SURVEY.index.repeat(range(1, 24))].assign(value=0.1), "the same in every district"),
+        (2, SURVEY[:3], "fewer than 4 districts"),
+    ],
+)
+def test_no_correlation_is_made_of_rounding_noise_or_a_few_districts(clusters, survey, reason):
+    keys = QUICK | {"bootstrap": 0, "clusters": clusters, "validation": [MEASURE | {"path": survey}]}
+    result = api.fit("spatial", precincts=simulated_precincts(0), **keys)
+    assert np.isnan(result["validation"].set_index("estimate").loc["model", "correlation"])
+    assert not any("correlate" in finding for finding in result.findings)
+    assert any(reason in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("prefix", "message"), [("4", '"401", "4001" are the same district'), ("04", 'begins with "04"')]
+)
+def test_a_prefix_that_picks_no_state_or_several_is_refused(prefix, message):
+    codes = pd.DataFrame({"district": ["401", "402", "4001"], "value": [1, 2, 3]})
+    measure = {"name": "codes", "path": codes, "prefix": prefix}
+    with pytest.raises(InputError, match=message):
+        api.fit("spatial", precincts=simulated_precincts(0), validation=[measure])
+
+
+def test_respondents_are_averaged_by_weight():
+    people = pd.DataFrame(
+        {"district": ["1", "01", "2", "1"], "value": [10, 50, None, 9], "weight": [3, 1, 1, None]}
+    )
+    keys = QUICK | {"bootstrap": 0, "validation": [{"name": "people", "path": people}]}
+    result = api.fit("spatial", precincts=simulated_precincts(0), **keys)
+    assert result["validation_districts"][["district", "value"]].to_numpy().tolist() == [["1", 20.0]]
+    assert result["validation"]["correlation"].isna().all()
+    assert len(result["excluded"]) == 2
+
+
+def test_fits_need_a_k_in_common(fits):
+    other = api.fit("spatial", precincts=simulated_precincts(0), clusters=1, **QUICK)
+    with pytest.raises(InputError, match="no K in common"):
+        api.fit("series", fits=["first", "other"], upstream=fits | {"other": other})
+
+
+def test_sections_draw_the_optional_figures(fits, series):
+    def titles(model, result):
+        return {block.title for block in MODELS[model].section(result) if isinstance(block, Chart)}
+
+    assert "Fit against K" in titles("spatial", fits["first"])
+    assert {"Polarization by election", "Districts against each measure"} <= titles("series", series)
