@@ -21,6 +21,8 @@ from electorate.kernels.arrays import Floats, Integers
 
 # Rows predicted at a time, which bounds the memory of kernel features and neighbour lists.
 BLOCK = 8192
+# With fewer training rows, starting side processes takes longer than they save.
+SIDE_PROCESS_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,7 @@ def train(training: Sample, settings: Settings, context: Context, alone: Sequenc
     grids = settings.model_copy(update={"survey": None, "voter_file": None})
     shared = context.tasks.share(training)
     folds = draw_folds(training, settings, context)
+    predict = holds_gil(_predict_held_out) if len(training) >= SIDE_PROCESS_ROWS else _predict_held_out
     pending = {}
     for name in dict.fromkeys([*settings.learners, *alone]):
         learner = learner_named(name, settings)
@@ -150,9 +153,7 @@ def train(training: Sample, settings: Settings, context: Context, alone: Sequenc
             for shape in learner.shapes(settings)
             for fold, held_out in enumerate(folds)
         ]
-        pending[name] = context.tasks.start(
-            holds_gil(_predict_held_out), jobs, 1, shared, grids, context.seed
-        )
+        pending[name] = context.tasks.start(predict, jobs, 1, shared, grids, context.seed)
     tables, finals, predictions = {}, {}, {}
     for name, wait in pending.items():
         tables[name], finals[name], predictions[name] = _tune(name, wait(), folds, training, settings)
