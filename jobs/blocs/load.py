@@ -23,15 +23,12 @@ from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.turnout import voters
 from electorate.jobs.core.wording import counted, quoted
 from electorate.jobs.inputs.columns import FILE, ROW, Column
-from electorate.jobs.inputs.frames import stacked
 from electorate.jobs.inputs.ids import respelt
-from electorate.jobs.inputs.oddities import refuse_unless_accepted
+from electorate.jobs.inputs.plausibility import require_counts
 from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.totals import find_totals
-from electorate.jobs.inputs.selection import Request, hoped_for
 from electorate.jobs.inputs.shapes import read_shapes
-from electorate.jobs.inputs.shares import require_counts
 from electorate.jobs.inputs.source import Source
 from electorate.kernels.arrays import Floats, Integers
 
@@ -111,11 +108,7 @@ class _Rows:
 
 
 def load(settings: Settings, inputs: Inputs) -> Returns:
-    # Unlike `inputs.table`, this leaves the text as Categoricals, which matters over millions of rows.
-    sheets = inputs.sheets(settings.returns, hoped_for(settings.returns, COLUMNS))
-    table = stacked(
-        inputs.gather(((sheet, COLUMNS) for sheet in sheets), Request(settings.returns, categorical=True))
-    )
+    table = inputs.table(settings.returns, COLUMNS, categorical=True)
     odd = (table["year"] % 1 != 0) | ~table["year"].between(1700, 2200)
     if odd.any():
         reject(table[odd], f"year is {table['year'][odd].iloc[0]:g}. Give it in full, such as 2020.")
@@ -222,7 +215,7 @@ def _keep_connected(rows: _Rows, inputs: Inputs, source: Source) -> None:
             "no candidate with the rest.",
         )
         remedy = "Add a race that covers both, and keep each precinct's id across years."
-        refuse_unless_accepted(inputs, source, "gaps", problem, remedy)
+        inputs.audit.refuse_unless_accepted(source, "gaps", problem, remedy)
         rows.drop(apart, "the precinct shares no candidate with the rest")
 
 
@@ -262,7 +255,7 @@ def _check_counts(cells: Cells, candidates: pd.DataFrame, inputs: Inputs, source
     for column in ("election", "office", "district"):
         names += " " + candidates[column]
     races = pd.Categorical(names.str.strip()).take(cells.candidate[first])
-    require_counts(inputs, file, "precinct", cells.votes, cells.totals[first], source, races)
+    require_counts(inputs.audit, file, "precinct", cells.votes, cells.totals[first], source, races)
 
 
 def _check_padding(cells: Cells, candidates: pd.DataFrame, inputs: Inputs, source: Source, file: str) -> None:
@@ -279,7 +272,7 @@ def _check_padding(cells: Cells, candidates: pd.DataFrame, inputs: Inputs, sourc
             f"such as {quoted(first['candidate'])} in {first['year']}."
         )
         remedy = "If they were not on the ballot there, leave votes empty or add a district column."
-        refuse_unless_accepted(inputs, source, "zeros", problem, remedy)
+        inputs.audit.refuse_unless_accepted(source, "zeros", problem, remedy)
 
 
 def _places(given: pd.Series, ids: pd.Series) -> Integers:

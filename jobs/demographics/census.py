@@ -10,7 +10,6 @@ from electorate.jobs.demographics.formulas import net_terms, terms
 from electorate.jobs.demographics.layout import present
 from electorate.jobs.demographics.settings import MAX_GROUPS, GroupSource
 from electorate.jobs.inputs.columns import FILE, ROW, Column
-from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
 
@@ -86,7 +85,7 @@ def read_population(inputs: Inputs, source: GroupSource) -> tuple[pd.DataFrame, 
             f"{rows[FILE].iloc[0]}: a row is missing for group {quoted(group)} in unit "
             f"{examples(counts.index[absent[group]])}, and would count as no people."
         )
-        refuse_unless_accepted(inputs, source, "zeros", problem, "Add the missing rows.")
+        inputs.audit.refuse_unless_accepted(source, "zeros", problem, "Add the missing rows.")
     return rows, _combined(counts.fillna(0.0), source.groups)
 
 

@@ -12,7 +12,6 @@ from electorate.jobs.demographics.returns import read_results
 from electorate.jobs.demographics.settings import Settings
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.ids import loosely, respelt
-from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 
@@ -87,7 +86,9 @@ def _require_few_faults(
     lost, kept = (votes["total_votes"][units].sum() for units in (faulty, reasons == _USABLE))
     if (share := lost / (lost + kept)) > _MOST_LOST:
         problem = f"{file}: {share:.1%} of the votes are in units whose population is unusable."
-        refuse_unless_accepted(inputs, source, "gaps", problem + _causes(reasons[faulty]), "Correct them.")
+        inputs.audit.refuse_unless_accepted(
+            source, "gaps", problem + _causes(reasons[faulty]), "Correct them."
+        )
 
 
 def _rows_of(group: str, rows: pd.DataFrame) -> pd.Series:

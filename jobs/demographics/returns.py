@@ -6,11 +6,11 @@ from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.demographics.layout import present
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.ids import unpadded
+from electorate.jobs.inputs.plausibility import require_counts
 from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.house import read_lines, votes_cast
 from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
-from electorate.jobs.inputs.shares import require_counts
 from electorate.jobs.inputs.source import Source
 
 _CONTEST = (Column("unit"), Column("year", required=False, blanks=True))
@@ -36,7 +36,7 @@ def read_results(
     require_unique(rows, ["unit"])
     votes = rows.reindex(columns=[*_PARTIES, "total_votes"])
     two_party = votes[list(_PARTIES)].sum(axis=1)
-    require_counts(inputs, rows[FILE].iloc[0], "unit", votes[list(_PARTIES)], two_party, source)
+    require_counts(inputs.audit, rows[FILE].iloc[0], "unit", votes[list(_PARTIES)], two_party, source)
     if (short := votes["total_votes"] < two_party * (1 - 1e-6)).any():
         reject(rows[short], "total_votes is less than dem_votes plus rep_votes. Correct it, or empty it.")
     both_ran = votes[list(_PARTIES)].notna().all(axis=1)

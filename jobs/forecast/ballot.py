@@ -12,7 +12,6 @@ from electorate.jobs.forecast.settings import NextSource, Settings
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.crosswalk import assign_districts, report_unmatched
 from electorate.jobs.inputs.ids import district_key
-from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import about, reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.totals import find_totals
@@ -62,7 +61,7 @@ def _require_a_past(
             f"{examples(history.precincts[:2])}, so only the whole state's vote could forecast it.",
         )
         remedy = "Correct the ids, or add a statewide contest."
-        refuse_unless_accepted(inputs, settings.next, "ids", problem, remedy)
+        inputs.audit.refuse_unless_accepted(settings.next, "ids", problem, remedy)
 
 
 def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
@@ -144,7 +143,7 @@ def _districts(table: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.Da
                 "left_position is above right_position, unlike in other districts, so the two candidates "
                 "would change sides.",
             )
-            refuse_unless_accepted(inputs, settings.next, "positions", problem, "Correct them.")
+            inputs.audit.refuse_unless_accepted(settings.next, "positions", problem, "Correct them.")
         districts.loc[crossed, PAIR] = districts.loc[crossed, PAIR[::-1]].to_numpy()
         districts.loc[crossed, "incumbent"] *= -1
     return districts.reset_index(drop=True)
@@ -164,7 +163,7 @@ def _require_past_scale(
             f"{districts[FILE].iloc[0]}: its candidates typically stand at {left:.3g} and {right:.3g}, and "
             f"past's at {past_left:.3g} and {past_right:.3g}."
         )
-        refuse_unless_accepted(inputs, source, "positions", problem, "Give both one scale.")
+        inputs.audit.refuse_unless_accepted(source, "positions", problem, "Give both one scale.")
 
 
 def _require_own_sides(districts: pd.DataFrame, history: History) -> None:

@@ -2,10 +2,12 @@
 
 import pandas as pd
 
+from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.alignment import ElectionSample
 from electorate.jobs.inputs.cells import Mask
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.frames import with_plain_text, without_objects
+from electorate.jobs.inputs.source import Source, Waiver
 
 _NO_ROWS = pd.DataFrame(
     {FILE: pd.Series(dtype=str), ROW: pd.Series(dtype=int), "reason": pd.Series(dtype=str)}
@@ -41,6 +43,14 @@ class Audit:
         """Note something that is legal but probably wrong."""
         if sentence not in self.warnings:
             self.warnings.append(sentence)
+
+    def refuse_unless_accepted(self, source: Source, waiver: Waiver, problem: str, remedy: str) -> None:
+        """For what is mostly a fault in a file. If its user vouches for it, it still shows as a warning."""
+        if waiver not in source.accept:
+            raise InputError(
+                f'{problem} {remedy} To use it as it is, set accept = ["{waiver}"] on that input.'
+            )
+        self.warn(f"{problem} That was accepted.")
 
     def excluded(self) -> pd.DataFrame:
         """Every row that was set aside, with its reason, by file and row and in types that Parquet holds."""

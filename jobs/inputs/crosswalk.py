@@ -6,7 +6,6 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import counted, examples, quoted
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.ids import respelt, unpadded
-from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
@@ -45,7 +44,7 @@ def report_unmatched(
     if needed_by is None:
         inputs.audit.warn(problem)
     else:
-        refuse_unless_accepted(inputs, needed_by, "gaps", problem, "Add them.")
+        inputs.audit.refuse_unless_accepted(needed_by, "gaps", problem, "Add them.")
 
 
 def _unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
@@ -105,7 +104,7 @@ def assign_districts(inputs: Inputs, table: pd.DataFrame, source: Source) -> "pd
             "their votes are not given by district."
         )
         remedy = "Give each part a row with its district, or each is counted in just one of them."
-        refuse_unless_accepted(inputs, source, "gaps", problem, remedy)
+        inputs.audit.refuse_unless_accepted(source, "gaps", problem, remedy)
 
     found = chosen.set_index("row")["district"].astype("str").reindex(table.index).fillna(stated)
     found = with_race_districts(table, found, f"Add it to {label}")

@@ -19,7 +19,6 @@ from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.cells import Cells, Positions, spelling
 from electorate.jobs.inputs.delimited import delimited_batches, delimited_sheet
 from electorate.jobs.inputs.limits import MAX_WORKBOOK_CELLS, check_expansion, check_shape
-from electorate.jobs.inputs.margins import LEADING_COLUMNS
 from electorate.jobs.inputs.packing import (
     ZIP,
     chosen_part,
@@ -33,6 +32,7 @@ from electorate.jobs.inputs.packing import (
 from electorate.jobs.inputs.problems import damage_reported
 from electorate.jobs.inputs.sheet import HEADER_SEARCH_ROWS, Sheet, find_header, header_key
 from electorate.jobs.inputs.source import Source
+from electorate.jobs.inputs.stray_rows import LEADING_COLUMNS
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _STATA = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")

@@ -9,8 +9,8 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.core.keys import checked_keys
 from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.inputs.columns import FILE
-from electorate.jobs.inputs.faults import check_precincts
 from electorate.jobs.inputs.frames import with_plain_text
+from electorate.jobs.inputs.plausibility import check_precincts
 from electorate.jobs.inputs.problems import gathered, reject_all
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.contests import Contests
@@ -78,7 +78,7 @@ def prepare(returns: Any, /, *, office: str | list[str], candidates: Any, **keys
     inputs = Inputs()
     source = checked_keys(PrecinctSource, keys, "prepare")
     prepared = prepare_source(inputs, source)
-    check_precincts(inputs, source, prepared.precincts)
+    check_precincts(inputs.audit, source, prepared.precincts)
     prepared.precincts = with_plain_text(prepared.precincts)
     return prepared
 

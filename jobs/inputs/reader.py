@@ -17,7 +17,7 @@ from electorate.jobs.inputs.problems import (
     library_texts_withheld,
     reject_all,
 )
-from electorate.jobs.inputs.selection import Request, Selection, hoped_for, select
+from electorate.jobs.inputs.selection import Request, Selection, select, wanted_headers
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 
@@ -35,23 +35,31 @@ class Inputs:
         self.audit = Audit()
 
     def table(
-        self, source: Source, columns: Sequence[Column], *, others: bool = False, check: Check | None = None
+        self,
+        source: Source,
+        columns: Sequence[Column],
+        *,
+        others: bool = False,
+        categorical: bool = False,
+        check: Check | None = None,
     ) -> pd.DataFrame:
         """The rows that pass `where`, with the checked `columns`, `source_file` and `source_row`.
 
-        With `others`, the file's remaining columns follow under their own headers, as kind "auto". `check`
-        gives further problems of the table. It runs even if some cells are bad, and those are then missing.
+        Args:
+            others: Whether the file's remaining columns follow under their own headers, as kind "auto".
+            categorical: Whether text comes as Categoricals, which matters over millions of rows.
+            check: Gives further problems of the table. It runs even if cells are bad, which are then missing.
 
         Raises:
             InputError: With a line for each problem of the table.
             UnreachableError: The files' store stayed out of reach.
         """
-        sheets = ((sheet, columns) for sheet in self.sheets(source, hoped_for(source, columns)))
-        return stacked(self.gather(sheets, Request(source, others), check))
+        sheets = ((sheet, columns) for sheet in self.sheets(source, wanted_headers(source, columns)))
+        return stacked(self.gather(sheets, Request(source, others, categorical=categorical), check))
 
     def batches(self, source: Source, columns: Sequence[Column]) -> Iterator[pd.DataFrame]:
         """Like `table`, some rows at a time, for files too long to hold. The first faulty batch raises."""
-        expected, names = {column.name: column for column in columns}, hoped_for(source, columns)
+        expected, names = {column.name: column for column in columns}, wanted_headers(source, columns)
         reject_all([*_reversed_mappings(source, expected)] or _unknown_columns(source, expected))
         if isinstance(source.path, pd.DataFrame):
             yield self.table(source, columns)

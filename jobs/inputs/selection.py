@@ -14,9 +14,9 @@ from electorate.jobs.inputs.cells import Cells, Mask, Positions, joined
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.constants import constant_cells
 from electorate.jobs.inputs.convert import Conversion, Marks
-from electorate.jobs.inputs.margins import LEADING_COLUMNS, table_rows
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
+from electorate.jobs.inputs.stray_rows import LEADING_COLUMNS, table_rows
 from electorate.jobs.inputs.where import AmbiguousDatesError, Compared, Condition, conditions_of
 
 # Publishers often leave these to the name of the file.
@@ -60,7 +60,7 @@ class Selection:
     marks: Marks
 
 
-def hoped_for(source: Source, columns: Sequence[Column]) -> list[str]:
+def wanted_headers(source: Source, columns: Sequence[Column]) -> list[str]:
     """Every header that would be of use."""
     mapped = [part for header in source.columns.values() for part in (header, *header.split("+"))]
     filtered = [name for clause in conditions_of(source.where) for name in clause]

@@ -13,7 +13,7 @@ from electorate.jobs.inputs.constants import Constants
 from electorate.jobs.inputs.where import Where, conditions_of
 
 # What is refused as a sign of a faulty file, though a rare true one shows it too.
-Oddity = Literal[
+Waiver = Literal[
     "counts", "gaps", "ids", "modes", "offices", "positions", "short", "sums", "ties", "twins", "zeros"
 ]
 
@@ -38,7 +38,7 @@ class Source(BaseModel):
     encoding: str | None = Field(None, description="For text that is not UTF-8, UTF-16 or Windows-1252.")
     sheet: str | None = Field(None, description="The sheet of a workbook, or the file in a zip archive.")
     labels: bool = Field(False, description="Read a Stata or SPSS file's value labels in place of its codes.")
-    accept: list[Oddity] = Field(
+    accept: list[Waiver] = Field(
         default_factory=list, description="What looks wrong here but is right, as an error names it."
     )
     is_total: dict[str, bool] = Field(

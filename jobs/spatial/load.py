@@ -10,7 +10,6 @@ from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.crosswalk import report_unmatched
 from electorate.jobs.inputs.ids import district_key
-from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.precincts import read_precincts
@@ -100,7 +99,7 @@ def _check_positions(inputs: Inputs, source: Source, precincts: pd.DataFrame) ->
             f"{precincts[FILE].iloc[0]}: positions run from {lowest:g} to {highest:g}, but the priors suit "
             "scores of about -2 to 2, and will pull the estimates."
         )
-        refuse_unless_accepted(inputs, source, "positions", problem, "Centre and rescale the positions.")
+        inputs.audit.refuse_unless_accepted(source, "positions", problem, "Centre and rescale the positions.")
 
 
 def _check_identified(precincts: pd.DataFrame, clusters: int) -> None:

@@ -10,10 +10,10 @@ from electorate.cluster.errors import InputError
 from electorate.cluster.store.tables import LongTable
 from electorate.jobs.inputs.cells import Mask, matching
 from electorate.jobs.inputs.columns import FILE, ROW, Column
-from electorate.jobs.inputs.margins import TOTAL_LABEL, TOTAL_ROW
 from electorate.jobs.inputs.problems import at_row, reject_all
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
+from electorate.jobs.inputs.stray_rows import TOTAL_LABEL, TOTAL_ROW
 from electorate.jobs.swing.answers import Predictor, answers_in, numbers, require_on_scale, who, with_numbers
 from electorate.jobs.swing.scale import Scale
 from electorate.jobs.swing.settings import Settings

@@ -4,13 +4,12 @@ import numpy as np
 
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import about
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.contests import Contests
 from electorate.jobs.inputs.returns.ledger import Ledger, combinations
 from electorate.jobs.inputs.returns.places import Places
-from electorate.jobs.inputs.source import Oddity, Source
+from electorate.jobs.inputs.source import Source, Waiver
 
 
 class Counts:
@@ -50,9 +49,11 @@ class Counts:
         if len(rows):
             self._inputs.audit.warn(self._about(rows, problem))
 
-    def refuse(self, rows: Positions, oddity: Oddity, problem: str, remedy: str) -> None:
+    def refuse(self, rows: Positions, waiver: Waiver, problem: str, remedy: str) -> None:
         if len(rows):
-            refuse_unless_accepted(self._inputs, self._source, oddity, self._about(rows, problem), remedy)
+            self._inputs.audit.refuse_unless_accepted(
+                self._source, waiver, self._about(rows, problem), remedy
+            )
 
     def _about(self, rows: Positions, problem: str) -> str:
         return about(self.ledger.lines[[FILE, ROW]].iloc[np.sort(rows)], problem)

@@ -9,7 +9,7 @@ from electorate.jobs.inputs.cells import Cells, matching
 from electorate.jobs.inputs.columns import IMPLAUSIBLE, Column
 from electorate.jobs.inputs.numbers import readings
 from electorate.jobs.inputs.returns.vocabulary import is_pseudo_candidate
-from electorate.jobs.inputs.selection import hoped_for
+from electorate.jobs.inputs.selection import wanted_headers
 from electorate.jobs.inputs.sheet import Sheet, header_key
 from electorate.jobs.inputs.source import Source
 
@@ -79,7 +79,7 @@ def place_columns(sheet: Sheet, mapping: dict[str, str], columns: Sequence[Colum
 
 def other_headers(sheet: Sheet, source: Source) -> list[str]:
     """The headers that mean no column of long returns, and that the source does not use."""
-    known = {at for name in hoped_for(source, [*LONG, VOTES]) for at in sheet.find(name)} | sheet.unnamed
+    known = {at for name in wanted_headers(source, [*LONG, VOTES]) for at in sheet.find(name)} | sheet.unnamed
     return [name for at, name in enumerate(sheet.header) if at not in known]
 
 

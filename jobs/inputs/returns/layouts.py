@@ -12,7 +12,6 @@ from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.cells import MISSING_TEXT, Mask
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.frames import stacked
-from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.problems import about
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.headers import (
@@ -32,7 +31,7 @@ from electorate.jobs.inputs.returns.headers import (
 )
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.returns.vocabulary import MAJOR, Office, office_of, resembles
-from electorate.jobs.inputs.selection import Request, hoped_for
+from electorate.jobs.inputs.selection import Request, wanted_headers
 from electorate.jobs.inputs.sheet import Sheet, header_key
 from electorate.jobs.inputs.where import Compared, Condition
 
@@ -126,8 +125,8 @@ class _Reading:
 
     def requests(self) -> Iterator[tuple[Sheet, Sequence[Column]]]:
         source = self._source
-        hoped = [*hoped_for(source, [*LONG, VOTES]), *source.candidate_columns]
-        for sheet in self._inputs.sheets(source, hoped):
+        headers = [*wanted_headers(source, [*LONG, VOTES]), *source.candidate_columns]
+        for sheet in self._inputs.sheets(source, headers):
             self._label = sheet.label
             yield sheet, place_columns(sheet, source.columns, self._columns(sheet))
 
@@ -157,7 +156,7 @@ class _Reading:
         if alike := sorted(text for text in np.array(texts, object)[~wanted] if resembles(text, self.office)):
             problem = f"{self._label}: the rows for {examples(alike)} are not read."
             remedy = "If that is the same contest, give that spelling of the office too."
-            refuse_unless_accepted(self._inputs, self._source, "offices", problem, remedy)
+            self._inputs.audit.refuse_unless_accepted(self._source, "offices", problem, remedy)
         elif not wanted.any():
             self._inputs.audit.warn(f"{self._label}: it has no rows for {examples(self._source.offices)}.")
         return wanted
@@ -182,7 +181,7 @@ class _Reading:
                 problem = f"{sheet.label}: the votes are the sum of {examples(modes, 9)}"
                 problem += f", without {examples(unread, 9)}."
                 remedy = "If those are votes too, add a column of votes."
-                refuse_unless_accepted(self._inputs, self._source, "modes", problem, remedy)
+                self._inputs.audit.refuse_unless_accepted(self._source, "modes", problem, remedy)
         return [*LONG, replace(VOTES, required=not modes), *map(count_column, parts)]
 
     def _candidate_columns(self, sheet: Sheet, names: list[str]) -> list[Column]:
@@ -248,5 +247,5 @@ def _totalled(inputs: Inputs, source: PrecinctSource, frame: pd.DataFrame) -> pd
     total = frame["votes"].to_numpy() if "votes" in frame else parts
     if (short := total + 0.5 < np.where(np.isinf(total), np.nan, parts)).any():
         problem = about(frame.loc[short, [FILE, ROW]], "votes is less than the sum of the vote-mode columns.")
-        refuse_unless_accepted(inputs, source, "sums", problem, "Correct one or the other.")
+        inputs.audit.refuse_unless_accepted(source, "sums", problem, "Correct one or the other.")
     return frame.drop(columns=modes).assign(votes=np.where(np.isfinite(total), total, parts))

@@ -13,8 +13,8 @@ from electorate.jobs.inputs.alignment import ElectionSample
 from electorate.jobs.inputs.cells import in_order, matching, run_starts
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.crosswalk import DISTRICT, PRECINCT, assign_districts, with_race_districts
-from electorate.jobs.inputs.faults import check_precincts
 from electorate.jobs.inputs.frames import with_plain_text
+from electorate.jobs.inputs.plausibility import check_precincts
 from electorate.jobs.inputs.problems import about, gathered, reject, reject_all
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
@@ -62,7 +62,7 @@ def read_precincts(inputs: Inputs, source: Source, districts: Source | None = No
     table = inputs.audit.exclude(table, (left == right)[voted], "tied positions")
     if table.empty:
         raise InputError(f"{label}: every precinct has no votes or tied positions. Check those columns.")
-    check_precincts(inputs, source, table)
+    check_precincts(inputs.audit, source, table)
     inputs.audit.elections.append(ElectionSample.of(label, table))
     return _sorted(table).reset_index(drop=True)
 

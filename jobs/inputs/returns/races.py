@@ -7,7 +7,6 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.inputs.cells import FALSE_TEXT, Mask, Positions
 from electorate.jobs.inputs.columns import FILE
-from electorate.jobs.inputs.oddities import refuse_unless_accepted
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.geography import locate
 from electorate.jobs.inputs.returns.layouts import Returns
@@ -156,7 +155,9 @@ def _fill_by_map(
             f"{district_map[FILE].iloc[0]}: it splits {counted(len(unshared), 'precinct')} "
             f"({examples(unshared)}) between districts, but does not say in what shares."
         )
-        refuse_unless_accepted(inputs, source, "gaps", problem, "Add a share column, or the split is even.")
+        inputs.audit.refuse_unless_accepted(
+            source, "gaps", problem, "Add a share column, or the split is even."
+        )
     shares = located["share"].fillna(pd.Series(1 / parts[place])) if statewide else located["share"]
     usable = (parts[place] == 1) | (shares.notna().to_numpy() & divisible)
     unusable = np.bincount(place[~usable], minlength=len(places)) > 0

@@ -18,7 +18,6 @@ from electorate.jobs.inputs import limits
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.saving import Destination
-from electorate.jobs.inputs.selection import Request
 from electorate.jobs.inputs.shapes import read_shapes
 from electorate.jobs.inputs.source import Source
 
@@ -344,10 +343,7 @@ def test_ids_that_recur_across_the_blocks_of_a_long_file(inputs, write, step):
     ids = [f"{number // 3:040}" for number in range(60_000)][::step]
     source, columns = Source(path=write("\n".join(["id", *ids]))), [Column("id")]
     assert inputs.table(source, columns)["id"].tolist() == ids
-    (frame,) = inputs.gather(
-        [(next(inputs.sheets(source, ["id"])), columns)], Request(source, categorical=True)
-    )
-    assert frame["id"].tolist() == ids
+    assert inputs.table(source, columns, categorical=True)["id"].tolist() == ids
 
 
 def test_a_column_of_numbers_in_one_file_and_text_in_another(inputs, write):
