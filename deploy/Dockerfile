@@ -11,6 +11,7 @@ COPY deploy/constraints.txt pyproject.toml README.md ./
 COPY cluster cluster
 COPY jobs jobs
 COPY kernels kernels
+COPY package package
 RUN /opt/electorate/bin/pip install --no-cache-dir --constraint constraints.txt ".[geo]"
 
 FROM ${BASE}

@@ -25,6 +25,7 @@ def inherited_environment():
 
 def copy_of_the_code(folder):
     """A folder for PYTHONPATH that holds the project."""
+    shutil.copytree(ROOT / "package", folder / "electorate")
     for package in ("cluster", "jobs", "kernels"):
         shutil.copytree(ROOT / package, folder / "electorate" / package)
     return folder

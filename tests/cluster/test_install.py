@@ -17,6 +17,21 @@ from tests.cluster.published import latest, published_tables
 from tests.conftest import ROOT
 from tests.servers import program
 
+ANALYSIS = """
+import sys
+from typing import reveal_type
+
+import electorate
+
+assert not {"dask", "numpy", "pandas", "pydantic"} & sys.modules.keys()
+try:
+    reveal_type(electorate.fit("no such model"))
+except electorate.UsageError:
+    assert electorate.prepare.__module__ == "electorate.jobs.inputs.prepare"
+else:
+    sys.exit(1)
+"""
+
 
 def copied_by_dockerfile():
     lines = [line.split() for line in (ROOT / "deploy/Dockerfile").read_text().splitlines()]
@@ -35,7 +50,7 @@ def test_the_build_context_is_what_the_dockerfile_copies():
     assert {line[1:] for line in lines if line.startswith("!")} == copied_by_dockerfile()
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", "git", "editable"])
 def test_an_installed_package_runs_the_job(route, processes, tmp_path):
     environment = inherited_environment()
     environment.pop("PYTHONPATH", None)
@@ -54,24 +69,35 @@ def test_an_installed_package_runs_the_job(route, processes, tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     if route == "wheel":
         run(*pip, "wheel", "--no-deps", source)
-        [package] = tmp_path.glob("*.whl")
+        package = list(tmp_path.glob("*.whl"))
+    elif route == "editable":
+        package = ["--editable", source]
     else:
         git = [program("git"), "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         run(*git, "init")
         run(*git, "add", ".")
         run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=Sources")
-        package = f"git+{source.as_uri()}"
+        package = [f"git+{source.as_uri()}"]
 
     home = tmp_path / "venv"
     venv.create(home, symlinks=True)
-    run(*pip, "--python", home / "bin/python", "install", "--no-deps", package)
-    shutil.rmtree(source)
+    run(*pip, "--python", home / "bin/python", "install", "--no-deps", *package)
     [installed] = home.glob("lib/*/site-packages")
-    assert {path.name.partition("-")[0] for path in installed.iterdir()} == {"electorate"}
     # This lends our dependencies, but not the editable install, whose own .pth file is never read.
     (installed / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
     location = run(home / "bin/python", "-c", "import electorate.cluster as c; print(c.__file__)")
-    assert Path(location.strip()).is_relative_to(installed)
+    assert Path(location.strip()).is_relative_to(source if route == "editable" else installed)
+
+    (tmp_path / "analysis.py").write_text(ANALYSIS)
+    run(home / "bin/python", "analysis.py")
+    if route == "editable":
+        return
+
+    shutil.rmtree(source)
+    assert {path.name.partition("-")[0] for path in installed.iterdir()} == {"electorate", "dependencies.pth"}
+    if route == "wheel":
+        mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", home / "bin/python"]
+        assert "electorate.jobs.core.result.Result" in run(*mypy, "analysis.py")
 
     # This model compiles quickly, and reads a file that the package must carry.
     run(home / "bin/electorate", "init", ".", "--model", "polls")
