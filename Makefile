@@ -9,13 +9,25 @@ install = echo "Installing into .venv"; $(PIP_INSTALL) -c $(CONSTRAINTS) -e ".[$
 	echo "Cannot install on $$($(BIN)/python -V), $$(uname -sm). If a library has no wheel for them, remove .venv and"; \
 	echo "name another Python, as in: make PYTHON=python3.13."; exit 1; }
 
-.PHONY: run test lint tools
+.PHONY: run test test-oldest-dask lint tools
 
 run: .venv/.runtime
 	$(BIN)/dask-submit jobs/fit_all.py
 
 test: .venv/.dev tools
 	$(BIN)/pytest -n 2
+
+# The pins hold the newest Dask. The tests start programs, so the oldest needs an environment of its own.
+test-oldest-dask: .venv/oldest/.ready tools
+	.venv/oldest/bin/pytest -n 2 tests/cluster tests/jobs/test_api.py tests/jobs/test_fitter.py tests/jobs/test_every_model.py \
+		--ignore tests/cluster/deploy --ignore tests/cluster/store --ignore tests/cluster/test_install.py
+
+.venv/oldest/.ready: .venv/.dev
+	$(PYTHON) -m venv .venv/oldest
+	$(BIN)/pip freeze --exclude-editable | grep -vE '^(dask|distributed)=' > .venv/oldest/constraints.txt
+	.venv/oldest/bin/pip install -q --only-binary :all: -c .venv/oldest/constraints.txt -e ".[dev]" \
+		$$(sed -nE 's/.*"(dask|distributed)>=(.*)".*/\1==\2/p' pyproject.toml)
+	@touch $@
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

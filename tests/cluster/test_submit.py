@@ -44,6 +44,25 @@ def sleep():
 get_client().submit(sleep).result()
 """
 
+# The hook runs before the call that it sees, so another address would be recorded and never reached.
+WATCH_SOCKETS = """
+import sys
+
+hosts = set()
+
+def watch(event, arguments):
+    if event in ("socket.bind", "socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        hosts.add(arguments[1][0])
+        if hosts != {"127.0.0.1"}:
+            raise PermissionError(hosts)
+
+sys.addaudithook(watch)
+from electorate.cluster.connect import connected
+
+with connected() as client:
+    print(client.submit(abs, -1).result(), hosts)
+"""
+
 
 @pytest.fixture
 def script(tmp_path):
@@ -65,6 +84,10 @@ def test_a_script_gets_a_private_cluster_its_arguments_and_its_status(processes,
         "threads": 3,
         "hosts": ["127.0.0.1"],
     }
+
+
+def test_the_embedded_cluster_touches_only_loopback(processes):
+    assert processes.start(sys.executable, "-c", WATCH_SOCKETS).expect(0) == "1 {'127.0.0.1'}\n"
 
 
 def test_the_address_outranks_the_variable(processes, script):
