@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import signal
 import threading
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -17,8 +16,6 @@ from electorate.cluster.threads import limit_worker_thread
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# About what a process takes to start and import the libraries. A job with less such work starts none.
-WORTHWHILE_SECONDS = 3.0
 # This also ends the processes of a job that was killed.
 _IDLE_SECONDS = 60
 
@@ -34,19 +31,15 @@ class _Sidecars:
     """One process for each thread, so that one which is killed fails only its own task."""
 
     def __init__(self) -> None:
-        self._spent = 0.0
+        self._closed = False
         self._by_thread: dict[int, Any] = {}
 
     def call(self, function: Callable[[], Any]) -> Any:
-        if self._spent < WORTHWHILE_SECONDS:
-            began = time.thread_time()
-            outcome = function()
-            self._spent += time.thread_time() - began
-            return outcome
-
         # Unlike multiprocessing, loky does not run the user's script again in each process.
         from loky import ProcessPoolExecutor
 
+        if self._closed:
+            raise ElectorateError("The cluster has stopped.")
         thread = threading.get_ident()
         if thread not in self._by_thread:
             self._by_thread[thread] = ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, initializer=_settle_in)
@@ -59,8 +52,7 @@ class _Sidecars:
             ) from error
 
     def close(self) -> None:
-        # A thread that is still at work must start no new process.
-        self._spent = -float("inf")
+        self._closed = True
         for executor in list(self._by_thread.values()):
             executor.shutdown(kill_workers=True)
 

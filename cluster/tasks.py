@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 import threading
-import time
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
@@ -22,10 +20,6 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 
-class TooLongError(Exception):
-    """Tasks that run in place have used up their patience."""
-
-
 def _call(function: Callable[..., Outcome], /, *arguments: Any, **keywords: Any) -> Outcome:
     return function(*arguments, **keywords)
 
@@ -35,12 +29,10 @@ class Tasks:
 
     `submitted` and `finished` count tasks, for a progress display. `priority` orders this fit's tasks
     against those of the other fits. Waiting raises a task's own error, or UnreachableError when the
-    scheduler or all workers are lost. Without a client, no task starts once this thread has spent
-    `patience` seconds of CPU time: TooLongError is raised instead.
+    scheduler or all workers are lost.
     """
 
-    def __init__(self, client: Client | None = None, priority: int = 0, patience: float = math.inf) -> None:
-        self._deadline = time.thread_time() + patience
+    def __init__(self, client: Client | None = None, priority: int = 0) -> None:
         self._client = client
         self._priority = priority
         self.submitted = 0
@@ -86,8 +78,6 @@ class Tasks:
             outcomes: list[Outcome] = []
             with one_native_thread():
                 for some in batches:
-                    if time.thread_time() > self._deadline:
-                        raise TooLongError
                     outcomes += [function(item, *arguments, **keywords) for item in some]
                     self._collected += 1
             return lambda: outcomes

@@ -4,16 +4,15 @@ Reading, fanning out and encoding cost the submitter a tenth of a small fit's ti
 about ten workers busy. In a long plan, small fits therefore go to the workers whole.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from electorate.cluster.redact import safe_url
 from electorate.cluster.sidecars import holds_gil
 from electorate.cluster.store.records import Facts
 from electorate.cluster.store.tables import ParquetTables
-from electorate.cluster.tasks import Tasks, TooLongError
+from electorate.cluster.tasks import Tasks
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.result import Result
 from electorate.jobs.inputs.reader import Inputs
@@ -22,8 +21,9 @@ from electorate.jobs.runner.samples import sample_files
 
 # A plan's last fits fan out, and so fill the workers that the others leave idle.
 FANNED_OUT = 10
-MOST_BYTES = 10_000_000
-PATIENCE_SECONDS = 60.0
+# A shorter plan would not repay the start of the embedded cluster's side processes.
+LONG_PLAN = 20
+MOST_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ def _fitted(fit: PlannedFit, inputs: Inputs, context: Context) -> Fitted:
     )
 
 
-def _fitted_whole(fit: PlannedFit, inputs: Inputs, seed: int, patience: float) -> Fitted:
-    return _fitted(fit, inputs, Context(seed, Tasks(patience=patience)))
+def _fitted_whole(fit: PlannedFit, inputs: Inputs, seed: int) -> Fitted:
+    return _fitted(fit, inputs, Context(seed))
 
 
 class Fitter:
@@ -54,8 +54,7 @@ class Fitter:
 
     def __init__(self, names: Sequence[str], seed: int) -> None:
         self.seed = seed
-        self._early = set(names[:-FANNED_OUT])
-        self._most_bytes: dict[str, int] = defaultdict(lambda: MOST_BYTES)
+        self._early = set(names[:-FANNED_OUT] if len(names) > LONG_PLAN else ())
 
     def __call__(
         self,
@@ -66,12 +65,8 @@ class Fitter:
         loading: AbstractContextManager[None] | None = None,
     ) -> Fitted:
         """`inputs` has fetched the fit's files."""
-        model, size = fit.model.name, inputs.files.fetched_bytes
         # The workers would get the inputs' URLs, so any with a password or a signature stay here.
         may_travel = not upstream and all(safe_url(url) == url for url in inputs.files.urls)
-        if may_travel and fit.name in self._early and size < self._most_bytes[model]:
-            with suppress(TooLongError):
-                return tasks.run(holds_gil(_fitted_whole), fit, inputs, self.seed, PATIENCE_SECONDS)
-            # The model's other fits of this size would waste as long.
-            self._most_bytes[model] = min(self._most_bytes[model], size)
+        if may_travel and fit.name in self._early and inputs.files.fetched_bytes < MOST_BYTES:
+            return tasks.run(holds_gil(_fitted_whole), fit, inputs, self.seed)
         return _fitted(fit, inputs, Context(self.seed, tasks, upstream, loading or nullcontext()))

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 
 import psutil
 import pytest
@@ -28,33 +27,25 @@ def linger(_):
 # A shell starts its background jobs with Ctrl-C ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 print("The script began.", flush=True)
-sidecars.WORTHWHILE_SECONDS = 0
 Tasks(default_client()).map(sidecars.holds_gil(linger), [0])
 """
 
 
-def test_only_a_job_with_enough_work_gets_processes_and_they_end_with_it(monkeypatch):
-    def busy(seconds):
-        until = time.thread_time() + seconds
-        while time.thread_time() < until:
-            pass
-        return os.getpid()
-
+def test_marked_tasks_run_in_processes_that_end_with_the_cluster():
     def refuse():
         raise InputError("planted")
 
-    monkeypatch.setattr("electorate.cluster.sidecars.WORTHWHILE_SECONDS", 0.1)
     with embedded_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
         tasks = Tasks(client)
-        assert [tasks.run(holds_gil(busy), seconds) for seconds in (0, 0.1)] == [os.getpid()] * 2
+        assert tasks.run(os.getpid) == os.getpid()
         with pytest.raises(ElectorateError, match="A process died"):
             tasks.run(holds_gil(lambda: os.kill(os.getpid(), signal.SIGKILL)))
         with pytest.raises(InputError, match="planted"):
             tasks.run(holds_gil(refuse))
-        others = tasks.map(holds_gil(busy), [0, 0])
+        others = tasks.map(holds_gil(lambda _: os.getpid()), [0, 0])
         assert os.getpid() not in others
     assert not any(map(psutil.pid_exists, others))
-    assert holds_gil(busy)(0) == os.getpid()
+    assert holds_gil(os.getpid)() == os.getpid()
 
 
 def test_ctrl_c_ends_them_at_once_and_none_runs_the_script_again(processes):
