@@ -1,8 +1,19 @@
-"""The limits that an operator sets through the environment."""
+"""The process's limits: those that an operator sets through the environment, and its memory."""
 
+import atexit
+import gc
 import os
 
 from electorate.cluster.errors import UsageError
+
+
+def collect_less_often() -> None:
+    """Sweeps over the libraries' modules, as they load and at exit, take a quarter of a small job's time.
+
+    This is for our own programs. A library must leave the collector alone.
+    """
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _whole_number(variable: str) -> int | None:

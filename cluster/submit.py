@@ -11,7 +11,7 @@ import click
 
 from electorate.cluster.connect import connected
 from electorate.cluster.errors import ElectorateError
-from electorate.cluster.garbage import collect_less_often
+from electorate.cluster.limits import collect_less_often
 
 _ADDRESS = re.compile(r"\w+://.*|.*:\d+")
 

@@ -11,8 +11,8 @@ from electorate.cluster.store.tables import ParquetTables
 from electorate.cluster.tasks import Tasks
 from electorate.cluster.threads import one_native_thread
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.keys import checked_keys
 from electorate.jobs.core.result import Result
+from electorate.jobs.core.settings import checked_keys
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.runner.plan import model_named
 

@@ -18,7 +18,7 @@ import fsspec
 from electorate.cluster.errors import UsageError
 from electorate.cluster.redact import library_message, safe_url
 from electorate.cluster.store.blobs import IN_MEMORY_BYTES, Blob
-from electorate.cluster.store.outages import FIRST_PATIENCE_SECONDS, error_code, patiently
+from electorate.cluster.store.outages import FIRST_PATIENCE_SECONDS, error_code, with_retries
 
 Outcome = TypeVar("Outcome")
 
@@ -73,7 +73,7 @@ class Files:
         self._root = root.rstrip("/")
 
     def _attempt(self, action: Callable[[], Outcome], patience: int | None = None) -> Outcome:
-        outcome = patiently(action, self._full_url, patience if self._answered else FIRST_PATIENCE_SECONDS)
+        outcome = with_retries(action, self._full_url, patience if self._answered else FIRST_PATIENCE_SECONDS)
         self._answered = True
         return outcome
 

@@ -61,7 +61,7 @@ def error_code(error: BaseException) -> str | int | None:
     return error.errno if isinstance(error, OSError) else type(error).__name__
 
 
-def may_pass(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     if isinstance(error, ElectorateError) or error_code(error) in _CAUSES:
         return False
     if status := _s3_response(error).get("ResponseMetadata", {}).get("HTTPStatusCode"):
@@ -85,7 +85,7 @@ def _patience(at_most: int | None) -> int:
     return int(text) if at_most is None else min(int(text), at_most)
 
 
-def patiently(action: Callable[[], Outcome], url: str, at_most_seconds: int | None = None) -> Outcome:
+def with_retries(action: Callable[[], Outcome], url: str, at_most_seconds: int | None = None) -> Outcome:
     """Repeat an action that is safe to repeat, until the store answers or the time is up.
 
     Raises:
@@ -99,7 +99,7 @@ def patiently(action: Callable[[], Outcome], url: str, at_most_seconds: int | No
             log.warning("%s is not answering. Trying again for %d s.", label, seconds)
 
     retrying = Retrying(
-        retry=retry_if_exception(may_pass),
+        retry=retry_if_exception(is_transient),
         stop=stop_after_delay(seconds),
         wait=wait_random_exponential(0.2, max=2),
         before_sleep=announce,
@@ -111,7 +111,7 @@ def patiently(action: Callable[[], Outcome], url: str, at_most_seconds: int | No
         raise
     except Exception as error:
         message = library_message(error, url)
-        if may_pass(error):
+        if is_transient(error):
             raise SilentError(
                 f"Cannot use {label}: no answer for {seconds} s ({message}). "
                 "Check the address (for S3, AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL) and the network."

@@ -19,7 +19,7 @@ class S3Files(Files):
             url,
             skip_instance_cache=True,
             max_concurrency=1,
-            # `patiently` does the retrying, against a deadline.
+            # `with_retries` does the retrying, against a deadline.
             config_kwargs={"retries": {"total_max_attempts": 1}, "connect_timeout": 5, "read_timeout": 15},
         )
         self._system.retries = 1

@@ -23,7 +23,7 @@ from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.turnout import voters
 from electorate.jobs.core.wording import counted, quoted
 from electorate.jobs.inputs.columns import FILE, ROW, Column
-from electorate.jobs.inputs.ids import respelt
+from electorate.jobs.inputs.ids import spelt_like
 from electorate.jobs.inputs.plausibility import require_counts
 from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
@@ -279,7 +279,7 @@ def _places(given: pd.Series, ids: pd.Series) -> Integers:
     """Each given id's index, or −1. A numeric field in a file of shapes has lost its leading zeros."""
     codes, distinct = pd.factorize(folded(given))
     known = folded(ids)
-    return np.asarray(pd.Index(known).get_indexer(pd.Index(respelt(distinct.to_series(), known)))[codes])
+    return np.asarray(pd.Index(known).get_indexer(pd.Index(spelt_like(distinct.to_series(), known)))[codes])
 
 
 def _examples(name: str, given: list[str | int], ids: pd.Series) -> Integers:

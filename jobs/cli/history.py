@@ -106,7 +106,7 @@ def forget(output: str, names: tuple[str, ...]) -> None:
     """
     from electorate.cluster.store.reading import Store
     from electorate.cluster.store.run import Run
-    from electorate.jobs.core.keys import suggestion
+    from electorate.jobs.core.settings import suggestion
     from electorate.jobs.runner.reporting import report_page
 
     store = Store(output)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from electorate.cluster.errors import ElectorateError
-from electorate.cluster.garbage import collect_less_often
+from electorate.cluster.limits import collect_less_often
 from electorate.cluster.logs import configure_logs, event
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])

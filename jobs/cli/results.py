@@ -36,7 +36,7 @@ def show(
 ) -> None:
     """List the fits or one fit's tables, or print a table."""
     from electorate.cluster.store.reading import Store
-    from electorate.jobs.core.keys import suggestion
+    from electorate.jobs.core.settings import suggestion
 
     store = Store(output)
     results = store.snapshot(run)

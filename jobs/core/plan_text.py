@@ -1,10 +1,9 @@
-"""Settings written as a plan would have them. The standard library reads TOML, but does not write it."""
+"""Settings written as a plan would have them. TOML Kit spells the keys and values."""
 
-import json
-import re
 from collections.abc import Mapping
-from datetime import date
 from typing import Any
+
+import tomlkit
 
 _LINE = 100
 
@@ -12,12 +11,15 @@ _LINE = 100
 def inline(value: Any) -> str:
     """A value on one line. TOML has no None, so a table leaves such keys out."""
     if isinstance(value, Mapping):
-        pairs = [f"{_key(key)} = {inline(part)}" for key, part in value.items() if part is not None]
+        pairs = [
+            f"{tomlkit.key(key).as_string()} = {inline(part)}"
+            for key, part in value.items()
+            if part is not None
+        ]
         return f"{{ {', '.join(pairs)} }}" if pairs else "{}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(inline, value))}]"
-    # JSON spells strings, numbers and booleans as TOML does.
-    return value.isoformat() if isinstance(value, date) else json.dumps(value, ensure_ascii=False)
+    return str(tomlkit.item(value).as_string())
 
 
 def assignment(key: str, value: Any) -> str:
@@ -27,12 +29,10 @@ def assignment(key: str, value: Any) -> str:
         return line
     if isinstance(value, Mapping):
         return "\n".join(
-            assignment(f"{key}.{_key(inner)}", part) for inner, part in value.items() if part is not None
+            assignment(f"{key}.{tomlkit.key(inner).as_string()}", part)
+            for inner, part in value.items()
+            if part is not None
         )
     if isinstance(value, list | tuple):
         return "\n".join([f"{key} = [", *(f"    {inline(part)}," for part in value), "]"])
     return line
-
-
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else inline(name)

@@ -14,7 +14,7 @@ from electorate.jobs.core.intervals import TAILS, interval
 from electorate.jobs.demographics.estimate import Fitted, resampled_support
 from electorate.jobs.demographics.identification import bounds_only
 from electorate.jobs.demographics.regression import regress
-from electorate.jobs.inputs.ids import respelt
+from electorate.jobs.inputs.ids import spelt_like
 from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.demographics import Blocks
 
@@ -83,7 +83,7 @@ def change_tables(context: Context, previous: str, tables: Tables, replicates: i
 
     # A unit leans the same way in both elections, so it is drawn for both or for neither.
     new_ids = tables["units"]["unit"]
-    codes, _ = pd.factorize(pd.concat([new_ids, respelt(earlier["units"]["unit"], new_ids)]))
+    codes, _ = pd.factorize(pd.concat([new_ids, spelt_like(earlier["units"]["unit"], new_ids)]))
     places = [codes[len(new_ids) :], codes[: len(new_ids)]]
     votes = [_votes(earlier, new.index), _votes(tables, new.index)]
     elections = [

@@ -11,7 +11,7 @@ from electorate.jobs.demographics.census import read_population, read_turnout
 from electorate.jobs.demographics.returns import read_results
 from electorate.jobs.demographics.settings import Settings
 from electorate.jobs.inputs.columns import FILE
-from electorate.jobs.inputs.ids import loosely, respelt
+from electorate.jobs.inputs.ids import id_key, spelt_like
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 
@@ -124,10 +124,10 @@ def load(settings: Settings, inputs: Inputs) -> Election:
     population_file = population_rows[FILE].iloc[0]
     _reject_total_group(people, population_file)
 
-    spelling = respelt(people.index.to_series(), votes.index.to_series())
+    spelling = spelt_like(people.index.to_series(), votes.index.to_series())
     population_rows = population_rows.assign(unit=population_rows["unit"].map(spelling))
     people = people.set_axis(pd.Index(spelling))
-    units = people.index.union(votes.index).to_series().sort_values().sort_values(key=loosely, kind="stable")
+    units = people.index.union(votes.index).to_series().sort_values().sort_values(key=id_key, kind="stable")
     people, votes = people.reindex(units), votes.reindex(units)
 
     reasons = _reasons(people, votes)

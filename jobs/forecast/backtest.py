@@ -10,9 +10,9 @@ from electorate.jobs.core.context import Context
 from electorate.jobs.forecast.data import PAIR, VOTES, Ballot, Elections, History
 from electorate.jobs.forecast.fit import fit
 from electorate.jobs.forecast.load import load
-from electorate.jobs.forecast.past import spelt_like
 from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.inputs.columns import FILE
+from electorate.jobs.inputs.ids import spelt_like
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.precincts import read_precincts
 from electorate.jobs.inputs.source import Source

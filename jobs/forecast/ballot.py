@@ -7,11 +7,11 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.forecast.data import MOST_RACES, PAIR, Ballot, History
 from electorate.jobs.forecast.incumbents import incumbent_sides
-from electorate.jobs.forecast.past import one_spelling, spelt_like
+from electorate.jobs.forecast.past import one_spelling
 from electorate.jobs.forecast.settings import NextSource, Settings
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.crosswalk import assign_districts, report_unmatched
-from electorate.jobs.inputs.ids import district_key
+from electorate.jobs.inputs.ids import district_key, spelt_like
 from electorate.jobs.inputs.problems import about, reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.totals import find_totals

@@ -1,8 +1,8 @@
-"""The plan-wide check that elections on the same precincts agree with each other."""
+"""Find tables whose rows do not belong to their ids: elections on the same precincts should agree."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from electorate.jobs.inputs.cells import Mask
+
 # Enough to know a correlation within a few hundredths, in 16 KB an election.
 _SAMPLE = 1000
 _FEWEST_SHARED = 30
 # Shares of fewer votes than this are mostly noise.
 _FEWEST_VOTES = 20
 # Real elections on the same precincts correlate at about 0.8.
-_WEAK = 0.5
+_WEAK, _SWAPPED = 0.5, -0.3
+# Over a longer time, real precincts can change enough to disagree with themselves.
+_NEAR_YEARS = 4
 
 
 @dataclass(frozen=True)
@@ -63,18 +67,53 @@ def _count_up(names: pa.Array, count: int) -> bool:
     return bool(np.ptp(np.asarray(digits.cast(pa.float64()))) < 2 * count)
 
 
+@dataclass(frozen=True)
+class Outlier:
+    """A table that most others disagree with.
+
+    Attributes:
+        weak: Its correlation with each of those, by their places.
+        tied: Whether one of those is as likely to be the faulty one.
+    """
+
+    place: int
+    weak: dict[int, float]
+    tied: bool
+
+    @property
+    def cause(self) -> str:
+        return "vote columns look swapped" if min(self.weak.values()) < _SWAPPED else "rows look misaligned"
+
+
+def _outliers(shares: NDArray[np.float64], compared: Mask, years: Sequence[int]) -> Iterator[Outlier]:
+    """The worst first, each judged by the remaining tables that are nearest to it in time."""
+    compared = compared & ~np.isnan(shares) & ~np.eye(len(shares), dtype=bool)
+    apart = np.abs(np.subtract.outer(years, years))
+    while (weak := compared & (shares < _WEAK)).any():
+        reach = apart.min(axis=1, where=compared, initial=apart.max()).clip(min=_NEAR_YEARS)
+        near = compared & (apart <= reach[:, None])
+        dissent = (weak & near).sum(axis=1) / near.sum(axis=1).clip(min=1)
+        if dissent.max() <= 0.5:
+            return
+        worst = dissent == dissent.max()
+        worst &= weak.sum(axis=1) == weak[worst].sum(axis=1).max()
+        for place in np.flatnonzero(worst):
+            others = {int(other): shares[place, other] for other in np.flatnonzero(weak[place])}
+            yield Outlier(int(place), others, bool((worst & weak[place]).any()))
+        compared &= ~np.logical_or.outer(worst, worst)
+
+
+def misaligned(tables: Sequence[pd.DataFrame], years: Sequence[int]) -> Iterator[Outlier]:
+    """Among precincts tables in which an id always means the same precinct."""
+    shared, shares, _ = _overlaps([ElectionSample.of("", table) for table in tables])
+    return _outliers(shares, shared >= _FEWEST_SHARED, years)
+
+
 def compare_elections(elections: Mapping[str, Sequence[ElectionSample]]) -> dict[str, list[str]]:
-    """Warnings, by fit, for tables whose shares disagree with another election's on the same precincts.
+    """Warnings, by fit, for tables whose shares disagree with other fits' on the same precincts.
 
-    `read_precincts` leaves a small sample of each table in `Inputs.elections`. So `electorate check` and a
-    run both keep that list when a fit has loaded, drop its `Inputs`, and call this once:
-
-        elections[name] = inputs.audit.elections          # after model.load(settings, inputs)
-        for name, warnings in compare_elections(elections).items(): ...
-
-    A fit with no warning is left out. Of two tables that disagree, the one that agrees with fewer others
-    gets the warning, or both on a tie. States reuse ids, so ids alone do not make precincts the same: their
-    sizes must correlate too, or the ids must be nearly the same set and more than a count from 1 to N.
+    States reuse ids, so ids alone do not make precincts the same: their sizes must correlate too, or the ids
+    must be nearly the same set and more than a count from 1 to N.
     """
     # One file may serve several fits, and must not vouch for itself.
     users: dict[bytes, list[tuple[str, ElectionSample]]] = {}
@@ -96,32 +135,21 @@ def compare_elections(elections: Mapping[str, Sequence[ElectionSample]]) -> dict
     sized_alike = (overlap >= 0.5) & (sizes > np.maximum(0.5, 5 / np.sqrt(shared + 1)))
     surely = enough & (sized_alike | ((overlap >= 0.9) & ~np.logical_or.outer(numbered, numbered)))
     perhaps = enough & (overlap >= 0.9) & np.equal.outer(counts, counts)
-    allies = ((surely | perhaps) & (shares >= _WEAK)).sum(axis=1)
-    blamed = (
-        (surely | (perhaps & (allies == 0)[:, None])) & (shares < _WEAK) & np.less_equal.outer(allies, allies)
-    )
+    allied = ((surely | perhaps) & (shares >= _WEAK)).any(axis=1)
+    compared = surely | (perhaps & ((shares >= _WEAK) | ~allied[:, None]))
 
     warnings: dict[str, list[str]] = {}
-    for at in np.flatnonzero(blamed.any(axis=1)):
-        others = np.flatnonzero(blamed[at])
-        worst = others[shares[at, others].argmin()]
-        for fit, table in uses[at]:
-            sentence = _sentence(
-                table, uses[worst][0][0], distinct[worst], shares[at, worst], len(others) - 1
+    for outlier in _outliers(shares, compared, [0] * len(uses)):
+        correlation, worst = min((correlation, other) for other, correlation in outlier.weak.items())
+        (other_fit, other), more = uses[worst][0], len(outlier.weak) - 1
+        also = f" It disagrees with {more} more of the plan's tables." if more else ""
+        for fit, table in uses[outlier.place]:
+            warnings.setdefault(fit, []).append(
+                f"{table.label}: its left shares correlate at {correlation:.2f} with those of {other.label} "
+                f"(fit {other_fit}) on the same precincts, where about 0.8 is usual.{also} "
+                f"Its {outlier.cause}."
             )
-            warnings.setdefault(fit, []).append(sentence)
     return warnings
-
-
-def _sentence(
-    table: ElectionSample, other_fit: str, other: ElectionSample, correlation: float, more: int
-) -> str:
-    cause = "its vote columns are swapped" if correlation < -0.3 else "its rows are misaligned with their ids"
-    also = f" It disagrees with {more} more of the plan's tables." if more else ""
-    return (
-        f"{table.label}: its left shares correlate at {correlation:.2f} with those of {other.label} (fit "
-        f"{other_fit}) on the same precincts, where about 0.8 is usual.{also} Check whether {cause}."
-    )
 
 
 def _comparable(tables: Sequence[ElectionSample]) -> NDArray[np.int64]:

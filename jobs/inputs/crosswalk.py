@@ -1,11 +1,12 @@
 """Precincts to districts, by a table."""
 
+import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import counted, examples, quoted
 from electorate.jobs.inputs.columns import FILE, Column
-from electorate.jobs.inputs.ids import respelt, unpadded
+from electorate.jobs.inputs.ids import district_key, spelt_like, unpadded
 from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
@@ -33,7 +34,7 @@ def report_unmatched(
     if lost.empty:
         return
     hint = ""
-    if _unpadded(lost).isin(_unpadded(known)).any():
+    if district_key(lost).isin(district_key(known)).any():
         hint = " Some differ only in leading zeros, which a spreadsheet drops; restore them."
     if len(lost) == len(ids):
         raise InputError(
@@ -47,8 +48,33 @@ def report_unmatched(
         inputs.audit.refuse_unless_accepted(needed_by, "gaps", problem, "Add them.")
 
 
-def _unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
-    return ids.str.upper().str.replace(r"(^|:)0+", r"\1", regex=True)
+def join_crosswalk(
+    inputs: Inputs,
+    label: str,
+    ids: "pd.Series[str]",
+    crosswalk: pd.DataFrame,
+    fate: str,
+    needed_by: Source | None = None,
+    shown: "pd.Series[str] | None" = None,
+) -> pd.DataFrame:
+    """`row` (the index of `ids`), `district` and `share`, which is NaN for a split that gives none.
+
+    Ids that the crosswalk lacks go to `report_unmatched`, spelt as in `shown`.
+    """
+    placed = crosswalk.assign(precinct=spelt_like(crosswalk["precinct"], ids)).dropna(subset="district")
+    known = placed["precinct"]
+    report_unmatched(
+        inputs, label, ids if shown is None else shown, ids.isin(known), known, fate, needed_by=needed_by
+    )
+    if "share" in placed:
+        placed = (
+            placed[placed["share"] > 0].groupby(["precinct", "district"], as_index=False)[["share"]].sum()
+        )
+        placed["share"] /= placed.groupby("precinct")["share"].transform("sum")
+    else:
+        placed = placed[["precinct", "district"]].drop_duplicates()
+        placed["share"] = np.where(placed.duplicated("precinct", keep=False), np.nan, 1.0)
+    return ids.rename("precinct").rename_axis("row").reset_index().merge(placed).drop(columns="precinct")
 
 
 def with_race_districts(table: pd.DataFrame, found: "pd.Series[str]", remedy: str) -> "pd.Series[str]":
@@ -76,14 +102,10 @@ def assign_districts(inputs: Inputs, table: pd.DataFrame, source: Source) -> "pd
     crosswalk = inputs.table(source, [PRECINCT, DISTRICT])
     label = str(crosswalk[FILE].iloc[0])
     crosswalk = inputs.audit.exclude(crosswalk, crosswalk["district"].isna(), "no district")
-    crosswalk["precinct"] = respelt(crosswalk["precinct"], table["precinct"])
-    crosswalk = crosswalk[["precinct", "district"]].drop_duplicates()
     fate = "They are kept, in the district of their candidates."
-    ids, known = table["precinct"], crosswalk["precinct"]
-    report_unmatched(inputs, label, ids, ids.isin(known), known, fate)
-
+    options = join_crosswalk(inputs, label, table["precinct"], crosswalk, fate)
     stated = table["district"].where(table["district"] != table["pair"])
-    options = table[["precinct", "pair"]].assign(stated=stated).reset_index(names="row").merge(crosswalk)
+    options = options.join(table[["precinct", "pair"]].assign(stated=stated), on="row")
     certain = options[~options.duplicated("precinct", keep=False)]
     support = certain.groupby(["pair", "district"]).size().rename("support").reset_index()
     options = options.merge(support, how="left")

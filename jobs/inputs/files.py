@@ -16,7 +16,7 @@ from electorate.cluster.errors import InputError
 from electorate.cluster.redact import safe_url
 from electorate.cluster.store.blobs import IN_MEMORY_BYTES, Blob
 from electorate.cluster.store.files import blocks_of, filesystem_at
-from electorate.cluster.store.outages import SilentError, may_pass, patiently
+from electorate.cluster.store.outages import SilentError, is_transient, with_retries
 from electorate.cluster.store.records import LATEST, RUN_FILE, VERSION_FILE
 from electorate.jobs.inputs.limits import check_bytes, check_memory
 from electorate.jobs.inputs.source import Source
@@ -165,7 +165,7 @@ def _exists(store: Any, path: str) -> bool:
     try:
         store.info(path)
     except FileNotFoundError as error:
-        if error.__cause__ and may_pass(error.__cause__):
+        if error.__cause__ and is_transient(error.__cause__):
             raise
         return False
     return True
@@ -194,7 +194,7 @@ def _on_store(url: str, action: Callable[[Any, str], Outcome]) -> Outcome:
         return attempt()
     host = "/".join(shown.split("/")[:3])
     try:
-        outcome = patiently(attempt, url, 0 if host in _silent_hosts else None)
+        outcome = with_retries(attempt, url, 0 if host in _silent_hosts else None)
     except SilentError:
         _silent_hosts.add(host)
         raise

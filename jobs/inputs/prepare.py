@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.core.keys import checked_keys
+from electorate.jobs.core.settings import checked_keys
 from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.frames import with_plain_text

@@ -14,10 +14,9 @@ import fsspec
 from electorate.cluster.errors import UsageError
 from electorate.cluster.redact import HIDDEN, safe_url
 from electorate.cluster.store.files import filesystem_at
-from electorate.cluster.store.outages import FIRST_PATIENCE_SECONDS, error_code, patiently
+from electorate.cluster.store.outages import FIRST_PATIENCE_SECONDS, error_code, with_retries
 from electorate.cluster.store.records import NAME
-from electorate.jobs.core.keys import checked_keys, suggestion
-from electorate.jobs.core.settings import FitSettings
+from electorate.jobs.core.settings import FitSettings, checked_keys, suggestion
 from electorate.jobs.runner.registry import MODELS, Model
 
 LARGEST_PLAN_BYTES = 10_000_000
@@ -67,7 +66,7 @@ def read_plan(url: str, data: str | None = None) -> Plan:
     if data and fsspec.utils.get_protocol(data) == "file" and not fsspec.filesystem("file").isdir(data):
         # Otherwise one typing slip would fail every fit, and mark all the published results as stale.
         raise UsageError(f"--data {data}: no such folder.")
-    content = patiently(lambda: _fetch(url), url, FIRST_PATIENCE_SECONDS)
+    content = with_retries(lambda: _fetch(url), url, FIRST_PATIENCE_SECONDS)
     location = url.partition("?")[0] if "://" in url else url
     folder = location.rpartition("/")[0] if "/" in location else "."
     label = safe_url(url)

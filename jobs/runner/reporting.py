@@ -12,7 +12,7 @@ from electorate.cluster.errors import UnreachableError, UsageError
 from electorate.cluster.redact import safe_url
 from electorate.cluster.store.blobs import Blob
 from electorate.cluster.store.files import files_at
-from electorate.cluster.store.outages import patiently
+from electorate.cluster.store.outages import with_retries
 from electorate.cluster.store.reading import Store, sealed_section
 from electorate.cluster.store.records import SECTION, Manifest, Version
 from electorate.jobs.core.result import Result, stored_result
@@ -54,7 +54,7 @@ def export_report(store: Store, run: str | None, to: str) -> None:
     page = report_page(store, manifest, partial(_section, store))
     if special or Path(to).is_symlink():
         # The usual write renames a new file into place, which would replace a link, pipe or device.
-        patiently(lambda: Path(to).write_bytes(page.read()), to)
+        with_retries(lambda: Path(to).write_bytes(page.read()), to)
     else:
         target.write(name, page)
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from electorate.jobs.inputs.cells import Mask
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
-from electorate.jobs.inputs.crosswalk import DISTRICT, report_unmatched
-from electorate.jobs.inputs.ids import respelt
+from electorate.jobs.inputs.crosswalk import DISTRICT, join_crosswalk
+from electorate.jobs.inputs.ids import spelt_like
 from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.headers import COUNTY, PRECINCT
@@ -46,19 +46,11 @@ def locate(inputs: Inputs, source: Source, table: pd.DataFrame, places: Places, 
     """`place`, `district` and `share` for the `needed` places. A split's shares are NaN if none are given."""
     label = str(table[FILE].iloc[0])
     ours, theirs = _common_ids(places, table)
-    table = table.assign(key=respelt(theirs, ours), district=table["district"].fillna("").map(district_of))
-    placed = table[table["district"] != ""]
-    found, fate = ours[needed].isin(placed["key"]), "Their votes count in no district."
-    report_unmatched(inputs, label, places.ids[needed], found, placed["key"], fate, needed_by=source)
-
-    if "share" in placed:
-        placed = placed[placed["share"] > 0].groupby(["key", "district"], as_index=False)[["share"]].sum()
-        placed["share"] /= placed.groupby("key")["share"].transform("sum")
-    else:
-        placed = placed[["key", "district"]].drop_duplicates()
-        placed["share"] = np.where(placed.duplicated("key", keep=False), np.nan, 1.0)
-    wanted = ours[needed].rename("key").rename_axis("place").reset_index()
-    return wanted.merge(placed, on="key").sort_values(["place", "district"], ignore_index=True)
+    district = table["district"].fillna("").map(district_of)
+    table = table.assign(precinct=spelt_like(theirs, ours), district=district.mask(district == ""))
+    fate = "Their votes count in no district."
+    found = join_crosswalk(inputs, label, ours[needed], table, fate, source, shown=places.ids[needed])
+    return found.rename(columns={"row": "place"}).sort_values(["place", "district"], ignore_index=True)
 
 
 def _common_ids(places: Places, table: pd.DataFrame) -> tuple["pd.Series[str]", "pd.Series[str]"]:

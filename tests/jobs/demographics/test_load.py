@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from electorate.cluster.errors import InputError, UsageError
-from electorate.jobs.core.keys import checked_keys
+from electorate.jobs.core.settings import checked_keys
 from electorate.jobs.demographics.formulas import terms
 from electorate.jobs.demographics.load import load
 from electorate.jobs.inputs.reader import Inputs
