@@ -6,7 +6,7 @@ from timeit import timeit
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks import spatial_peers, spatial_reference
+from benchmarks import spatial_peers
 from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.core.context import Context, random_stream
 from electorate.jobs.core.sampling import diagnosed, sample_posterior
@@ -20,6 +20,7 @@ from electorate.jobs.spatial.solve import free_parameters, solve
 from electorate.kernels.powell import maximise
 from electorate.kernels.spatial_density import PowellTarget, SamplerTarget, log_posterior
 from electorate.kernels.target import log_densities
+from tests.jobs.spatial import reference
 
 CLUSTERS, WANTED_ESS = 4, 4000
 # The thesis's recipe, as `recipe = "thesis"` runs it: 10 chains of 10,000 steps.
@@ -49,7 +50,7 @@ def main():
 
     parameters = to_parameters(best.mixture)
     compiled_call = partial(log_posterior, packed.votes, best.mixture)
-    plain_call = partial(spatial_reference.log_posterior, *columns, *parameters)
+    plain_call = partial(reference.log_posterior, *columns, *parameters)
     assert np.isclose(compiled_call(), plain_call(), rtol=1e-13)
     kernel, plain = per_call((compiled_call, 1000), (plain_call, 10))
     print_ratio("Log-posterior, called from Python", kernel, plain, 100, "µs")
@@ -100,9 +101,7 @@ def main():
     print_ratio("Search and sampling, had we used SciPy's Powell", ours - own + wrapped, pipeline, 10)
 
     few, _ = cpu_seconds(
-        lambda: scipy_powell(
-            lambda x: -spatial_reference.log_posterior(*columns, *to_parameters(from_powell(x))), 10
-        )
+        lambda: scipy_powell(lambda x: -reference.log_posterior(*columns, *to_parameters(from_powell(x))), 10)
     )
     print_ratio(
         "The thesis's recipe in NumPy, scaled up from 10 starts", ours, 20 * few + THESIS_STEPS * plain / 1e6

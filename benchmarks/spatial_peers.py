@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_ndtr, log_softmax
 
-from benchmarks.spatial_reference import log_prior
+from tests.jobs.spatial.reference import log_prior
 
 
 def objective_and_gradient(point, election):

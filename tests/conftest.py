@@ -13,12 +13,17 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 
 
+def unavailable(reason):
+    """Skip a test that lacks its data or its server. In CI, which must run everything, fail it."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder of public election data."""
+    """The folder of public election data. A file that is missing from it fails its test."""
     folder = Path(os.environ.get("ELECTORATE_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip(f"no real data at {folder}; set ELECTORATE_DATA")
+        unavailable(f"no real data at {folder}; set ELECTORATE_DATA")
     return folder.resolve()
 
 

@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.conftest import ROOT
+from tests.conftest import ROOT, unavailable
 
 ACCESS_KEY, SECRET_KEY = "test-access-key", "test-secret-key-123"
 
@@ -22,8 +22,7 @@ def program(name):
     """The path of a server program. Without it the test skips or, in CI, fails."""
     found = shutil.which(name, path=f"{ROOT / '.tools' / 'bin'}{os.pathsep}{os.environ['PATH']}")
     if found is None:
-        reason = f"{name} is not installed; `make tools` installs it with micromamba"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        unavailable(f"{name} is not installed; `make tools` installs it with micromamba")
     return found
 
 

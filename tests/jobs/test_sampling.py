@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from benchmarks.spatial_reference import as_mixture
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.sampling import diagnosed, laplace_factor, sample_posterior
 from electorate.jobs.spatial.mixture import to_sampler
@@ -12,6 +11,7 @@ from electorate.jobs.spatial.solve import free_parameters
 from electorate.kernels.metropolis import Proposal, run_chain
 from electorate.kernels.spatial_density import SamplerTarget
 from electorate.kernels.spatial_layout import pack
+from tests.jobs.spatial.reference import as_mixture
 
 
 def target_of(left, right, midpoint):

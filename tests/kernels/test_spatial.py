@@ -9,13 +9,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
-from benchmarks import spatial_reference as reference
 from electorate.jobs.spatial.mixture import from_powell, to_parameters, to_powell
 from electorate.kernels.powell import maximise
 from electorate.kernels.spatial_density import PowellTarget, log_posterior
 from electorate.kernels.spatial_em import em_step, memberships, polish
 from electorate.kernels.spatial_layout import pack
 from tests.conftest import ROOT
+from tests.jobs.spatial import reference
 
 
 class Case:

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 from scipy import special
 
-from benchmarks import spatial_reference as reference
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs import api
 from electorate.jobs.core.context import Context
@@ -12,6 +11,7 @@ from electorate.jobs.runner.registry import MODELS
 from electorate.jobs.spatial.figures import maps
 from electorate.jobs.spatial.settings import Settings
 from electorate.jobs.spatial.simulate import EXAMPLE_TRUTH, simulated_precincts
+from tests.jobs.spatial import reference
 
 QUICK = {"restarts": 20, "chains": 4, "draws": 300, "bootstrap": 20}
 PRECINCTS = simulated_precincts(0)

@@ -1,6 +1,5 @@
 """The thesis's six elections, with default settings."""
 
-import json
 from functools import cache
 
 import numpy as np
@@ -15,6 +14,7 @@ from electorate.jobs.spatial.moves import highest, polished
 from electorate.jobs.spatial.resampling import refitted
 from electorate.jobs.spatial.search import explored, powell_restart
 from electorate.jobs.spatial.settings import Settings
+from tests.jobs.spatial.reference import BEST_KNOWN_MODES
 
 YEARS = (2006, 2008, 2010)
 ELECTIONS = [f"{state}_{year}" for state in ("tx", "ny") for year in YEARS]
@@ -29,8 +29,8 @@ def packed_election(data, election):
     return Packed(Election.of(load(Settings(precincts=house_file(data, election)), Inputs()).precincts))
 
 
-def best_known(data, election, k):
-    return json.loads((data / "best_known_modes.json").read_text())[election][str(k)]["log_posterior"]
+def best_known(election, k):
+    return BEST_KNOWN_MODES[election][str(k)]["log_posterior"]
 
 
 @cache
@@ -39,25 +39,22 @@ def fitted(data, election):
 
 
 @pytest.mark.parametrize("election", ELECTIONS)
-def test_the_default_fit_finds_the_best_mode_and_converges(real_data, election):
+def test_the_default_fit_finds_our_best_earlier_mode_and_converges(real_data, election):
     summary = fitted(real_data, election)["summary"].iloc[0]
-    assert summary["log_posterior"] > best_known(real_data, election, 4) - 0.5
+    assert summary["log_posterior"] > best_known(election, 4) - 0.5
     assert summary["max_rhat"] < 1.01
     assert summary["min_ess"] >= 4000
 
 
 @pytest.mark.parametrize("election", ELECTIONS)
 @pytest.mark.parametrize("k", [2, 8])
-def test_moves_reach_the_best_mode_from_a_tenth_of_the_restarts(real_data, election, k):
+def test_moves_reach_our_best_earlier_mode_from_a_tenth_of_the_restarts(real_data, election, k):
     packed, context = packed_election(real_data, election), Context()
     reached = [restart.polished for restart in context.repeat("-restart", 20, powell_restart, packed, k)]
-    assert (
-        highest(explored(context, "", packed, reached)).log_posterior
-        > best_known(real_data, election, k) - 0.5
-    )
+    assert highest(explored(context, "", packed, reached)).log_posterior > best_known(election, k) - 0.5
 
 
-def test_new_yorks_scale_is_flagged_beside_the_number(real_data):
+def test_new_yorks_variance_matches_our_earlier_output_and_is_flagged(real_data):
     result = fitted(real_data, "ny_2008")
     variance = result["polarization"].query("population == 'voters' and metric == 'variance'").iloc[0]
     assert variance["value"] == pytest.approx(546, abs=2)

@@ -1,7 +1,13 @@
-"""The spatial log-posterior in plain NumPy and SciPy: the tests' independent answer, and a peer to time."""
+"""What spatial fits are held to: the log-posterior in plain NumPy and SciPy, and the best known modes."""
+
+import json
+from pathlib import Path
 
 import numpy as np
 from scipy.special import log_ndtr, logsumexp
+
+# By election and K: the best of our own searches so far. A higher log-posterior should replace its entry.
+BEST_KNOWN_MODES = json.loads(Path(__file__).with_name("best_known_modes.json").read_text())
 
 
 def log_prior(mean, sd):
