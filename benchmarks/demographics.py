@@ -4,31 +4,19 @@
 """
 
 import sys
-import tomllib
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.api import fit
 from electorate.jobs.core.intervals import interval
 from electorate.jobs.demographics.simulate import GROUPS, simulate
+from tests.jobs.demographics.reference import mean_support, planned
 
-PLAN = Path(__file__).parent.parent / "jobs" / "demographics.toml"
 RACES = {"white": "wh", "black": "bl", "natam": "natam"}
 PARTIES = ["dem", "rep", "non"]
-
-
-def planned(name, data):
-    """The keys of one fit in jobs/demographics.toml, with its paths under `data`."""
-    keys = tomllib.loads(PLAN.read_text())["demographics"][name]
-    return {
-        key: {**value, "path": data / value["path"]} if isinstance(value, dict) else value
-        for key, value in keys.items()
-    }
 
 
 def registration_keys(counties):
@@ -141,12 +129,6 @@ def published_values():
             f"House {year}: {summary['units']:.0f} districts, largest of {len(gaps)} gaps to the source "
             f"{gaps.abs().max():.2f} points, overdispersion {summary['overdispersion']:,.0f}, {seconds:.2f} s"
         )
-
-
-def mean_support(support, local_lean):
-    """Each group's true support in `simulate`: its mean over the units' leans, by quadrature."""
-    leans, weights = np.polynomial.hermite_e.hermegauss(15)
-    return np.average(expit(logit(list(support)) + local_lean * leans[:, None]), axis=0, weights=weights)
 
 
 def simulated_coverage(elections=100):

@@ -21,7 +21,7 @@ PLAN = Path(__file__).parent.parent / "jobs/forecast.toml"
 
 
 def pymc_sampler(model):
-    """A call that samples the compiled model, non-centred, with passing effects integrated out."""
+    """A call that samples the compiled model, non-centred, with transient effects integrated out."""
     import nutpie
     import pymc as pm
 
@@ -29,13 +29,15 @@ def pymc_sampler(model):
     with pm.Model() as peer:
         scales = pm.LogNormal("scales", np.log(model.typical_scales), LOG_SCALE_SD)
         level = (
-            pm.Normal("tide", 0, priors.TIDE_SD, shape=contests)[model.in_contest.argmax(axis=1)]
+            pm.Normal("contest_effect", 0, priors.CONTEST_SD, shape=contests)[model.in_contest.argmax(axis=1)]
             + scales[0] * model.midpoint
             + pm.Normal("incumbency", priors.INCUMBENCY, priors.INCUMBENCY_SD) * model.incumbent
             + scales[1] * (model.place_loading.toarray() @ pm.Normal("place", shape=races))
             + scales[2] * (model.personal_loading.toarray() @ pm.Normal("personal", shape=races))
         )
-        pm.Normal("level", level, pm.math.sqrt(scales[3] ** 2 + model.chance_variance), observed=model.level)
+        pm.Normal(
+            "level", level, pm.math.sqrt(scales[3] ** 2 + model.sampling_variance), observed=model.level
+        )
     return partial(
         nutpie.sample, nutpie.compile_pymc_model(peer), chains=2, cores=1, seed=0, progress_bar=False
     )

@@ -11,7 +11,7 @@ from scipy.linalg import cho_factor, cho_solve
 from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.api import fit
 from electorate.jobs.polls.constants import built_in, constants_for
-from electorate.jobs.polls.pooled import WILD_CHANCE, PollFilter
+from electorate.jobs.polls.pooled import OUTLIER_CHANCE, PollFilter
 from electorate.jobs.polls.simulate import simulate_cycle
 from tests.jobs.polls.reference import days, joint_normal, noise_variance
 
@@ -57,9 +57,9 @@ def cholesky_likelihood(residual, covariance):
 def likelihoods(name, polls, errors):
     """What calibration repeats. No side is charged for its set-up.
 
-    These peers fit only normal errors, so ours is given no chance of a wild poll, which saves it no work.
+    These peers fit only normal errors, so ours is given no chance of an outlier, which saves it no work.
     """
-    ours, expected = cpu_seconds(partial(PollFilter(polls).log_likelihood, errors, wild_chance=0), 50)
+    ours, expected = cpu_seconds(partial(PollFilter(polls).log_likelihood, errors, outlier_chance=0), 50)
     mean, _, _, covariance = joint_normal(polls, errors)
     peers = {
         "statsmodels": state_space(polls, errors).loglike,
@@ -88,8 +88,8 @@ def pymc_sampler(polls, errors):
         effects = pm.Normal("effects", [errors.registered_effect, errors.adults_effect], errors.population_sd)
         expected = national[on_date] + lean + asked @ effects
         sound = pm.Normal.dist(expected, np.sqrt(noise_variance(polls, errors)))
-        log_sound = np.log1p(-WILD_CHANCE) + pm.logp(sound, polls["rep_share"].to_numpy())
-        pm.Potential("polls", pm.math.logaddexp(log_sound, np.log(WILD_CHANCE)))
+        log_sound = np.log1p(-OUTLIER_CHANCE) + pm.logp(sound, polls["rep_share"].to_numpy())
+        pm.Potential("polls", pm.math.logaddexp(log_sound, np.log(OUTLIER_CHANCE)))
         pm.Deterministic("latest", national[-1])
     return partial(
         nutpie.sample, nutpie.compile_pymc_model(model), chains=2, cores=1, seed=0, progress_bar=False

@@ -21,7 +21,7 @@ _MAX_STEPS = 500
 _LEAST_DAMPING = 1e-9
 
 
-class Blocks(NamedTuple):
+class PackedVotes(NamedTuple):
     """Two-party `voters` (groups, slots), and by slot `dem_votes` and how many times the unit counts.
 
     The slots are the units, and then enough that count for nothing to fill a block of lanes.
@@ -32,7 +32,7 @@ class Blocks(NamedTuple):
     copies: Floats
 
     @classmethod
-    def of(cls, voters: Floats, dem_votes: Floats) -> "Blocks":
+    def of(cls, voters: Floats, dem_votes: Floats) -> "PackedVotes":
         """Every unit, counted once."""
         groups, units = voters.shape
         rows = scratch((groups + 2) * -(-units // WIDTH)).reshape(groups + 2, -1)
@@ -40,7 +40,7 @@ class Blocks(NamedTuple):
         rows[:groups, :units], rows[-2, :units], rows[-1, units:] = voters, dem_votes, 0
         return cls(rows[:groups], rows[-2], rows[-1])
 
-    def weighted(self, copies: Integers) -> "Blocks":
+    def weighted(self, copies: Integers) -> "PackedVotes":
         """Each unit counted that many times."""
         return self._replace(copies=np.concatenate([copies, self.copies[len(copies) :]]))
 
@@ -72,7 +72,7 @@ def adjusted_voters(people: Floats, turnout: Floats, total_votes: Floats) -> Flo
 
 
 @helper
-def _residual_and_variance(support: Floats, votes: Blocks, block: int) -> tuple[Lanes, Lanes]:
+def _residual_and_variance(support: Floats, votes: PackedVotes, block: int) -> tuple[Lanes, Lanes]:
     blocks = votes.copies.size // WIDTH
     residual, variance = load(votes.dem_votes, block), broadcast(0.0)
     for group in range(support.size):
@@ -83,7 +83,7 @@ def _residual_and_variance(support: Floats, votes: Blocks, block: int) -> tuple[
 
 
 @kernel
-def log_likelihood(support: Floats, votes: Blocks, jacobian: float) -> float:
+def log_likelihood(support: Floats, votes: PackedVotes, jacobian: float) -> float:
     """The units' Normal log densities, summed, plus `jacobian` times Σ log p(1 − p); −∞ outside (0, 1).
 
     With a `jacobian` of 1, it is the density of the log odds under a prior that is uniform in support.
@@ -93,15 +93,15 @@ def log_likelihood(support: Floats, votes: Blocks, jacobian: float) -> float:
         if not 0 < support[group] < 1:
             return -math.inf
         prior += math.log(support[group] * (1 - support[group]))
-    surprise = broadcast(0.0)
+    deviance = broadcast(0.0)
     for block in range(votes.copies.size // WIDTH):
         residual, variance = _residual_and_variance(support, votes, block)
-        surprise += load(votes.copies, block) * (residual * residual / variance + log(math.tau * variance))
-    return float(jacobian * prior - 0.5 * total(surprise))
+        deviance += load(votes.copies, block) * (residual * residual / variance + log(math.tau * variance))
+    return float(jacobian * prior - 0.5 * total(deviance))
 
 
 @kernel
-def gradient_and_information(support: Floats, votes: Blocks, jacobian: float) -> tuple[Floats, Floats]:
+def gradient_and_information(support: Floats, votes: PackedVotes, jacobian: float) -> tuple[Floats, Floats]:
     """The gradient of `log_likelihood`, and minus its Hessian.
 
     Both follow by the chain rule: in p, a unit's mean has slope V, and its variance V(1 − 2p).
@@ -172,8 +172,8 @@ def _newton_step(support: Floats, gradient: Floats, information: Floats, damping
     return step
 
 
-@density_of(Blocks)
-def _log_posterior(target: Blocks, point: Floats) -> float:
+@density_of(PackedVotes)
+def _log_posterior(target: PackedVotes, point: Floats) -> float:
     """The point is the log odds of support."""
     support = np.empty(point.size)
     for group in range(point.size):
@@ -182,7 +182,7 @@ def _log_posterior(target: Blocks, point: Floats) -> float:
 
 
 @kernel
-def maximise(start: Floats, votes: Blocks, jacobian: float) -> tuple[Floats, bool]:
+def maximise(start: Floats, votes: PackedVotes, jacobian: float) -> tuple[Floats, bool]:
     """The support in [0, 1] that maximises `log_likelihood`, and whether the search converged.
 
     Projected Newton steps with Levenberg-Marquardt damping.

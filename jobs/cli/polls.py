@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from electorate.jobs.cli.rows import RowFormat
-    from electorate.jobs.polls.history import History
+    from electorate.jobs.polls.history import PastCycles
 
 log = logging.getLogger(__name__)
 
@@ -63,23 +63,23 @@ def _history(
     same: dict[str, str],
     column: dict[str, str],
     dates: Any,
-) -> History:
+) -> PastCycles:
     from electorate.jobs.core.wording import counted
     from electorate.jobs.inputs.reader import Inputs
     from electorate.jobs.inputs.source import Source
-    from electorate.jobs.polls.history import History, read_elections
-    from electorate.jobs.polls.reading import read_polls
+    from electorate.jobs.polls.history import PastCycles, read_elections
+    from electorate.jobs.polls.load import read_polls
 
     if house and not seats_since:
         seats_since = SEATS_SINCE
     inputs = Inputs()
     rows = read_polls(Source(path=polls, columns=column, dates=dates), inputs)
-    history = History(rows, read_elections(results, house, inputs), same, seats_since)
+    history = PastCycles(rows, read_elections(results, house, inputs), same, seats_since)
     for reason, count in inputs.audit.excluded()["reason"].value_counts().items():
         inputs.audit.warn(f"{counted(count, 'row')} excluded: {reason}.")
     # Screening each cycle once here shows what it has to assume.
     for year in history.polled_years():
-        history.polls(history.settings(year), inputs)
+        history.polls(history.settings(year), inputs.audit)
     for warning in inputs.audit.warnings:
         log.warning("%s", warning)
     return history

@@ -1,6 +1,7 @@
 """The bootstrap and the 90% intervals that every model reports."""
 
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,12 +13,18 @@ from electorate.kernels.arrays import Floats
 Outcome = TypeVar("Outcome")
 
 TAILS = (0.05, 0.95)
+NORMAL_TAILS = np.array([NormalDist().inv_cdf(tail) for tail in TAILS])
 
 
 def interval(draws: ArrayLike) -> tuple[Floats, Floats]:
     """`low` and `high` over the first axis."""
     low, high = np.quantile(np.asarray(draws, dtype=float), TAILS, axis=0)
     return low, high
+
+
+def normal_interval(mean: Floats, sd: Floats) -> Floats:
+    """`low` and `high`, as two rows."""
+    return np.asarray(mean + np.outer(NORMAL_TAILS, sd))
 
 
 def _replicate(

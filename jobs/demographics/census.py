@@ -6,12 +6,19 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import examples, nearest, quoted
-from electorate.jobs.demographics.formulas import net_terms, terms
-from electorate.jobs.demographics.layout import present
-from electorate.jobs.demographics.settings import MAX_GROUPS, GroupSource
+from electorate.jobs.demographics.settings import MAX_GROUPS, GroupSource, net_terms, terms
+from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.source import Source
+
+
+def columns_present(inputs: Inputs, source: Source, *names: str) -> set[str]:
+    """The `names` that the source maps, or that its first file has as headers."""
+    sheet = next(inputs.sheets(source, [*names, *source.columns.values()]))
+    return {name for name in names if name in source.columns or sheet.find(name)}
+
 
 _POPULATION = Column("population", "number", minimum=0)
 _UNIT, _GROUP = Column("unit"), Column("group")
@@ -39,7 +46,7 @@ def _one_row_each(rows: pd.DataFrame, key: list[str], wanted: Iterable[str]) -> 
     return rows
 
 
-def _rows_of_keys(inputs: Inputs, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+def _rows_of_keys(audit: Audit, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     found = set(rows["group"].unique())
     for key in keys:
         if key not in found:
@@ -48,14 +55,14 @@ def _rows_of_keys(inputs: Inputs, rows: pd.DataFrame, keys: list[str]) -> pd.Dat
                 f"{nearest(key, found) or f' It has {examples(sorted(found), 6)}.'} "
                 "To combine groups, give this input `groups`, with spaces around each + and -."
             )
-    return inputs.audit.exclude(rows, ~rows["group"].isin(keys), "not part of any group")
+    return audit.exclude(rows, ~rows["group"].isin(keys), "not part of any group")
 
 
 def _rows_by_group(inputs: Inputs, source: GroupSource) -> pd.DataFrame:
     try:
         return inputs.table(source, [_UNIT, _GROUP, _POPULATION])
     except InputError as error:
-        if present(inputs, source, "unit", "group", "population") - {"unit"}:
+        if columns_present(inputs, source, "unit", "group", "population") - {"unit"}:
             raise
         hint = 'If each group has a column, list those instead, as in groups = { Black = "black_vap" }.'
         raise InputError(f"{error}\n{hint}") from None
@@ -64,14 +71,14 @@ def _rows_by_group(inputs: Inputs, source: GroupSource) -> pd.DataFrame:
 def read_population(inputs: Inputs, source: GroupSource) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows that were read, and the people in each unit (index) and group (columns)."""
     keys = list(net_terms(source.groups))
-    if keys and "group" not in present(inputs, source, "unit", "group", *keys):
+    if keys and "group" not in columns_present(inputs, source, "unit", "group", *keys):
         rows = inputs.table(source, [_UNIT, *(Column(key, "number", minimum=0) for key in keys)])
         require_unique(rows, ["unit"])
         return rows[[FILE, ROW, "unit"]], _combined(rows.set_index("unit")[keys], source.groups)
 
     rows = _one_row_each(_rows_by_group(inputs, source), ["unit", "group"], keys)
     if keys:
-        rows = _rows_of_keys(inputs, rows, keys)
+        rows = _rows_of_keys(inputs.audit, rows, keys)
     elif (count := rows["group"].nunique()) > MAX_GROUPS:
         raise InputError(
             f"{rows[FILE].iloc[0]}: there are {count:,} groups, and the limit is {MAX_GROUPS}. "
@@ -100,7 +107,7 @@ def _rates_from_counts(inputs: Inputs, source: GroupSource, groups: list[str]) -
             )
     formulas = {group: source.groups[group] for group in groups if source.groups}
     keys = list(net_terms(formulas)) or groups
-    rows = _rows_of_keys(inputs, _one_row_each(rows, ["group"], keys), keys)
+    rows = _rows_of_keys(inputs.audit, _one_row_each(rows, ["group"], keys), keys)
     counts = _combined(rows.set_index("group")[["voted", "population"]].T, formulas)[groups].T
     for group, voters, people in counts.itertuples():
         if not 0 < voters < people:
@@ -113,11 +120,11 @@ def _rates_from_counts(inputs: Inputs, source: GroupSource, groups: list[str]) -
 
 def read_turnout(inputs: Inputs, source: GroupSource, groups: list[str]) -> pd.Series:
     """Each group's national turnout, from fractions, percentages, or counts of voters and people."""
-    layout = present(inputs, source, "group", "turnout", "voted")
+    layout = columns_present(inputs, source, "group", "turnout", "voted")
     if source.groups or ("voted" in layout and "turnout" not in layout):
         return _rates_from_counts(inputs, source, groups)
     rows = inputs.table(source, [_GROUP, Column("turnout", "number", share=True)])
-    rows = _rows_of_keys(inputs, _one_row_each(rows, ["group"], groups), groups)
+    rows = _rows_of_keys(inputs.audit, _one_row_each(rows, ["group"], groups), groups)
     rates = rows["turnout"] / (100 if (rows["turnout"] > 1).all() else 1)
     if (impossible := ~rates.between(0, 1, inclusive="neither")).any():
         reject(

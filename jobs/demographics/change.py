@@ -6,17 +6,15 @@ from math import comb
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.intervals import TAILS, interval
-from electorate.jobs.demographics.estimate import Fitted, resampled_support
-from electorate.jobs.demographics.identification import bounds_only
-from electorate.jobs.demographics.regression import regress
+from electorate.jobs.core.intervals import interval, normal_interval
+from electorate.jobs.demographics.estimate import PointEstimate, resampled_support
+from electorate.jobs.demographics.identification import bounds_only, headline_interval, regress
 from electorate.jobs.inputs.ids import spelt_like
 from electorate.kernels.arrays import Floats, Integers
-from electorate.kernels.demographics import Blocks
+from electorate.kernels.demographics import PackedVotes
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -33,21 +31,21 @@ def _factors(groups: pd.DataFrame, support: Floats) -> list[Floats]:
     ]
 
 
-def _lead(population: Floats, coverage: Floats, turnout: Floats, support: Floats) -> Floats:
+def _lead_by_group(population: Floats, coverage: Floats, turnout: Floats, support: Floats) -> Floats:
     """Each group's part of the Democratic share's lead over one half."""
     voters = population * coverage * turnout
     lead: Floats = voters / voters.sum() * (support - 0.5)
     return lead
 
 
-def split(before: list[Floats], after: list[Floats]) -> Floats:
+def shapley_effects(before: list[Floats], after: list[Floats]) -> Floats:
     """Each cause's effect through each group, averaged over every order of changing the causes.
 
     These are Shapley values, so they add up to the whole change and favour no order.
     """
     effects = np.zeros((len(CAUSES), *after[-1].shape))
     for changed in product((0, 1), repeat=len(CAUSES)):
-        lead = _lead(*((before, after)[which][cause] for cause, which in enumerate(changed)))
+        lead = _lead_by_group(*((before, after)[which][cause] for cause, which in enumerate(changed)))
         for cause, which in enumerate(changed):
             weight = 1 / (len(CAUSES) * comb(len(CAUSES) - 1, sum(changed) - which))
             effects[cause] += weight * lead if which else -weight * lead
@@ -66,7 +64,7 @@ def _regression_interval(votes: list[tuple[Floats, Floats]], places: list[Intege
     moved = np.zeros((len(new.support), 1 + max(map(np.max, places))))
     moved[:, places[1]] += new.jackknife
     moved[:, places[0]] -= old.jackknife
-    return np.asarray(new.support - old.support + np.outer(ndtri(TAILS), np.linalg.norm(moved, axis=1)))
+    return normal_interval(new.support - old.support, np.linalg.norm(moved, axis=1))
 
 
 def change_tables(context: Context, previous: str, tables: Tables, replicates: int) -> Tables:
@@ -87,8 +85,8 @@ def change_tables(context: Context, previous: str, tables: Tables, replicates: i
     places = [codes[len(new_ids) :], codes[: len(new_ids)]]
     votes = [_votes(earlier, new.index), _votes(tables, new.index)]
     elections = [
-        Fitted(Blocks.of(*votes[0]), places[0], old_support),
-        Fitted(Blocks.of(*votes[1]), places[1], new_support),
+        PointEstimate(PackedVotes.of(*votes[0]), places[0], old_support),
+        PointEstimate(PackedVotes.of(*votes[1]), places[1], new_support),
     ]
     old_draws, new_draws = (
         draws.clip(groups["bound_low"].to_numpy(), groups["bound_high"].to_numpy())
@@ -96,16 +94,15 @@ def change_tables(context: Context, previous: str, tables: Tables, replicates: i
     )
 
     actual = tables["summary"]["dem_share"].item() - earlier["summary"]["dem_share"].item()
-    effects = split(_factors(old, old_support), _factors(new, new_support))
+    effects = shapley_effects(_factors(old, old_support), _factors(new, new_support))
     by_cause = effects.sum(axis=-1)
-    drawn = split(_factors(old, old_draws), _factors(new, new_draws)).sum(axis=-1).T
+    drawn = shapley_effects(_factors(old, old_draws), _factors(new, new_draws)).sum(axis=-1).T
     low, high = interval(drawn)
     causes = pd.DataFrame({"cause": CAUSES, "change": by_cause, "low": low, "high": high})
     rest = pd.DataFrame({"cause": ["unexplained", "total"], "change": [actual - by_cause.sum(), actual]})
-    ends = np.vstack([interval(new_draws - old_draws), _regression_interval(votes, places)])
     bounds = np.array([new["bound_low"] - old["bound_high"], new["bound_high"] - old["bound_low"]])
-    span = np.clip([ends.min(axis=0), ends.max(axis=0)], *bounds)
-    low, high = np.where(bounds_only(old) | bounds_only(new), bounds, span)
+    resampled, untrusted = interval(new_draws - old_draws), bounds_only(old) | bounds_only(new)
+    low, high = headline_interval(resampled, _regression_interval(votes, places), bounds, untrusted)
     by_group = {
         "group": new.index,
         "previous_support": old_support,

@@ -1,36 +1,60 @@
-"""The best support for each group, and how it varies over resamples of the units."""
+"""Each group's voters and best support, and how that varies over resamples and in the posterior."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.intervals import bootstrap
+from electorate.jobs.core.sampling import Sample, sample_posterior
+from electorate.jobs.demographics.load import UsableUnits
+from electorate.jobs.demographics.settings import Settings
 from electorate.kernels.arrays import Floats, Integers
-from electorate.kernels.demographics import Blocks, log_likelihood, maximise
+from electorate.kernels.demographics import PackedVotes, adjusted_voters, log_likelihood, maximise
 
 
-class Fitted(NamedTuple):
+@dataclass(frozen=True)
+class GroupVoters:
+    """`all_voters` and those of the `two_party` are (groups, units), and `dem_votes` is (units,)."""
+
+    all_voters: Floats
+    two_party: Floats
+    dem_votes: Floats
+
+
+def group_voters(election: UsableUnits) -> GroupVoters:
+    people = np.array(election.people.T, float, order="C")
+    turnout = np.full(len(people), 0.5) if election.turnout is None else np.array(election.turnout, float)
+    dem, rep, total = (np.array(election.votes[name]) for name in ("dem_votes", "rep_votes", "total_votes"))
+    # Rounding can leave a unit a little short of its votes.
+    counted = np.minimum(total, people.sum(axis=0))
+    voters = adjusted_voters(people, turnout, counted) * (total / counted)
+    return GroupVoters(voters, voters * (dem + rep) / total, dem)
+
+
+class PointEstimate(NamedTuple):
     """An election to resample. `places` has each unit's index among the units of all the elections."""
 
-    votes: Blocks
+    votes: PackedVotes
     places: Integers
     support: Floats
 
 
-def _batch(votes: Blocks) -> int:
+def _batch(votes: PackedVotes) -> int:
     """How many searches take about 50 ms."""
     return max(1, 8_000_000 // (votes.voters.size * max(1, len(votes.voters) // 8) + 3000))
 
 
-def _restart(random: np.random.Generator, votes: Blocks) -> tuple[float, bool, Floats]:
+def _restart(random: np.random.Generator, votes: PackedVotes) -> tuple[float, bool, Floats]:
     support, converged = maximise(random.uniform(0.02, 0.98, len(votes.voters)), votes, 0.0)
     return log_likelihood(support, votes, 0.0), converged, support
 
 
-def search(context: Context, votes: Blocks, restarts: int) -> tuple[Floats, pd.DataFrame]:
+def search(context: Context, votes: PackedVotes, restarts: int) -> tuple[Floats, pd.DataFrame]:
     """The best support from random starts, and the `restarts` table."""
     outcomes = context.repeat("restart", restarts, _restart, context.tasks.share(votes), batch=_batch(votes))
     values, converged, supports = map(np.array, zip(*outcomes, strict=True))
@@ -45,7 +69,7 @@ def search(context: Context, votes: Blocks, restarts: int) -> tuple[Floats, pd.D
     )
 
 
-def _refit(copies: Integers, random: np.random.Generator, elections: Sequence[Fitted]) -> list[Floats]:
+def _refit(copies: Integers, random: np.random.Generator, elections: Sequence[PointEstimate]) -> list[Floats]:
     supports = []
     for votes, places, best in elections:
         resample = votes.weighted(copies[places])
@@ -58,9 +82,21 @@ def _refit(copies: Integers, random: np.random.Generator, elections: Sequence[Fi
     return supports
 
 
-def resampled_support(context: Context, replicates: int, elections: Sequence[Fitted]) -> Floats:
+def resampled_support(context: Context, replicates: int, elections: Sequence[PointEstimate]) -> Floats:
     """Support (elections, replicates, groups), with one draw of the units for all of the elections."""
     units = 1 + max(election.places.max() for election in elections)
     shared = context.tasks.share(elections)
     supports = bootstrap(context, units, replicates, _refit, shared, batch=_batch(elections[0].votes))
     return np.array(supports).swapaxes(0, 1)
+
+
+def _peak(votes: PackedVotes, best: Floats) -> Floats:
+    """The chains move in log odds, where the peak is finite even if the best support is 0 or 1."""
+    return np.asarray(logit(maximise(best.clip(1e-3, 1 - 1e-3), votes, 1.0)[0]))
+
+
+def sample_support(context: Context, votes: PackedVotes, best: Floats, settings: Settings) -> Sample:
+    """The posterior under a uniform prior, taking the model's variance as true."""
+    target = context.tasks.share(votes)
+    peak = context.tasks.run(_peak, target, best)
+    return sample_posterior(context, "chain", target, peak, expit, settings.chains, settings.draws)

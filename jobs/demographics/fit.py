@@ -6,32 +6,36 @@ import pandas as pd
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.intervals import interval
 from electorate.jobs.core.result import Result
-from electorate.jobs.demographics import identification
 from electorate.jobs.demographics.change import change_tables
-from electorate.jobs.demographics.estimate import Fitted, resampled_support, search
-from electorate.jobs.demographics.findings import findings
-from electorate.jobs.demographics.load import Election
-from electorate.jobs.demographics.posterior import draws_table, sample_support
+from electorate.jobs.demographics.estimate import (
+    PointEstimate,
+    group_voters,
+    resampled_support,
+    sample_support,
+    search,
+)
+from electorate.jobs.demographics.identification import cautions
+from electorate.jobs.demographics.load import UsableUnits
 from electorate.jobs.demographics.settings import Settings
 from electorate.jobs.demographics.tables import (
     covariance_table,
+    draws_table,
     groups_table,
     summary_row,
     unit_groups_table,
     units_table,
 )
-from electorate.jobs.demographics.votes import votes_of
-from electorate.kernels.demographics import Blocks
+from electorate.kernels.demographics import PackedVotes
 
 
-def fit(election: Election, settings: Settings, context: Context) -> Result:
+def fit(election: UsableUnits, settings: Settings, context: Context) -> Result:
     names = election.people.columns
     with context.stage("search"):
-        votes = context.tasks.run(votes_of, election)
-        blocks = Blocks.of(votes.two_party, votes.dem_votes)
+        votes = context.tasks.run(group_voters, election)
+        blocks = PackedVotes.of(votes.two_party, votes.dem_votes)
         support, restarts = search(context, blocks, settings.restarts)
     with context.stage("bootstrap"):
-        fitted = Fitted(blocks, np.arange(len(election.people)), support)
+        fitted = PointEstimate(blocks, np.arange(len(election.people)), support)
         (resampled,) = resampled_support(context, settings.bootstrap, [fitted])
     with context.stage("sample"):
         sample = sample_support(context, blocks, support, settings)
@@ -69,11 +73,31 @@ def fit(election: Election, settings: Settings, context: Context) -> Result:
         )
     return Result(
         tables,
-        findings=findings(tables),
+        findings=_findings(tables),
         estimates={
             f"support of {name}": float(share) for name, share in zip(names, groups["support"], strict=True)
         },
         diagnostics=diagnostics,
         converged=not failures,
-        warnings=[*failures, *identification.cautions(groups)],
+        warnings=[*failures, *cautions(groups)],
     )
+
+
+def _findings(tables: dict[str, pd.DataFrame]) -> list[str]:
+    groups, summary = tables["groups"].sort_values("support"), tables["summary"].iloc[0]
+    least, most = (
+        f"{group['group']}, at {group['support']:.1%} ({group['low']:.1%} to {group['high']:.1%})"
+        for group in (groups.iloc[0], groups.iloc[-1])
+    )
+    sentences = [
+        f"Democratic support is highest among {most}, and lowest among {least}.",
+        f"The groups predict a unit's share with a typical error of {100 * summary['share_rmse']:.1f} "
+        f"points, over {summary['units']:,.0f} units.",
+    ]
+    if "change" in tables:
+        points = 100 * tables["change"].set_index("cause")["change"]
+        total = points.pop("total")
+        parts = ", ".join(f"{cause} {change:+z.1f}" for cause, change in points.items())
+        previous = tables["change"]["previous"].iloc[0]
+        sentences.append(f"The Democratic share moved {total:+z.1f} points since {previous}: {parts}.")
+    return sentences

@@ -1,10 +1,53 @@
 """How much the units' totals can say about each group, whatever the optimiser returns."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
-from electorate.jobs.demographics.votes import Votes
+from electorate.jobs.core.intervals import TAILS
+from electorate.jobs.demographics.estimate import GroupVoters
 from electorate.kernels.arrays import Floats
+
+
+class Regression(NamedTuple):
+    """`support` may leave [0, 1]; its 90% `interval` is cut to it.
+
+    `variance_inflation` is 1 / (1 − R²) of each group's voters on the other groups', and at most about 10¹².
+    R² is uncentred, since the groups' shares add up to the constant. `jackknife` is (groups, units): how
+    far leaving each unit out moves `support`.
+    """
+
+    support: Floats
+    interval: Floats
+    variance_inflation: Floats
+    jackknife: Floats
+
+
+def regress(voters: Floats, dem_votes: Floats) -> Regression:
+    """Least squares of units' shares, weighted by their votes, with a jackknife over the units (HC3).
+
+    This is Goodman's ecological regression: a second estimate, free of the likelihood's pull towards the
+    middle. Real units stray from the model far more than binomial noise allows. The likelihood then gains by
+    raising its variance Σ V p(1 − p), which draws the groups' support together. Every resample shares that
+    bias, so resampling cannot reveal it. Least squares has no such term.
+    """
+    groups, units = voters.shape
+    scale = np.sqrt(voters.sum(axis=0))
+    design, outcome = voters / scale, dem_votes / scale
+    lengths = np.linalg.norm(design, axis=1, keepdims=True)
+    normalised = design / lengths
+    inverse = np.linalg.inv(normalised @ normalised.T + 1e-12 * np.eye(groups))
+    influence = inverse @ normalised / lengths
+    support = influence @ outcome
+    leverage = (influence * design).sum(axis=0)
+    left_out_residual = (outcome - support @ design) / np.maximum(1 - leverage, 1e-12)
+    jackknife = influence * left_out_residual
+    error = np.linalg.norm(jackknife, axis=1)
+    interval = (support + np.outer(stdtrit(units - groups, TAILS), error)).clip(0, 1)
+    return Regression(support, interval, np.diag(inverse), jackknife)
+
 
 # Above this, under a tenth of a group's share is its own, and not a mix of the other groups' shares.
 MAX_INFLATION = 100
@@ -12,13 +55,13 @@ MIN_EFFECTIVE_UNITS = 10
 _BOUNDS_SLACK = 0.005
 
 
-def duncan_davis_bounds(votes: Votes) -> tuple[Floats, Floats]:
+def duncan_davis_bounds(votes: GroupVoters) -> Floats:
     """The least and greatest support of each group that every unit's totals allow."""
     rep_votes = votes.two_party.sum(axis=0) - votes.dem_votes
     least = np.maximum(votes.two_party - rep_votes, 0).sum(axis=1)
     greatest = np.minimum(votes.two_party, votes.dem_votes).sum(axis=1)
     everyone = votes.two_party.sum(axis=1)
-    return np.minimum(least, greatest) / everyone, greatest / everyone
+    return np.array([np.minimum(least, greatest) / everyone, greatest / everyone])
 
 
 def _beyond_bounds(groups: pd.DataFrame) -> "pd.Series[bool]":
@@ -33,18 +76,15 @@ def bounds_only(groups: pd.DataFrame) -> "pd.Series[bool]":
     return few | (groups["variance_inflation"] > MAX_INFLATION) | _beyond_bounds(groups)
 
 
-def headline_interval(groups: pd.DataFrame) -> tuple[Floats, Floats]:
-    """The span of the bootstrap's and the regression's intervals, inside the bounds."""
-    bounds = groups[["bound_low", "bound_high"]].to_numpy().T
-    span = (
-        groups[["bootstrap_low", "regression_low"]].min(axis=1),
-        groups[["bootstrap_high", "regression_high"]].max(axis=1),
-    )
-    low, high = np.where(bounds_only(groups), bounds, np.clip(span, *bounds))
-    return low, high
+def headline_interval(
+    bootstrap: tuple[Floats, Floats], regression: Floats, bounds: Floats, untrusted: "pd.Series[bool]"
+) -> Floats:
+    """The span of two intervals inside the bounds, or else the bounds. Each has a low row and a high one."""
+    ends = np.vstack([bootstrap, regression])
+    return np.where(untrusted, bounds, np.clip([ends.min(axis=0), ends.max(axis=0)], *bounds))
 
 
-def effective_units(votes: Votes) -> Floats:
+def effective_units(votes: GroupVoters) -> Floats:
     """How many equal units would hold each group as thinly (Kish's formula)."""
     spread: Floats = votes.two_party.sum(axis=1) ** 2 / (votes.two_party**2).sum(axis=1)
     return spread

@@ -10,6 +10,7 @@ from electorate.jobs.core.wording import counted, examples, quoted
 from electorate.jobs.demographics.census import read_population, read_turnout
 from electorate.jobs.demographics.returns import read_results
 from electorate.jobs.demographics.settings import Settings
+from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.ids import id_key, spelt_like
 from electorate.jobs.inputs.reader import Inputs
@@ -27,7 +28,7 @@ _ROUNDING = 0.02
 
 
 @dataclass(frozen=True)
-class Election:
+class UsableUnits:
     """The usable units, in a fixed order.
 
     Attributes:
@@ -108,17 +109,17 @@ def _reject_total_group(people: pd.DataFrame, file: str) -> None:
                 )
 
 
-def _exclude_units(inputs: Inputs, reasons: pd.Series, *tables: pd.DataFrame) -> None:
+def _exclude_units(audit: Audit, reasons: pd.Series, *tables: pd.DataFrame) -> None:
     for rows in tables:
         row_reasons = rows["unit"].map(reasons)
         for reason in reasons[reasons != _USABLE].unique():
-            inputs.audit.exclude(rows, row_reasons == reason, reason)
+            audit.exclude(rows, row_reasons == reason, reason)
     for reason in (_NO_POPULATION, _NEGATIVE, _TOO_MANY_VOTES):
         if len(units := reasons.index[reasons == reason]):
-            inputs.audit.warn(f"Excluded {counted(len(units), 'unit')} ({examples(units)}): {reason}.")
+            audit.warn(f"Excluded {counted(len(units), 'unit')} ({examples(units)}): {reason}.")
 
 
-def load(settings: Settings, inputs: Inputs) -> Election:
+def load(settings: Settings, inputs: Inputs) -> UsableUnits:
     result_rows, votes = read_results(inputs, settings.results, settings.keep_unanimous)
     population_rows, people = read_population(inputs, settings.population)
     population_file = population_rows[FILE].iloc[0]
@@ -135,7 +136,7 @@ def load(settings: Settings, inputs: Inputs) -> Election:
     peopled = people[usable].sum() > 0
     _require_enough_units(reasons, peopled.sum(), result_rows[FILE].iloc[0])
     _require_few_faults(inputs, settings.population, reasons, votes, population_file)
-    _exclude_units(inputs, reasons, result_rows, population_rows)
+    _exclude_units(inputs.audit, reasons, result_rows, population_rows)
     for group in peopled.index[~peopled]:
         unused = _rows_of(group, population_rows) & population_rows["unit"].map(usable)
         inputs.audit.exclude(population_rows, unused, "the group has no people")
@@ -143,7 +144,7 @@ def load(settings: Settings, inputs: Inputs) -> Election:
 
     people = people.loc[:, peopled]
     held_election = ~reasons.isin([_NO_RESULTS, _NO_POPULATION, _TOTAL, _NEGATIVE])
-    return Election(
+    return UsableUnits(
         people=people[usable],
         votes=votes.loc[usable, ["dem_votes", "rep_votes", "total_votes"]],
         turnout=read_turnout(inputs, settings.turnout, list(people.columns)) if settings.turnout else None,

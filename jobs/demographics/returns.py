@@ -3,7 +3,8 @@
 import pandas as pd
 
 from electorate.jobs.core.wording import counted, examples
-from electorate.jobs.demographics.layout import present
+from electorate.jobs.demographics.census import columns_present
+from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.ids import unpadded
 from electorate.jobs.inputs.plausibility import require_counts
@@ -21,7 +22,7 @@ def read_results(
     inputs: Inputs, source: Source, keep_unanimous: bool | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows that were read, and each unit's dem_votes, rep_votes, total_votes and `contested`."""
-    layout = present(inputs, source, "unit", "candidatevotes", "party", *_PARTIES)
+    layout = columns_present(inputs, source, "unit", "candidatevotes", "party", *_PARTIES)
     if "candidatevotes" in layout:
         if "unit" in layout:
             return _from_candidates(inputs, read_lines(inputs, source, *_CONTEST))
@@ -57,23 +58,21 @@ def read_results(
     return rows, votes.fillna(0.0).set_axis(rows["unit"])
 
 
-def _general_election(inputs: Inputs, rows: pd.DataFrame) -> pd.DataFrame:
+def _general_election(audit: Audit, rows: pd.DataFrame) -> pd.DataFrame:
     """One contest for each unit: the regular one, or else the special election that took its place."""
     if "year" in rows and (other_years := rows["year"] != rows["year"].iloc[0]).any():
         reject(
             rows[other_years],
             f"there is more than one year. Choose one, as in where = {{ year = {rows['year'].max()} }}.",
         )
-    rows = inputs.audit.exclude(rows, rows["primary"], "a primary")
+    rows = audit.exclude(rows, rows["primary"], "a primary")
     precedence = 2 * rows["special"] + rows["runoff"]
     extra = precedence > precedence.groupby(rows["unit"]).transform("min")
-    return inputs.audit.exclude(
-        rows, extra, "a special election or runoff, beside the unit's general election"
-    )
+    return audit.exclude(rows, extra, "a special election or runoff, beside the unit's general election")
 
 
 def _from_candidates(inputs: Inputs, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    rows = votes_cast(inputs, _general_election(inputs, rows), ["unit"])
+    rows = votes_cast(inputs, _general_election(inputs.audit, rows), ["unit"])
     lines = pd.DataFrame({side: rows["major_party"] == party for side, party in _PARTIES.items()})
     lines.loc[rows["writein"]] = False
     require_unique(rows[lines.any(axis=1) & (rows["candidate"] != "")], ["unit", "candidate", "party"])

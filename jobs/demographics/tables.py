@@ -4,24 +4,30 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.core.intervals import interval
-from electorate.jobs.demographics import identification
-from electorate.jobs.demographics.load import Election
-from electorate.jobs.demographics.regression import regress
-from electorate.jobs.demographics.votes import Votes
+from electorate.jobs.core.sampling import Sample
+from electorate.jobs.demographics.estimate import GroupVoters
+from electorate.jobs.demographics.identification import (
+    bounds_only,
+    duncan_davis_bounds,
+    effective_units,
+    headline_interval,
+    regress,
+)
+from electorate.jobs.demographics.load import UsableUnits
 from electorate.kernels.arrays import Floats
-from electorate.kernels.demographics import MARGIN, Blocks, gradient_and_information
+from electorate.kernels.demographics import MARGIN, PackedVotes, gradient_and_information
 
 
-def groups_table(election: Election, votes: Votes, support: Floats, draws: Floats) -> pd.DataFrame:
+def groups_table(election: UsableUnits, votes: GroupVoters, support: Floats, draws: Floats) -> pd.DataFrame:
     resampled, regression = interval(draws), regress(votes.two_party, votes.dem_votes)
-    bound_low, bound_high = identification.duncan_davis_bounds(votes)
+    bounds = duncan_davis_bounds(votes)
     population, all_voters = election.people.sum().to_numpy(), votes.all_voters.sum(axis=1)
     groups = pd.DataFrame(
         {
             "group": election.people.columns,
-            "support": support.clip(bound_low, bound_high),
-            "bound_low": bound_low,
-            "bound_high": bound_high,
+            "support": support.clip(*bounds),
+            "bound_low": bounds[0],
+            "bound_high": bounds[1],
             "population": population,
             "all_population": election.all_people.to_numpy(),
             "voters": all_voters,
@@ -29,22 +35,22 @@ def groups_table(election: Election, votes: Votes, support: Floats, draws: Float
             "voter_share": all_voters / all_voters.sum(),
             "turnout": all_voters / population,
             "variance_inflation": regression.variance_inflation,
-            "effective_units": identification.effective_units(votes),
+            "effective_units": effective_units(votes),
             "likelihood_support": support,
             "bootstrap_low": resampled[0],
             "bootstrap_high": resampled[1],
             "regression_support": regression.support,
-            "regression_low": regression.low,
-            "regression_high": regression.high,
+            "regression_low": regression.interval[0],
+            "regression_high": regression.interval[1],
         }
     )
-    low, high = identification.headline_interval(groups)
+    low, high = headline_interval(resampled, regression.interval, bounds, bounds_only(groups))
     groups.insert(2, "low", low)
     groups.insert(3, "high", high)
     return groups
 
 
-def units_table(election: Election, votes: Votes, support: Floats) -> pd.DataFrame:
+def units_table(election: UsableUnits, votes: GroupVoters, support: Floats) -> pd.DataFrame:
     units = election.votes.rename_axis("unit").reset_index()
     two_party = units["dem_votes"] + units["rep_votes"]
     fitted = support @ votes.two_party
@@ -57,7 +63,7 @@ def units_table(election: Election, votes: Votes, support: Floats) -> pd.DataFra
     )
 
 
-def unit_groups_table(election: Election, votes: Votes) -> pd.DataFrame:
+def unit_groups_table(election: UsableUnits, votes: GroupVoters) -> pd.DataFrame:
     pairs = pd.MultiIndex.from_product(election.people.axes, names=["unit", "group"])
     return pairs.to_frame(index=False).assign(
         population=election.people.to_numpy().ravel(),
@@ -66,7 +72,7 @@ def unit_groups_table(election: Election, votes: Votes) -> pd.DataFrame:
     )
 
 
-def covariance_table(groups: pd.Index, votes: Blocks, support: Floats, draws: Floats) -> pd.DataFrame:
+def covariance_table(groups: pd.Index, votes: PackedVotes, support: Floats, draws: Floats) -> pd.DataFrame:
     """The inverse Hessian is no covariance for a group on a bound, so it is missing there."""
     inside = np.flatnonzero((support > MARGIN) & (support < 1 - MARGIN))
     block = np.ix_(inside, inside)
@@ -78,7 +84,7 @@ def covariance_table(groups: pd.Index, votes: Blocks, support: Floats, draws: Fl
     )
 
 
-def summary_row(units: pd.DataFrame, votes: Votes, support: Floats) -> dict[str, float]:
+def summary_row(units: pd.DataFrame, votes: GroupVoters, support: Floats) -> dict[str, float]:
     residual = (units["dem_votes"] - units["fitted_dem_votes"]).to_numpy()
     variance = (support * (1 - support)) @ votes.two_party
     two_party = votes.two_party.sum()
@@ -90,3 +96,9 @@ def summary_row(units: pd.DataFrame, votes: Votes, support: Floats) -> dict[str,
         "share_rmse": np.sqrt(((units["dem_share"] - units["fitted_share"]) ** 2).mean()),
         "overdispersion": (residual**2 / variance).sum() / (len(units) - len(support)),
     }
+
+
+def draws_table(sample: Sample, groups: pd.Index) -> pd.DataFrame:
+    chain, draw = np.indices(sample.parameters.shape[:2]).reshape(2, -1)
+    columns = {f"support[{group}]": sample.parameters[..., at].ravel() for at, group in enumerate(groups)}
+    return pd.DataFrame({"chain": chain, "draw": draw, **columns})

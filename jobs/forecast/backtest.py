@@ -7,7 +7,7 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.context import Context
-from electorate.jobs.forecast.data import PAIR, VOTES, Ballot, Elections, History
+from electorate.jobs.forecast.data import PAIR, VOTES, Ballot, ForecastData, History
 from electorate.jobs.forecast.fit import fit
 from electorate.jobs.forecast.load import load
 from electorate.jobs.forecast.settings import Settings
@@ -28,9 +28,9 @@ def _last_shares(history: History) -> "pd.Series[float]":
     return (cast.left_votes / (cast.left_votes + cast.right_votes)).reindex(range(len(history.precincts)))
 
 
-def _scored_rows(elections: Elections, actual: pd.DataFrame) -> pd.DataFrame:
+def _scored_rows(data: ForecastData, actual: pd.DataFrame) -> pd.DataFrame:
     """The ballot's rows with their votes: those contested both times, or all of a newly contested seat."""
-    history, ballot = elections.history, elections.ballot
+    history, ballot = data.history, data.ballot
     label = actual[FILE].iloc[0]
     ids = spelt_like(actual["precinct"], history.precincts)
     actual = actual.assign(precinct=history.precincts.get_indexer(pd.Index(ids)))
@@ -55,15 +55,15 @@ def _scored_rows(elections: Elections, actual: pd.DataFrame) -> pd.DataFrame:
 
 def scored_districts(settings: Settings, actual: Source, inputs: Inputs, context: Context) -> pd.DataFrame:
     """Of `actual`, the fit is told only the turnout, to weight precincts as the baselines do."""
-    elections = load(settings, inputs)
-    rows = _scored_rows(elections, read_precincts(inputs, actual))
+    data = load(settings, inputs)
+    rows = _scored_rows(data, read_precincts(inputs, actual))
     district, kept = pd.factorize(rows.district, sort=True)
     ballot = Ballot(
-        elections.ballot.year,
-        elections.ballot.districts.iloc[kept].reset_index(drop=True),
+        data.ballot.year,
+        data.ballot.districts.iloc[kept].reset_index(drop=True),
         rows[["precinct", "voters", "usual_voters"]].assign(district=district),
     )
-    result = fit(replace(elections, ballot=ballot), settings, context)
+    result = fit(replace(data, ballot=ballot), settings, context)
     for warning in result.warnings:
         inputs.audit.warn(warning)
 

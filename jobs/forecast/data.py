@@ -36,14 +36,14 @@ class History:
     match_incumbents: bool
 
     @property
-    def anchors(self) -> list[int]:
+    def baseline(self) -> list[int]:
         """The contests that the swing starts from: the last year's for this office, else all of that year."""
         last = self.contests[self.contests.year == self.contests.year.max()]
         return list(last.index[last.office == self.office]) or list(last.index)
 
     @cached_property
     def usual_turnout(self) -> Floats:
-        """Each precinct's votes in an election like the anchors, from turnout = size × contest's factor."""
+        """Each precinct's votes in an election like the baseline, from turnout = size × contest's factor."""
         precinct, contest = self.votes.precinct.to_numpy(), self.votes.contest.to_numpy()
         cast = (self.votes.left_votes + self.votes.right_votes).to_numpy()
         weight = self.contests.weight.to_numpy()[contest]
@@ -52,7 +52,7 @@ class History:
         for _ in range(10):
             size = by_precinct / np.bincount(precinct, weight * factor[contest])
             factor = by_contest / np.bincount(contest, size[precinct])
-        return np.asarray(size * factor[self.anchors].mean())
+        return np.asarray(size * factor[self.baseline].mean())
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,6 @@ class Ballot:
 
 
 @dataclass(frozen=True)
-class Elections:
+class ForecastData:
     history: History
     ballot: Ballot

@@ -6,18 +6,18 @@ TELLING_MARGIN = 0.15  # a winner by much more than this was nearly always the i
 INCUMBENCY = 0.13
 PERSISTENCE = 0.81  # the part of a personal effect that is left after two years
 PERSONAL_SD = 0.20
-PASSING_SD = 0.094
+TRANSIENT_SD = 0.094
 STATE_SWING_SD = 0.036
 NATIONAL_SWING_SD = 0.030  # in vote share
 
 # Chosen, and wide enough for a state's own votes to overrule.
 INCUMBENCY_SD = 0.06
-TIDE_SD = 2.0
+CONTEST_SD = 2.0
 PLACE_SD = 0.1
 PLACE_SD_WITHOUT_STATEWIDE = 0.4
 LOG_SPREAD_SD = 0.5
 RESPONSE_PER_GAP = 0.4  # to a midpoint that moves as far as two rivals usually stand apart
 LOG_RESPONSE_SD = 1.0
-STRETCH_SD = 0.2
+SLOPE_SD = 0.2
 NOISE_SD = 0.1
 NOISE_DEGREES = 5.0

@@ -27,7 +27,7 @@ _PARAMETERS = {
     "incumbency": "Incumbent's advantage",
     "place_sd": "Spread of lasting local effects",
     "personal_sd": "Spread of winners' personal effects",
-    "passing_sd": "Spread of passing effects",
+    "passing_sd": "Spread of transient effects",
     "variance": "Variance of voters' positions",
 }
 
@@ -71,10 +71,10 @@ def section(result: Result) -> list[Block]:
         ),
         Table(
             "The contests",
-            contests.rename(columns=_header),
-            "Weight fades with age. The tide is the push to the left against the average contest's, on the "
-            "probit scale. A stretch above 1 means that precincts differed more than in the last election.",
-            {"Left share": ".1%", "Weight": ".2f", "Tide": "+z.2f", "Stretch": ".2f"},
+            contests.rename(columns={"tide": "effect", "stretch": "slope"}).rename(columns=_header),
+            "Weight fades with age. The effect is the push to the left against the average contest's, on the "
+            "probit scale. A slope above 1 means that precincts differed more than in the last election.",
+            {"Left share": ".1%", "Weight": ".2f", "Effect": "+z.2f", "Slope": ".2f"},
         ),
         Table(
             "The model's estimates",

@@ -12,13 +12,14 @@ _NOISE_SD = 0.12
 
 @dataclass(frozen=True)
 class State:
-    """Precincts tables by (year, office), with the true `positions` by precinct and House `tides` by year."""
+    """Precincts tables by (year, office), with precincts' true `positions` and each year's House effect."""
 
     tables: dict[tuple[int, str], pd.DataFrame]
     positions: "pd.Series[float]"
-    tides: dict[int, float]
+    contest_effects: dict[int, float]
 
     def past(self, before: int) -> list[dict[str, Any]]:
+        """The `past` key of a forecast, with every contest of the years earlier than `before`."""
         return [
             {"path": table.drop(columns="incumbent", errors="ignore"), "year": year, "office": office}
             for (year, office), table in self.tables.items()
@@ -26,6 +27,7 @@ class State:
         ]
 
     def ballot(self, year: int) -> pd.DataFrame:
+        """The `next` key of a forecast: that `year`'s House races, without their votes."""
         return self.tables[year, "house"].drop(columns=["left_votes", "right_votes"])
 
 
@@ -36,7 +38,15 @@ def simulate_state(
     precincts: int = 800,
     response: float = 0.3,
 ) -> State:
-    """A House and a statewide contest each year. Winners usually run again, and keep their position."""
+    """A House and a statewide contest each year. Winners usually run again, and keep their position.
+
+    Args:
+        random: The source of all randomness.
+        years: The election years, in order.
+        districts: How many House seats the state has.
+        precincts: How many precincts it has in all, shared evenly among the districts.
+        response: The rise in the left's probit share when the candidates' midpoint moves one unit right.
+    """
     district = np.arange(precincts) * districts // precincts
     urban = random.random(precincts) < random.beta(1.2, 2.4, districts)[district]
     position = np.where(urban, -2.2, 1.0) + random.normal(0, 0.9, precincts)
@@ -58,7 +68,7 @@ def simulate_state(
 
     left, right, personal = newcomers(-1), newcomers(1), random.normal(0, 0.15, districts)
     winner = -np.sign(np.bincount(district, position))
-    tables, tides = {}, {}
+    tables, contest_effects = {}, {}
     for year in years:
         incumbent = winner * (random.random(districts) < 0.88)
         left, right = (
@@ -67,16 +77,16 @@ def simulate_state(
         )
         kept = 0.8 * (incumbent != 0)
         personal = kept * personal + np.sqrt(1 - kept**2) * random.normal(0, 0.15, districts)
-        tides[year] = random.normal(0, 0.08)
-        advantage = tides[year] + 0.13 * incumbent + personal + random.normal(0, 0.08, districts)
+        contest_effects[year] = random.normal(0, 0.08)
+        advantage = contest_effects[year] + 0.13 * incumbent + personal + random.normal(0, 0.08, districts)
         house = returns(left[district], right[district], advantage[district])
         house.insert(1, "district", labels[district])
         house["incumbent"] = np.array(["open", "left", "right"])[incumbent.astype(int)][district]
         winner = np.sign(np.bincount(district, house["left_votes"] - house["right_votes"]))
         tables[year, "house"] = house
         office = "president" if year % 4 == 0 else "governor"
-        tables[year, office] = returns(-1.0, 1.0, tides[year] + random.normal(0, 0.1))
-    return State(tables, pd.Series(position, names), tides)
+        tables[year, office] = returns(-1.0, 1.0, contest_effects[year] + random.normal(0, 0.1))
+    return State(tables, pd.Series(position, names), contest_effects)
 
 
 def example() -> dict[str, dict[str, Any]]:

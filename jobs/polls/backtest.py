@@ -9,14 +9,14 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.polls.calibrate import calibrate
 from electorate.jobs.polls.constants import constants_for
 from electorate.jobs.polls.fit import forecast
-from electorate.jobs.polls.history import History
-from electorate.jobs.polls.load import Data
+from electorate.jobs.polls.history import PastCycles
+from electorate.jobs.polls.load import PollData
 from electorate.jobs.polls.settings import Method
 
 _FORECAST = ["rep_share", "low", "high", "rep_seats", "seats_low", "seats_high"]
 
 
-def backtest(history: History, horizons: Sequence[int]) -> pd.DataFrame:
+def backtest(history: PastCycles, horizons: Sequence[int]) -> pd.DataFrame:
     """One row for each method, number of days before an election, and election that had polls by then."""
     if not history.polled_years(min(horizons)):
         raise InputError(
@@ -24,7 +24,7 @@ def backtest(history: History, horizons: Sequence[int]) -> pd.DataFrame:
         )
     sets = calibrate(history, history.polled_years())
     cycles = {
-        (days, year): Data(history.polls(history.settings(year, days)), constants_for(year, sets))
+        (days, year): PollData(history.polls(history.settings(year, days)), constants_for(year, sets))
         for days in sorted(set(horizons), reverse=True)
         for year in history.polled_years(days)
     }

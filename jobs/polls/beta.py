@@ -5,14 +5,20 @@ import pandas as pd
 
 from electorate.jobs.core.intervals import TAILS
 from electorate.jobs.polls.constants import Constants
-from electorate.jobs.polls.distributions import Beta, Distribution
-from electorate.jobs.polls.outlook import Outlook, calendar, days_left, election_day_share
+from electorate.jobs.polls.daily import (
+    Beta,
+    DailyForecast,
+    Distribution,
+    calendar,
+    days_left,
+    election_day_share,
+)
 from electorate.jobs.polls.settings import Settings
 
 _DAYS_PER_MONTH = 365.25 / 12
 
 
-def beta_outlook(polls: pd.DataFrame, settings: Settings, constants: Constants) -> Outlook:
+def beta_forecast(polls: pd.DataFrame, settings: Settings, constants: Constants) -> DailyForecast:
     half_lives = days_left(polls["end_date"], settings) / _DAYS_PER_MONTH / settings.half_life_months
     weight = 0.5**half_lives * polls["new_fieldwork"].to_numpy()
     respondents = polls[["rep", "dem"]].mul(weight * polls["sample_size"], axis=0)
@@ -40,7 +46,7 @@ def beta_outlook(polls: pd.DataFrame, settings: Settings, constants: Constants) 
     final = counts.groupby(polls["pollster"]).last().rename(columns={"rep": "alpha", "dem": "beta"})
     own = Beta(final["alpha"].to_numpy(), final["beta"].to_numpy())
     low, high = map(own.quantile, TAILS)
-    return Outlook(
+    return DailyForecast(
         days,
         share,
         seats,

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 
+from electorate.cluster.errors import InputError
 from electorate.jobs.polls.constants import (
     FEWEST_CYCLES,
     Constants,
@@ -13,12 +15,14 @@ from electorate.jobs.polls.constants import (
     SeatsCurve,
     built_in,
     constants_for,
-    require_elections,
 )
-from electorate.jobs.polls.history import History
+from electorate.jobs.polls.history import PastCycles
 from electorate.jobs.polls.pooled import PollFilter
-from electorate.jobs.polls.seats_curve import fit_seats_curve
+from electorate.jobs.polls.settings import HOUSE_SEATS
 from electorate.kernels.arrays import Floats
+
+_FEWEST_ELECTIONS = 5
+
 
 # For each constant: the unit that the search moves in, then its start and bounds in that unit.
 # The likelihood is flat at a standard deviation of zero, where a search would stick.
@@ -34,7 +38,7 @@ _SEARCH = {
 _DECIMALS = 6
 
 
-def calibrate(history: History, left_out: Iterable[int | None]) -> list[Constants]:
+def calibrate(history: PastCycles, left_out: Iterable[int | None]) -> list[Constants]:
     """One set of constants for each of `left_out`, where None leaves out nothing.
 
     Raises:
@@ -54,7 +58,7 @@ def calibrate(history: History, left_out: Iterable[int | None]) -> list[Constant
     sets = []
     for without in left_out:
         cycles = tuple(year for year in filters if year != without)
-        require_elections(FEWEST_CYCLES, len(cycles), without, "have polls. Add cycles to both files")
+        _require_elections(FEWEST_CYCLES, len(cycles), without, "have polls. Add cycles to both files")
         values = {**dict(_seats_curve(history, without)), **poll_constants(cycles), "without": without}
         rounded = {
             name: round(value, _DECIMALS) for name, value in values.items() if isinstance(value, float)
@@ -63,12 +67,12 @@ def calibrate(history: History, left_out: Iterable[int | None]) -> list[Constant
     return sets
 
 
-def years_used(history: History) -> list[int]:
+def years_used(history: PastCycles) -> list[int]:
     """The elections that the constants learn from, each of which needs a set that leaves it out."""
     return sorted({*history.polled_years(), *map(int, _seats_curve(history, None).seat_cycles.split())})
 
 
-def _seats_curve(history: History, without: int | None) -> SeatsCurve:
+def _seats_curve(history: PastCycles, without: int | None) -> SeatsCurve:
     if history.seats_since is None:
         return constants_for(without, built_in())
     return fit_seats_curve(history.elections.loc[history.seats_since :], without)
@@ -87,3 +91,35 @@ def _likeliest_errors(filters: Sequence[PollFilter]) -> PollErrors:
 
     best = minimize(cost, start, method="L-BFGS-B", bounds=list(zip(*bounds, strict=True)))
     return errors_at(best.x)
+
+
+def _require_elections(fewest: int, found: int, without: int | None, what: str) -> None:
+    if found < fewest:
+        besides = "" if without is None else f" besides {without}"
+        raise InputError(f"Calibration needs {fewest} elections{besides}, but only {found} {what}.")
+
+
+def fit_seats_curve(elections: pd.DataFrame, without: int | None) -> SeatsCurve:
+    """From `rep_share`, `rep_seats` and `seats_held`, indexed by year."""
+    # An election's seats return as the seats held at the next one, so leaving it out drops both.
+    dropped = [] if without is None else [without, without + 2]
+    kept = elections.drop(index=dropped, errors="ignore").dropna(subset="seats_held")
+    remedy = "have the seats held. Give a longer --house file, or an earlier --seats-since"
+    _require_elections(_FEWEST_ELECTIONS, len(kept), without, remedy)
+    points, held = 100 * (kept["rep_share"] - 0.5), kept["seats_held"] - HOUSE_SEATS / 2
+    with_held = ("even_seats", "seats_per_point", "held_weight", "seats_sd")
+    vote_only = ("vote_only_even_seats", "vote_only_seats_per_point", "vote_only_seats_sd")
+    numbers = _line(kept["rep_seats"], points, held) + _line(kept["rep_seats"], points)
+    return SeatsCurve(
+        seat_cycles=" ".join(map(str, kept.index)), **dict(zip(with_held + vote_only, numbers, strict=True))
+    )
+
+
+def _line(seats: "pd.Series[float]", *predictors: "pd.Series[float]") -> list[float]:
+    """Least-squares coefficients, then the root mean square error on each election when it is left out."""
+    design = np.column_stack([np.ones(len(seats)), *predictors])
+    inverse = np.linalg.pinv(design)
+    coefficients = inverse @ seats.to_numpy(float)
+    left_out_errors = (seats - design @ coefficients) / (1 - np.diag(design @ inverse))
+    # Seats are whole numbers, so even a perfect line is off by the rounding.
+    return [*coefficients, np.sqrt(max(np.mean(left_out_errors**2), 1 / 12))]

@@ -11,6 +11,7 @@ from electorate.jobs.inputs.columns import Column
 from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
+from electorate.jobs.polls.settings import HOUSE_SEATS
 
 BUILT_IN = Path(__file__).with_name("constants.json")
 FEWEST_CYCLES = 3
@@ -43,6 +44,13 @@ class SeatsCurve(BaseModel):
     vote_only_even_seats: float
     vote_only_seats_per_point: float
     vote_only_seats_sd: float = Field(gt=0)
+
+    def line(self, seats_held: int | None) -> tuple[float, float, float]:
+        """Seats at an even vote, seats for each further point, and the scatter about that line."""
+        if seats_held is None:
+            return self.vote_only_even_seats, self.vote_only_seats_per_point, self.vote_only_seats_sd
+        even_seats = self.even_seats + self.held_weight * (seats_held - HOUSE_SEATS / 2)
+        return even_seats, self.seats_per_point, self.seats_sd
 
 
 class Constants(SeatsCurve, PollErrors):
@@ -92,9 +100,3 @@ def constants_for(year: int | None, sets: Sequence[Constants]) -> Constants:
     if chosen is None:
         raise InputError(f'constants has no row whose "without" is {year} or empty. Keep the whole file.')
     return chosen
-
-
-def require_elections(fewest: int, found: int, without: int | None, what: str) -> None:
-    if found < fewest:
-        besides = "" if without is None else f" besides {without}"
-        raise InputError(f"Calibration needs {fewest} elections{besides}, but only {found} {what}.")

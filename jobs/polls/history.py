@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import Column
 from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
@@ -26,7 +27,7 @@ _DISTRICT = ["year", "state_po", "district"]
 
 
 @dataclass(frozen=True)
-class History:
+class PastCycles:
     """Polls of any number of cycles, and elections.
 
     Attributes:
@@ -59,13 +60,13 @@ class History:
             method=method,
         )
 
-    def polls(self, settings: Settings, inputs: Inputs | None = None) -> pd.DataFrame:
+    def polls(self, settings: Settings, audit: Audit | None = None) -> pd.DataFrame:
         """The polls that such a plan would have used."""
-        return screened(self.rows, settings, inputs or Inputs())
+        return screened(self.rows, settings, audit or Audit())
 
 
 def read_elections(results: str, house: str | None, inputs: Inputs) -> pd.DataFrame:
-    """`History.elections`. `results` wins over `house`, the MEDSL file, for the years that both have."""
+    """`PastCycles.elections`. `results` wins over `house`, the MEDSL file, for the years that both have."""
     elections = _national_results(results, inputs)
     if house is not None:
         elections = elections.combine_first(house_totals(Source(path=house), inputs))

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit
 
-from electorate.jobs.core.intervals import TAILS
+from electorate.jobs.core.intervals import normal_interval
 from electorate.jobs.polls.constants import Constants, PollErrors
-from electorate.jobs.polls.outlook import Outlook, calendar, days_left, election_day_share
-from electorate.jobs.polls.reading import POPULATIONS, UNSTATED
-from electorate.jobs.polls.seats_curve import seats_line
-from electorate.jobs.polls.settings import Settings
+from electorate.jobs.polls.daily import DailyForecast, calendar, days_left, election_day_share
+from electorate.jobs.polls.settings import POPULATIONS, UNSTATED, Settings
 from electorate.kernels.arrays import Floats
 from electorate.kernels.polls import filter_polls
 
@@ -21,7 +19,7 @@ _FIRST_POPULATION = 1
 _FIRST_POLLSTER = _FIRST_POPULATION + len(_POPULATIONS)
 _PRIOR_SHARE, _PRIOR_SD = 0.5, 0.1
 # Chosen, not calibrated: compiled lists of past polls have had their typos corrected.
-WILD_CHANCE = 0.01
+OUTLIER_CHANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Posterior:
     share: Floats
     share_variance: Floats
     surprise: Floats
-    wild_chance: Floats
+    outlier_chance: Floats
 
 
 class PollFilter:
@@ -50,10 +48,10 @@ class PollFilter:
         self._sampling_variance = (0.25 / (polls["sample_size"] * (polls["dem"] + polls["rep"]))).to_numpy()
         self._new_fieldwork = polls["new_fieldwork"].to_numpy()
 
-    def __call__(self, errors: PollErrors, wild_chance: float = WILD_CHANCE) -> Posterior:
-        means, covariances, tracks = self._runs(errors, wild_chance)
-        share, variance, surprise, wild, log_likelihood = tracks.transpose(2, 0, 1)
-        log_odds = logit(wild_chance) + log_likelihood[1] - log_likelihood[0]
+    def __call__(self, errors: PollErrors, outlier_chance: float = OUTLIER_CHANCE) -> Posterior:
+        means, covariances, tracks = self._runs(errors, outlier_chance)
+        share, variance, surprise, outlier, log_likelihood = tracks.transpose(2, 0, 1)
+        log_odds = logit(outlier_chance) + log_likelihood[1] - log_likelihood[0]
         weights = expit([-log_odds, log_odds])
         last, gap = weights[:, -1], means[1] - means[0]
         disagreement = weights.prod(axis=0) * (share[1] - share[0]) ** 2
@@ -63,15 +61,15 @@ class PollFilter:
             share=(weights * share).sum(axis=0),
             share_variance=(weights * variance).sum(axis=0) + disagreement,
             surprise=last @ surprise,
-            wild_chance=last @ wild,
+            outlier_chance=last @ outlier,
         )
 
-    def log_likelihood(self, errors: PollErrors, wild_chance: float = WILD_CHANCE) -> float:
-        sound, wild = self._runs(errors, wild_chance)[2][:, -1, -1]
-        return float(np.log1p(-wild_chance) + np.logaddexp(sound, logit(wild_chance) + wild))
+    def log_likelihood(self, errors: PollErrors, outlier_chance: float = OUTLIER_CHANCE) -> float:
+        sound, outlier = self._runs(errors, outlier_chance)[2][:, -1, -1]
+        return float(np.log1p(-outlier_chance) + np.logaddexp(sound, logit(outlier_chance) + outlier))
 
-    def _runs(self, errors: PollErrors, wild_chance: float) -> tuple[Floats, Floats, Floats]:
-        """With the first poll sound, then wild: one run that trusted a wild one would reject the rest."""
+    def _runs(self, errors: PollErrors, outlier_chance: float) -> tuple[Floats, Floats, Floats]:
+        """With the first poll sound, then an outlier: a run that trusted one would reject the rest."""
         # Polls that do not say whom they asked lie somewhere about likely and registered voters.
         halfway = errors.registered_effect / 2
         effects = [0, errors.registered_effect, errors.adults_effect, halfway]
@@ -81,8 +79,8 @@ class PollFilter:
         covariances = np.array([np.diag(np.square(sds))] * 2)
         tracks = np.empty((2, self._day.size, 5))
         variance = (self._sampling_variance + errors.poll_noise**2) / self._new_fieldwork
-        lean_kept = 0.5 ** (self._days_idle / errors.lean_half_life_days)
-        chances = np.full(self._day.size, wild_chance, float)
+        lean_autocorrelation = 0.5 ** (self._days_idle / errors.lean_half_life_days)
+        chances = np.full(self._day.size, outlier_chance, float)
         for first in (0, 1):
             chances[0] = first
             filter_polls(
@@ -94,7 +92,7 @@ class PollFilter:
                 self._pollster,
                 errors.daily_drift**2,
                 errors.lean_sd**2,
-                lean_kept,
+                lean_autocorrelation,
                 means[first],
                 covariances[first],
                 tracks[first],
@@ -102,14 +100,14 @@ class PollFilter:
         return means, covariances, tracks
 
 
-def pooled_outlook(
+def pooled_forecast(
     polls: pd.DataFrame, settings: Settings, constants: Constants, posterior: Posterior
-) -> Outlook:
+) -> DailyForecast:
     days, latest = calendar(polls, settings)
     ahead = days_left(polls["end_date"], settings)[latest]
     share = election_day_share(posterior.share[latest], posterior.share_variance[latest], ahead, constants)
-    even_seats, seats_per_point, seats_sd = seats_line(constants, settings.seats_held)
-    return Outlook(
+    even_seats, seats_per_point, seats_sd = constants.line(settings.seats_held)
+    return DailyForecast(
         days,
         share,
         seats=share.on_line(even_seats - 50 * seats_per_point, 100 * seats_per_point, seats_sd),
@@ -120,7 +118,7 @@ def pooled_outlook(
 
 
 def _with_interval(names: tuple[str, str, str], mean: Floats, variance: Floats) -> pd.DataFrame:
-    low, high = mean + np.outer(ndtri(TAILS), np.sqrt(variance))
+    low, high = normal_interval(mean, np.sqrt(variance))
     return pd.DataFrame(dict(zip(names, (mean, low, high), strict=True)))
 
 

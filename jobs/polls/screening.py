@@ -5,12 +5,11 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import examples, quoted
+from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.problems import about
-from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.polls.names import standard_names
-from electorate.jobs.polls.reading import POPULATIONS, UNSTATED
-from electorate.jobs.polls.settings import Settings
+from electorate.jobs.polls.settings import POPULATIONS, UNSTATED, Settings
 
 # House elections are 728 or 735 days apart.
 CYCLE = pd.Timedelta(days=727)
@@ -19,45 +18,43 @@ _ASSUMED_FIELD_DAYS = 3
 _POLL = ["end_date", "pollster"]
 
 
-def screened(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataFrame:
+def screened(rows: pd.DataFrame, settings: Settings, audit: Audit) -> pd.DataFrame:
     """The polls in order of end date, from `read_polls`.
 
     Adds `rep_share` (two-party), `versions`, `spelling`, and `new_fieldwork`: the part of a poll's field
     period that came after the same pollster's previous poll.
     """
     if unknown := sorted(settings.same_pollster.keys() - set(rows["pollster"].unique())):
-        inputs.audit.warn(
-            f"No poll is by {examples(unknown)}, so there is nothing to merge. Check the spelling."
-        )
-    rows = _in_window(rows, settings, inputs)
+        audit.warn(f"No poll is by {examples(unknown)}, so there is nothing to merge. Check the spelling.")
+    rows = _in_window(rows, settings, audit)
     rows = rows.sort_values([*_POLL, "start_date", "population", "sample_size", "dem", "rep"])
-    rows = _with_standard_names(rows, settings, inputs)
-    polls = _one_version_each(rows, settings.assumed_sample_size, inputs)
+    rows = _with_standard_names(rows, settings, audit)
+    polls = _one_version_each(rows, settings.assumed_sample_size, audit)
     unsized = polls["sample_size"].isna()
-    _note(inputs, polls[unsized], f"no sample size, so {settings.assumed_sample_size:,} is assumed.")
+    _note(audit, polls[unsized], f"no sample size, so {settings.assumed_sample_size:,} is assumed.")
     if settings.method == "pooled":
         unstated = polls[polls["population"].isna()]
-        _note(inputs, unstated, "no population, so the forecast allows for likely or registered voters.")
+        _note(audit, unstated, "no population, so the forecast allows for likely or registered voters.")
     return polls.assign(
         sample_size=polls["sample_size"].fillna(settings.assumed_sample_size),
         population=polls["population"].fillna(UNSTATED),
         rep_share=polls["rep"] / (polls["dem"] + polls["rep"]),
-        new_fieldwork=_new_fieldwork(polls, inputs),
+        new_fieldwork=_new_fieldwork(polls, audit),
     )
 
 
-def _note(inputs: Inputs, polls: pd.DataFrame, assumption: str) -> None:
+def _note(audit: Audit, polls: pd.DataFrame, assumption: str) -> None:
     if len(polls):
-        inputs.audit.warn(about(polls.sort_values([FILE, ROW]), assumption))
+        audit.warn(about(polls.sort_values([FILE, ROW]), assumption))
 
 
-def _in_window(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataFrame:
+def _in_window(rows: pd.DataFrame, settings: Settings, audit: Audit) -> pd.DataFrame:
     first = pd.Timestamp(settings.since or settings.election_day - CYCLE)
     last = pd.Timestamp(settings.last_day)
     if rows.empty:
         raise InputError("polls: no row has an end date and both parties' shares. Check the file and where.")
-    kept = inputs.audit.exclude(rows, rows["end_date"] > last, f"ended after as_of, {last:%Y-%m-%d}")
-    kept = inputs.audit.exclude(kept, kept["end_date"] < first, f"ended before {first:%Y-%m-%d}")
+    kept = audit.exclude(rows, rows["end_date"] > last, f"ended after as_of, {last:%Y-%m-%d}")
+    kept = audit.exclude(kept, kept["end_date"] < first, f"ended before {first:%Y-%m-%d}")
     if kept.empty:
         raise InputError(
             f"{rows[FILE].iloc[0]}: no poll ended from {first:%Y-%m-%d} to {last:%Y-%m-%d}; these ended from "
@@ -67,7 +64,7 @@ def _in_window(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.Dat
     return kept
 
 
-def _with_standard_names(rows: pd.DataFrame, settings: Settings, inputs: Inputs) -> pd.DataFrame:
+def _with_standard_names(rows: pd.DataFrame, settings: Settings, audit: Audit) -> pd.DataFrame:
     spellings = rows["pollster"].unique().tolist()
     if len(spellings) > MOST_POLLSTERS:
         raise InputError(
@@ -81,20 +78,20 @@ def _with_standard_names(rows: pd.DataFrame, settings: Settings, inputs: Inputs)
         if standard[spelling] != spelling and spelling not in settings.same_pollster
     ]
     if guesses:
-        inputs.audit.warn(
+        audit.warn(
             f"Pollsters were merged by name: {'; '.join(guesses)}. "
             "To keep a name apart, map it to itself in same_pollster."
         )
     return rows.assign(spelling=rows["pollster"], pollster=rows["pollster"].map(standard))
 
 
-def _one_version_each(rows: pd.DataFrame, assumed_size: int, inputs: Inputs) -> pd.DataFrame:
+def _one_version_each(rows: pd.DataFrame, assumed_size: int, audit: Audit) -> pd.DataFrame:
     """Keep the population that is closest to the electorate, and average the other versions by size."""
     repeated = rows.duplicated([*_POLL, "population", "sample_size", "dem", "rep"])
-    rows = inputs.audit.exclude(rows, repeated, "repeats another row")
+    rows = audit.exclude(rows, repeated, "repeats another row")
     rank = rows["population"].map({name: rank for rank, name in enumerate(POPULATIONS)}).fillna(np.inf)
     broader = rank > rank.groupby([rows[key] for key in _POLL]).transform("min")
-    rows = inputs.audit.exclude(rows, broader, "another version of this poll is closer to likely voters")
+    rows = audit.exclude(rows, broader, "another version of this poll is closer to likely voters")
     weight = rows["sample_size"].fillna(assumed_size)
     versions = rows.assign(weight=weight, dem=weight * rows["dem"], rep=weight * rows["rep"]).groupby(_POLL)
     return (
@@ -106,13 +103,13 @@ def _one_version_each(rows: pd.DataFrame, assumed_size: int, inputs: Inputs) -> 
     )
 
 
-def _new_fieldwork(polls: pd.DataFrame, inputs: Inputs) -> "pd.Series[float]":
+def _new_fieldwork(polls: pd.DataFrame, audit: Audit) -> "pd.Series[float]":
     backwards = polls["start_date"] > polls["end_date"]
-    _note(inputs, polls[backwards], "start_date is after end_date, so it is ignored.")
+    _note(audit, polls[backwards], "start_date is after end_date, so it is ignored.")
     field_days = ((polls["end_date"] - polls["start_date"]).dt.days + 1).mask(backwards)
     days_since_previous = polls.groupby("pollster")["end_date"].diff().dt.days
     _note(
-        inputs,
+        audit,
         polls[field_days.isna() & (days_since_previous < _ASSUMED_FIELD_DAYS)],
         f"no start date, so {_ASSUMED_FIELD_DAYS} days of fieldwork are assumed, which overlap the "
         "pollster's previous poll.",

@@ -16,6 +16,9 @@ _Respondents = Annotated[float, Field(ge=0.01, le=1e6)]
 _BETA_KEYS = ("prior", "half_life_months", "seat_slope", "seat_bonus", "sampling_error_only")
 # Below any party's seats since 1945, and above any percentage.
 FEWEST_SEATS = 120
+# From the closest to the electorate to the farthest.
+POPULATIONS = ("likely", "registered", "adults")
+UNSTATED = "unstated"
 
 
 class Settings(FitSettings):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.polls.constants import PollErrors
-from electorate.jobs.polls.reading import POPULATIONS
+from electorate.jobs.polls.settings import POPULATIONS
 
 ERRORS = PollErrors(
     daily_drift=0.0015,

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from electorate.kernels.demographics import (
     MARGIN,
-    Blocks,
+    PackedVotes,
     adjusted_voters,
     gradient_and_information,
     log_likelihood,
@@ -24,7 +24,7 @@ def random_votes(random, groups, noise, concentration=1.0):
     total = voters.sum(axis=0)
     dem_votes = random.uniform(-0.1, 1.1, groups) @ voters + noise * total * random.normal(size=UNITS)
     copies = random.integers(0, 3, UNITS)
-    return Blocks.of(voters, dem_votes.clip(1, total - 1)).weighted(copies)
+    return PackedVotes.of(voters, dem_votes.clip(1, total - 1)).weighted(copies)
 
 
 def scipy_log_likelihood(support, votes):

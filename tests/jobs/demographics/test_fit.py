@@ -7,14 +7,14 @@ from matplotlib import rc_context
 from scipy.optimize import linprog
 from scipy.stats import norm, t
 
-from benchmarks.demographics import mean_support
 from electorate.cluster.errors import InputError
 from electorate.jobs.api import fit
-from electorate.jobs.demographics.change import split
+from electorate.jobs.demographics.change import shapley_effects
 from electorate.jobs.demographics.simulate import GROUPS, example, simulate
 from electorate.jobs.report.blocks import Chart, Table
 from electorate.jobs.report.style import STYLE
 from electorate.jobs.runner.registry import MODELS
+from tests.jobs.demographics.reference import mean_support
 
 SUPPORT = pd.Series((0.55, 0.35, 0.8), GROUPS)
 
@@ -234,7 +234,7 @@ def test_split_averages_every_order():
             expected[cause] -= np.average(state[3], weights=np.prod(state[:3], axis=0)) / 24
             state[cause] = after[cause]
             expected[cause] += np.average(state[3], weights=np.prod(state[:3], axis=0)) / 24
-    np.testing.assert_allclose(split(before, after).sum(axis=1), expected)
+    np.testing.assert_allclose(shapley_effects(before, after).sum(axis=1), expected)
 
 
 def test_a_change_needs_the_same_groups():

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.demographics import planned
 from electorate.jobs.api import fit
+from tests.jobs.demographics.reference import planned
 
 
 @pytest.mark.parametrize("year", range(2010, 2019, 2))

@@ -30,7 +30,7 @@ def test_intervals_hold_the_truth_and_the_forecast_beats_uniform_swing(step, err
     for seed in range(4):
         state = simulate_state(np.random.default_rng(seed), districts=30, precincts=600)
         past = state.past(2024)[::step]
-        swing = 0.35 * (state.tides[2024] - state.tides[2022])
+        swing = 0.35 * (state.contest_effects[2024] - state.contest_effects[2022])
         result = api.fit("forecast", past=past, next=state.ballot(2024), swing=swing, draws=1000)
         assert result.converged
         actual, last = shares(state.tables[2024, "house"]), shares(state.tables[2022, "house"])
@@ -117,7 +117,7 @@ def test_a_more_moderate_candidate_gains_and_nothing_else_moves(state, forecast,
     pd.testing.assert_frame_equal(changed["precincts"], usual["precincts"])
 
 
-def test_a_wild_score_counts_only_so_far(state, forecast):
+def test_an_extreme_score_counts_only_so_far(state, forecast):
     ballot = state.ballot(2024)
     results = [
         forecast(next=ballot.assign(left_position=ballot.left_position.mask(ballot.district == "03", score)))

@@ -8,16 +8,15 @@ import pytest
 from scipy import stats
 from scipy.special import softmax
 
-from benchmarks.forecast_priors import estimates
 from electorate.jobs.core.context import Context
 from electorate.jobs.forecast import priors
-from electorate.jobs.forecast.leans import fit_leans
+from electorate.jobs.forecast.leans import Electorates, fit_leans
 from electorate.jobs.forecast.load import load
 from electorate.jobs.forecast.posterior import sample_points
 from electorate.jobs.forecast.races import race_model
 from electorate.jobs.forecast.settings import Settings
-from electorate.jobs.forecast.shares import Electorates
 from electorate.jobs.inputs.reader import Inputs
+from tests.jobs.forecast.house_priors import estimates
 
 
 def history_of(state, past):
@@ -37,13 +36,13 @@ def model(state):
 
 def dense(model, point):
     """The levels' mean and covariance, and the place effects' covariance."""
-    response, place_sd, personal_sd, passing_sd = model.scales(point)
+    response, place_sd, personal_sd, transient_sd = model.scales(point)
     place, personal = model.place_loading.toarray(), model.personal_loading.toarray()
     covariance = (
         place_sd**2 * place @ place.T
         + personal_sd**2 * personal @ personal.T
-        + np.diag(passing_sd**2 + model.chance_variance)
-        + priors.TIDE_SD**2 * model.in_contest @ model.in_contest.T
+        + np.diag(transient_sd**2 + model.sampling_variance)
+        + priors.CONTEST_SD**2 * model.in_contest @ model.in_contest.T
         + priors.INCUMBENCY_SD**2 * np.outer(model.incumbent, model.incumbent)
     )
     mean = response * model.midpoint + priors.INCUMBENCY * model.incumbent
@@ -68,10 +67,10 @@ def test_draws_follow_the_gaussian_conditional(model):
     point, count = np.array([0.3, 1.0, -0.5, 0.2]), 20_000
     mean, covariance, place = dense(model, point)
     drawn = model.draw(np.random.default_rng(0), point, count)
-    tide_prior = priors.TIDE_SD**2 * np.eye(model.in_contest.shape[1])
+    contest_prior = priors.CONTEST_SD**2 * np.eye(model.in_contest.shape[1])
     for draws, prior, cross in (
         (drawn.place, place, place),
-        (drawn.tide, tide_prior, tide_prior @ model.in_contest.T),
+        (drawn.contest, contest_prior, contest_prior @ model.in_contest.T),
     ):
         gain = cross @ np.linalg.inv(covariance)
         sd = np.sqrt(np.diag(prior - gain @ cross.T))
@@ -122,13 +121,13 @@ def test_pooling_beats_each_contest_alone_and_the_mixture_beats_one_normal(state
     assert error(past, 4) < 0.8 * error(past[1:], 4)
 
 
-def test_a_contest_that_divides_precincts_more_has_more_stretch(state):
+def test_a_contest_that_divides_precincts_more_has_more_slope(state):
     past = state.past(2024)
     table = past[1]["path"]
     left = np.random.default_rng(0).binomial(500, stats.norm.cdf(-1.5 * 0.3 * state.positions))
     past[1]["path"] = table.assign(left_votes=left, right_votes=500 - left)
     leans = fit_leans(history_of(state, past), 4)
-    np.testing.assert_allclose(leans.stretch, [1, 1.5, 1, 1], atol=0.08)
+    np.testing.assert_allclose(leans.slope, [1, 1.5, 1, 1], atol=0.08)
 
 
 def test_old_contests_count_for_less(state):
@@ -139,6 +138,6 @@ def test_old_contests_count_for_less(state):
     np.testing.assert_allclose(fit_leans(forgetful, 4).mean, fit_leans(recent, 4).mean, atol=0.02)
 
 
-def test_priors_are_those_of_the_house_before_2006(real_data):
+def test_pinned_priors_are_our_estimates_from_the_house_before_2006(real_data):
     for name, value in estimates(real_data).items():
         assert getattr(priors, name) == pytest.approx(value, rel=0.02)

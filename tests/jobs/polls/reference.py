@@ -1,4 +1,4 @@
-"""The pooled model of polls that are not wild, written as one multivariate normal, with no filter."""
+"""The pooled model of polls that are not outliers, written as one multivariate normal, with no filter."""
 
 import numpy as np
 import pandas as pd

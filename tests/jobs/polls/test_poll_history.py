@@ -15,9 +15,9 @@ from electorate.jobs.cli.polls import polls as command
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.polls.backtest import scores
+from electorate.jobs.polls.calibrate import fit_seats_curve
 from electorate.jobs.polls.constants import built_in, constants_table
 from electorate.jobs.polls.history import house_totals
-from electorate.jobs.polls.seats_curve import fit_seats_curve
 from electorate.jobs.polls.simulate import ERRORS, simulate_cycle
 from tests.conftest import ROOT
 
@@ -176,12 +176,12 @@ def test_house_totals_match_the_record(real_data):
     assert totals["rep_share"][2010] == pytest.approx(51.7 / (51.7 + 44.9), abs=0.001)
 
 
-def test_the_built_in_constants_are_what_the_command_gives(real_cycles):
+def test_calibrate_repeats_our_earlier_output_the_built_in_constants(real_cycles):
     expected = constants_table(built_in()).astype({"without": float})
     pd.testing.assert_frame_equal(printed("calibrate", *real_cycles), expected, rtol=0.01)
 
 
-def test_the_backtest_gives_the_documented_scores(real_cycles, real_data):
+def test_the_backtest_repeats_our_earlier_output_in_the_docs(real_cycles, real_data):
     forecasts = printed("backtest", *real_cycles, "--days", 1)
     pooled, beta = scores(forecasts).to_dict("records")
     assert [beta["share_error"], beta["seat_error"]] == pytest.approx([1.5, 15], rel=0.03)
@@ -212,7 +212,7 @@ def test_a_slipped_decimal_point_in_the_latest_real_poll_changes_little(real_dat
     assert fit("polls", polls=polls, **keys).estimates == pytest.approx(clean.estimates, rel=0.01)
 
 
-def test_the_real_plan(real_data):
+def test_the_real_plan_repeats_our_earlier_output(real_data):
     plan = tomllib.loads((ROOT / "jobs/polls.toml").read_text())["polls"]
     results = {
         name: fit("polls", **keys | {"polls": real_data / keys["polls"]}) for name, keys in plan.items()

@@ -10,7 +10,7 @@ from scipy import stats
 from electorate.cluster.errors import InputError
 from electorate.jobs.api import fit
 from electorate.jobs.polls.constants import built_in, constants_for
-from electorate.jobs.polls.pooled import WILD_CHANCE, PollFilter
+from electorate.jobs.polls.pooled import OUTLIER_CHANCE, PollFilter
 from electorate.jobs.polls.section import section
 from electorate.jobs.polls.simulate import ERRORS, simulate_cycle
 from electorate.jobs.report.blocks import Chart
@@ -41,7 +41,7 @@ def test_beta_matches_draws_of_the_mean_when_pollsters_differ_most(fit_rows):
 
 def test_the_filter_matches_the_joint_normal(simulated):
     polls = fit("polls", **simulated)["polls"].assign(new_fieldwork=lambda polls: 1 / (1 + polls.index % 3))
-    posterior = PollFilter(polls)(ERRORS, wild_chance=0)
+    posterior = PollFilter(polls)(ERRORS, outlier_chance=0)
     mean, national, _, covariance = joint_normal(polls, ERRORS)
     weights = np.linalg.solve(covariance, national[-1])
     density = stats.multivariate_normal(mean, covariance)
@@ -52,7 +52,7 @@ def test_the_filter_matches_the_joint_normal(simulated):
 
 @pytest.mark.parametrize("odd", [0, 1, 4, 7])
 @pytest.mark.parametrize("error", [0, 0.05, 0.08, 0.12, 0.4])
-def test_the_filter_is_near_the_sum_over_every_set_of_wild_polls(simulated, odd, error):
+def test_the_filter_is_near_the_sum_over_every_set_of_outliers(simulated, odd, error):
     polls = fit("polls", **simulated)["polls"].head(8)
     polls.loc[odd, "rep_share"] += error
     mean, national, _, covariance = joint_normal(polls, ERRORS)
@@ -60,7 +60,7 @@ def test_the_filter_is_near_the_sum_over_every_set_of_wild_polls(simulated, odd,
     for sound in map(np.flatnonzero, list(product([0, 1], repeat=8))[1:]):
         within, residual = covariance[np.ix_(sound, sound)], (polls["rep_share"] - mean).to_numpy()[sound]
         weights = np.linalg.solve(within, national[-1, sound])
-        prior = (1 - WILD_CHANCE) ** len(sound) * WILD_CHANCE ** (8 - len(sound))
+        prior = (1 - OUTLIER_CHANCE) ** len(sound) * OUTLIER_CHANCE ** (8 - len(sound))
         mass = prior * stats.multivariate_normal(cov=within).pdf(residual)
         cases.append([mass, 0.5 + weights @ residual, national[-1, -1] - weights @ national[-1, sound]])
     mass, share, variance = np.transpose(cases)
@@ -157,7 +157,7 @@ def test_a_past_election_gets_constants_that_never_saw_it(fit_rows):
         {"dem": 4.7, "pollster": "Newcomer"},
     ],
 )
-def test_a_wild_poll_counts_as_if_it_were_absent(simulated, method, row, typo):
+def test_an_outlier_counts_as_if_it_were_absent(simulated, method, row, typo):
     keys = simulated | {"as_of": None, "method": method}
     polls = simulated["polls"].copy()
     row %= len(polls)
@@ -173,7 +173,7 @@ def test_a_wild_poll_counts_as_if_it_were_absent(simulated, method, row, typo):
 
 @both_methods
 @pytest.mark.parametrize("rows", [[{"dem": 4.7}], [{}, {"pollster": "Other", "dem": 4.7}]])
-def test_too_few_polls_to_outvote_a_wild_one_are_refused(fit_rows, method, rows):
+def test_too_few_polls_to_outvote_an_outlier_are_refused(fit_rows, method, rows):
     with pytest.raises(InputError, match=f"row {len(rows) + 1}: 1 of .* too many to tell.* where or since"):
         fit_rows(*rows, method=method)
 
