@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from electorate.jobs.inputs.cells import Cells, Mask, Positions, lacks_value, matching
 from electorate.jobs.inputs.columns import Column
-from electorate.jobs.inputs.dates import evident_order, read_dates
+from electorate.jobs.inputs.dates import SET_DATES, date_readings, settled_dates
 from electorate.jobs.inputs.numbers import readings
 from electorate.jobs.inputs.problems import at_row
 from electorate.jobs.inputs.sheet import Sheet
@@ -16,33 +16,23 @@ from electorate.jobs.inputs.source import Source
 
 # What officials print in place of a count that is too small to publish.
 _SUPPRESSED = r"^(\*+|x+|-1|<\s*\d+|suppressed|redacted|masked|protected)$"
-# The decimal mark that each column has shown, by name.
-Marks = Mapping[str, str]
+_SET_DECIMAL = 'It could have a decimal mark or a thousands separator. Set decimal = "." or decimal = ",".'
 
 
 class Conversion:
     """Converts the chosen rows of a sheet, and gathers every problem in `problems`."""
 
-    def __init__(
-        self, sheet: Sheet, source: Source, cells: Mapping[Column, Cells], rows: Positions, earlier: Marks
-    ) -> None:
+    def __init__(self, sheet: Sheet, source: Source, cells: Mapping[Column, Cells], rows: Positions) -> None:
         self._sheet, self._source, self._cells, self._rows = sheet, source, cells, rows
         self.problems: list[str] = []
-        self._numbers = {
-            column: readings(cells[column]) for column in cells if column.kind in ("number", "auto")
-        }
-        marks = {read.evident_mark for column, read in self._numbers.items() if self._is_numeric(column)} - {
-            None
-        }
-        self._mark = marks.pop() if len(marks) == 1 else None
-        evident = {column.name: mark for column, read in self._numbers.items() if (mark := read.evident_mark)}
-        self.marks = {**earlier, **evident}
-        orders = [source.dates] if source.dates else ["month-first", "day-first"]
+        self._numbers = {one: readings(cells[one]) for one in cells if one.kind in ("number", "auto")}
         self._dates = {
-            column: {order: read_dates(cells[column].texts, order) for order in orders}
-            for column in cells
-            if column.kind == "date"
+            one: date_readings(cells[one].texts, source.dates) for one in cells if one.kind == "date"
         }
+        evident = {column: mark for column, read in self._numbers.items() if (mark := read.evident_mark)}
+        sheet.decimal_marks |= {column.name: mark for column, mark in evident.items()}
+        marks = {mark for column, mark in evident.items() if self._is_numeric(column)}
+        self._common_mark = marks.pop() if len(marks) == 1 else None
 
     def columns(self, categorical: bool) -> Iterator[tuple[str, Any]]:
         """Each column's name and values. `categorical` is for those of text."""
@@ -65,13 +55,10 @@ class Conversion:
 
     def _as_numbers(self, column: Column) -> NDArray[np.float64]:
         read = self._numbers[column]
-        mark = self._source.decimal or self.marks.get(column.name) or self._mark
+        mark = self._source.decimal or self._sheet.decimal_marks.get(column.name) or self._common_mark
         mark = mark or read.likely_mark(self._sheet.separator, counts=column.minimum is not None)
         if mark is None:
-            remedy = (
-                'It could have a decimal mark or a thousands separator. Set decimal = "." or decimal = ",".'
-            )
-            self._note(column, read.doubtful, remedy)
+            self._note(column, read.doubtful, _SET_DECIMAL)
         values = read.by_mark[mark or "."]
         missing = read.missing
         if column.withheld is not None:
@@ -88,24 +75,15 @@ class Conversion:
         if column.share:
             values = np.where(read.percent, values / 100, values)
         if column.largest is not None:
-            self._note(
-                column,
-                np.isfinite(values) & (np.abs(values) > column.largest),
-                "That is too large. Correct it.",
-            )
+            excessive = np.isfinite(values) & (np.abs(values) > column.largest)
+            self._note(column, excessive, "That is too large. Correct it.")
         if column.minimum is not None:
             self._note(column, values < column.minimum, f"That is below {column.minimum:g}. Correct it.")
         return values if column.withheld is None else np.where(withheld, column.withheld, values)
 
     def _as_dates(self, column: Column) -> NDArray[np.datetime64]:
-        by_order = self._dates[column]
-        order = self._source.dates or evident_order([by_order]) or evident_order(list(self._dates.values()))
-        values = by_order[order or "month-first"]
-        if order is None:
-            remedy = (
-                'The month or the day could come first. Set dates = "month-first" or dates = "day-first".'
-            )
-            self._note(column, ~np.isnat(values) & (values != by_order["day-first"]), remedy)
+        values, doubtful = settled_dates(self._dates[column], self._dates.values())
+        self._note(column, doubtful, f"The month or the day could come first. {SET_DATES}")
         missing = lacks_value(self._cells[column].texts)
         self._note(column, np.isnat(values) & ~missing, "Give a date, such as 2010-11-02.")
         if not column.blanks:

@@ -4,7 +4,8 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,11 +19,11 @@ from pyarrow import csv as arrow_csv
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import counted
-from electorate.jobs.inputs.cells import Cells, Positions
+from electorate.jobs.inputs.cells import Cells
 from electorate.jobs.inputs.limits import check_shape
 from electorate.jobs.inputs.packing import start_of
 from electorate.jobs.inputs.problems import at_row
-from electorate.jobs.inputs.sheet import Sheet, find_header, usual_width
+from electorate.jobs.inputs.sheet import Sheet, find_header
 from electorate.jobs.inputs.source import Source
 
 _SEPARATORS = ",\t;| "
@@ -117,6 +118,12 @@ def _records(text: bytes, separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
+def _usual_width(records: Sequence[Sequence[str]]) -> int:
+    """The commonest number of fields, counted by field so that a long title block does not decide."""
+    widths = Counter(len(record) for record in records if "".join(record).strip())
+    return max(widths, key=lambda width: (widths[width] * width, width), default=0)
+
+
 class _Split(NamedTuple):
     """A file's first records by one separator. `above` of them precede the header, which has `hits` names."""
 
@@ -135,7 +142,7 @@ class _Split(NamedTuple):
     def fitness(self) -> tuple[int, float]:
         """How many names the header has, then how evenly the rows are split."""
         table = self.records[self.above :]
-        widths, usual = [len(record) for record in table if record], usual_width(table)
+        widths, usual = [len(record) for record in table if record], _usual_width(table)
         if not widths or widths[0] < 2:
             return (0 if self.separator == "," else -1), 0.0
         # A comma-separated header splits at its spaces too, into words that may be among the names.
@@ -171,11 +178,11 @@ class _Table:
         sample = text[:_SAMPLE_BYTES]
         separators = [one for one in _SEPARATORS if one == "," or one.encode() in sample]
         split = max((_Split.of(sample, one, names) for one in separators), key=_Split.fitness)
-        if not usual_width(split.records):
+        if not _usual_width(split.records):
             raise InputError(f"{label}: the file is empty. Export it again.")
         header, *body = split.records[split.above :]
         # R writes row names without a header for them.
-        if usual_width(body) == len(header) + 1 and _has_row_names(sample, body, split.separator):
+        if _usual_width(body) == len(header) + 1 and _has_row_names(sample, body, split.separator):
             header = ["", *header]
         return cls(label, text, split.separator, header, "short" in source.accept, split.above + 1)
 
@@ -189,17 +196,16 @@ class _Table:
         self.rows = None if spaced or separator == " " else lines + (text[-1] not in b"\r\n") - self.skipped
 
     def sheet(self) -> Sheet:
-        return Sheet(self.label, self.header, self.read, self.separator)
+        return Sheet(self.label, self.header, self.read, self.above + self.skipped + 1, self.separator)
 
-    def read(self, positions: list[int]) -> tuple[list[Cells], Positions]:
+    def read(self, positions: list[int]) -> list[Cells]:
         table = None
         if self.rows is not None:
             with suppress(pa.ArrowInvalid):
                 table = self._parse(self.text, positions, self.separator, self.skipped)
         if table is None or table.num_rows != self.rows:
             table = self._parse(self._squared, positions, ",", 1, multiline=True)
-        numbers = np.arange(table.num_rows, dtype=np.int32) + (self.above + self.skipped + 1)
-        return [Cells.from_arrow(column).unguarded() for column in table.columns], numbers
+        return [Cells.from_arrow(column).unguarded() for column in table.columns]
 
     def _parse(
         self, text: bytes, positions: list[int], separator: str, skipped: int, multiline: bool = False
@@ -240,7 +246,11 @@ class _Table:
                     raise InputError(at_row(self.label, row, unclosed))
                 if len(record) != self.width:
                     if "".join(record[self.width :]).strip():
-                        raise InputError(at_row(self.label, row, self._too_long(record)))
+                        problem = (
+                            f"there are {counted(len(record), 'field')}, but the header has {self.width}. "
+                            f"Put quotes around a value that contains {self.separator!r}."
+                        )
+                        raise InputError(at_row(self.label, row, problem))
                     if len(record) < named and "".join(record[1:]).strip():
                         short.append(row)
                     record = (record + [""] * self.width)[: self.width]
@@ -262,10 +272,4 @@ class _Table:
             line.count(self.separator) >= max(self.width - 1, 1) and self.separator != " "
             for cell in record
             for line in cell.splitlines()[1:]
-        )
-
-    def _too_long(self, record: list[str]) -> str:
-        return (
-            f"there are {counted(len(record), 'field')}, but the header has {self.width}. "
-            f"Put quotes around a value that contains {self.separator!r}."
         )

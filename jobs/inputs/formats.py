@@ -4,7 +4,8 @@ import codecs
 import io
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, count, pairwise
 from tempfile import TemporaryFile
@@ -16,19 +17,10 @@ import pyarrow as pa
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import quoted
-from electorate.jobs.inputs.cells import Cells, Positions, spelling
+from electorate.jobs.inputs import packing
+from electorate.jobs.inputs.cells import Cells, spelling
 from electorate.jobs.inputs.delimited import delimited_batches, delimited_sheet
 from electorate.jobs.inputs.limits import MAX_WORKBOOK_CELLS, check_expansion, check_shape
-from electorate.jobs.inputs.packing import (
-    ZIP,
-    chosen_part,
-    decompress,
-    decompressed,
-    extract,
-    opened_zip,
-    size_of,
-    start_of,
-)
 from electorate.jobs.inputs.problems import damage_reported
 from electorate.jobs.inputs.sheet import HEADER_SEARCH_ROWS, Sheet, find_header, header_key
 from electorate.jobs.inputs.source import Source
@@ -41,55 +33,57 @@ _NOT_A_TABLE = re.compile(rb"\s*(<!doctype|<html|<\?xml|%PDF|version https://git
 BATCH_CELLS = 2_000_000
 
 
-def file_sheet(label: str, content: bytes, source: Source, names: Collection[str]) -> Sheet:
-    """The table in a file. `names` are the headers that the caller hopes for, which help to find it."""
-    content = decompressed(label, content)
-    if extract(label, io.BytesIO(content), source.sheet, member := io.BytesIO()):
-        content, source = member.getvalue(), source.model_copy(update={"sheet": None})
-    start = content[:1000]
-    if start.startswith((ZIP, _OLD_EXCEL)):
-        return _workbook_sheet(label, content, source.sheet, names)
-    if start.startswith(b"PAR1"):
-        return _parquet_sheet(label, content)
-    if _STATA.match(start) or _SPSS.match(start):
-        read, _ = _survey_reader(label, io.BytesIO(content), source)
-        return frame_sheet(label, read())
-    _require_table(label, start)
-    return delimited_sheet(label, content, source, names)
+def file_sheets(
+    label: str, file: IO[bytes], source: Source, names: Collection[str], batched: bool = False
+) -> Iterator[Sheet]:
+    """The table in a file, as one sheet.
 
+    Args:
+        names: The headers that the caller can use, which help to find the table.
+        batched: Give a sheet for every so many rows. Only a workbook is then held whole, and it has few.
+    """
+    with ExitStack() as temporary:
 
-def file_batches(label: str, file: IO[bytes], source: Source, names: Collection[str]) -> Iterator[Sheet]:
-    """Like `file_sheet`, some rows at a time. Only a workbook is held whole, and it has few rows."""
-    with TemporaryFile() as plain, TemporaryFile() as member:
-        file = plain if decompress(label, file, plain) else file
-        if extract(label, file, source.sheet, member):
-            file, source = member, source.model_copy(update={"sheet": None})
-        start = start_of(file)
-        if start.startswith((ZIP, _OLD_EXCEL)):
-            yield _workbook_sheet(label, file.read(), source.sheet, names)
+        def scratch() -> IO[bytes]:
+            return temporary.enter_context(TemporaryFile()) if batched else io.BytesIO()
+
+        file, title = packing.decompressed(label, file, scratch), source.sheet
+        if member := packing.extracted(label, file, title, scratch):
+            file, title = member, None
+        start = packing.start_of(file)
+        if start.startswith((packing.ZIP, _OLD_EXCEL)):
+            yield _workbook_sheet(label, packing.content_of(file), title, names)
         elif start.startswith(b"PAR1"):
-            yield from frame_batches(label, _parquet_frames(label, file, names))
+            yield from _parquet_sheets(label, file, names, batched)
         elif _STATA.match(start) or _SPSS.match(start):
-            yield from frame_batches(label, _survey_frames(label, file, source, names))
-        else:
-            _require_table(label, start)
+            yield from _in_sequence(label, _survey_frames(label, file, source, names, batched))
+        elif found := _NOT_A_TABLE.match(start):
+            raise InputError(
+                f"{label}: this is not a table; it begins {quoted(found[1].decode())}. "
+                "Download the raw file, or save it as CSV."
+            )
+        elif batched:
             yield from delimited_batches(label, file, source, names)
+        else:
+            yield delimited_sheet(label, packing.content_of(file), source, names)
 
 
-def _require_table(label: str, start: bytes) -> None:
-    if found := _NOT_A_TABLE.match(start):
-        raise InputError(
-            f"{label}: this is not a table; it begins {quoted(found[1].decode())}. "
-            "Download the raw file, or save it as CSV."
-        )
+def frame_sheet(label: str, frame: pd.DataFrame, first_row: int = 2) -> Sheet:
+    """A DataFrame's columns, and the named levels of its index."""
+    levels = [at for at, name in enumerate(frame.index.names) if name is not None and name not in frame]
+    columns = [column for _, column in frame.items()]
+    columns += [frame.index.get_level_values(at).to_series() for at in levels]
+    names = [column.name if isinstance(column.name, tuple) else (column.name,) for column in columns]
+    header = [" ".join(map(spelling, parts)) for parts in names]
+    return Sheet(label, header, lambda positions: [_series_cells(columns[at]) for at in positions], first_row)
 
 
-def frame_batches(label: str, frames: Iterable[pd.DataFrame]) -> Iterator[Sheet]:
-    above = 0
+def _in_sequence(label: str, frames: Iterable[pd.DataFrame]) -> Iterator[Sheet]:
+    first_row = 2
     for frame, following in pairwise(chain(frames, [None])):
         assert frame is not None
-        yield replace(frame_sheet(label, frame, above), continues=following is not None)
-        above += len(frame)
+        yield replace(frame_sheet(label, frame, first_row), continues=following is not None)
+        first_row += len(frame)
 
 
 def _of_use(header: list[str], names: Collection[str]) -> list[str]:
@@ -98,65 +92,11 @@ def _of_use(header: list[str], names: Collection[str]) -> list[str]:
     return [name for at, name in enumerate(header) if at < LEADING_COLUMNS or header_key(name) in keys]
 
 
-def frame_sheet(label: str, frame: pd.DataFrame, above: int = 0) -> Sheet:
-    """A DataFrame's columns, and the named levels of its index. `above` rows came before these."""
-    levels = [at for at, name in enumerate(frame.index.names) if name is not None and name not in frame]
-    columns = [column for _, column in frame.items()]
-    columns += [frame.index.get_level_values(at).to_series() for at in levels]
-    names = [column.name if isinstance(column.name, tuple) else (column.name,) for column in columns]
-
-    def read(positions: list[int]) -> tuple[list[Cells], Positions]:
-        return [_series_cells(columns[at]) for at in positions], np.arange(len(frame)) + above + 2
-
-    return Sheet(label, [" ".join(map(spelling, parts)) for parts in names], read)
-
-
 def _series_cells(column: pd.Series) -> Cells:
-    if isinstance(column.dtype, pd.StringDtype) or (
-        isinstance(column.dtype, np.dtype) and column.dtype.char in "?bBhHiIlLqQfd"
-    ):
-        return Cells.from_arrow(pa.array(column))
-    if isinstance(column.dtype, pd.ArrowDtype):
+    plain = isinstance(column.dtype, np.dtype) and column.dtype.char in "?bBhHiIlLqQfd"
+    if plain or isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype):
         return _arrow_cells(pa.array(column))
     return Cells.from_objects(column)
-
-
-def _parquet_file(label: str, file: IO[bytes] | pa.BufferReader) -> Any:
-    from pyarrow import parquet
-
-    with damage_reported(label, "Parquet file"):
-        opened = parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16)
-        facts = opened.metadata
-        check_shape(label, facts.num_rows, facts.num_columns)
-        size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
-        check_expansion(label, size_of(file), size)
-    return opened
-
-
-def _parquet_frames(label: str, file: IO[bytes], names: Collection[str]) -> Iterator[pd.DataFrame]:
-    opened = _parquet_file(label, file)
-    with damage_reported(label, "Parquet file"):
-        columns = _of_use(opened.schema_arrow.names, names)
-        batches = opened.iter_batches(BATCH_CELLS // len(columns), columns=columns, use_threads=False)
-        for batch in batches if opened.metadata.num_rows else [opened.read(columns)]:
-            yield batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
-
-
-def _parquet_sheet(label: str, content: bytes) -> Sheet:
-    from pyarrow import parquet
-
-    file = _parquet_file(label, pa.BufferReader(content))
-    facts, header = file.metadata, file.schema_arrow.names
-
-    def read(positions: list[int]) -> tuple[list[Cells], Positions]:
-        with damage_reported(label, "Parquet file"):
-            texts = [column.path for column in file.schema if column.physical_type == "BYTE_ARRAY"]
-            table = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read(
-                [header[at] for at in positions]
-            )
-            return [_arrow_cells(table[header[at]]) for at in positions], np.arange(2, facts.num_rows + 2)
-
-    return Sheet(label, header, read)
 
 
 def _arrow_cells(column: pa.ChunkedArray) -> Cells:
@@ -166,11 +106,39 @@ def _arrow_cells(column: pa.ChunkedArray) -> Cells:
         return Cells.from_objects(column.to_pylist())
 
 
-def _survey_reader(label: str, file: IO[bytes], source: Source) -> tuple[Callable[..., pd.DataFrame], Any]:
-    """A function that reads a Stata or SPSS file with pyreadstat's options, and the file's metadata."""
+def _parquet_sheets(label: str, file: IO[bytes], names: Collection[str], batched: bool) -> Iterator[Sheet]:
+    from pyarrow import parquet
+
+    def read(positions: list[int]) -> list[Cells]:
+        with damage_reported(label, "Parquet file"):
+            texts = [column.path for column in opened.schema if column.physical_type == "BYTE_ARRAY"]
+            whole = parquet.ParquetFile(pa.BufferReader(packing.content_of(file)), read_dictionary=texts)
+            table = whole.read([header[at] for at in positions])
+            return [_arrow_cells(table[header[at]]) for at in positions]
+
+    def frames() -> Iterator[pd.DataFrame]:
+        with damage_reported(label, "Parquet file"):
+            columns = _of_use(header, names)
+            batches = opened.iter_batches(BATCH_CELLS // len(columns), columns=columns, use_threads=False)
+            for batch in batches if facts.num_rows else [opened.read(columns)]:
+                yield batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+
+    with damage_reported(label, "Parquet file"):
+        opened = parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16)
+        facts, header = opened.metadata, opened.schema_arrow.names
+        check_shape(label, facts.num_rows, facts.num_columns)
+        size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
+        check_expansion(label, packing.size_of(file), size)
+    yield from _in_sequence(label, frames()) if batched else [Sheet(label, header, read, first_row=2)]
+
+
+def _survey_frames(
+    label: str, file: IO[bytes], source: Source, names: Collection[str], batched: bool
+) -> Iterator[pd.DataFrame]:
+    """The rows of a Stata or SPSS file."""
     import pyreadstat
 
-    spss = _SPSS.match(start_of(file))
+    spss = _SPSS.match(packing.start_of(file))
     kind, parse = ("SPSS", pyreadstat.read_sav) if spss else ("Stata", pyreadstat.read_dta)
     # iconv knows few of Python's aliases.
     encoding = source.encoding and codecs.lookup(source.encoding).name
@@ -183,18 +151,16 @@ def _survey_reader(label: str, file: IO[bytes], source: Source) -> tuple[Callabl
     facts = parsed(metadataonly=True)[1]
     check_shape(label, facts.number_rows or 0, facts.number_columns)
     # The reader sets memory aside for the stated number of cells, and a cell takes a byte or more.
-    check_expansion(label, size_of(file), (facts.number_rows or 0) * facts.number_columns)
-    return lambda **options: parsed(apply_value_formats=source.labels, **options)[0], facts
-
-
-def _survey_frames(
-    label: str, file: IO[bytes], source: Source, names: Collection[str]
-) -> Iterator[pd.DataFrame]:
-    read, facts = _survey_reader(label, file, source)
+    check_expansion(label, packing.size_of(file), (facts.number_rows or 0) * facts.number_columns)
+    if not batched:
+        yield parsed(apply_value_formats=source.labels)[0]
+        return
     columns = _of_use(facts.column_names, names)
     rows = BATCH_CELLS // len(columns)
     for above in count(0, rows):
-        frame = read(usecols=columns, row_offset=above, row_limit=rows)
+        frame, _ = parsed(
+            apply_value_formats=source.labels, usecols=columns, row_offset=above, row_limit=rows
+        )
         if len(frame) or not above:
             yield frame
         if len(frame) < rows:
@@ -204,12 +170,12 @@ def _survey_frames(
 def _workbook_sheet(label: str, content: bytes, wanted: str | None, names: Collection[str]) -> Sheet:
     from python_calamine import CalamineWorkbook
 
-    if content.startswith(ZIP):
-        with opened_zip(label, io.BytesIO(content)) as archive:
+    if content.startswith(packing.ZIP):
+        with packing.opened_zip(label, io.BytesIO(content)) as archive:
             _check_extent(label, archive)
     with damage_reported(label, "workbook"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        titles = [chosen_part(label, book.sheet_names, wanted)] if wanted else book.sheet_names
+        titles = [packing.chosen_part(label, book.sheet_names, wanted)] if wanted else book.sheet_names
         sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
         grids = {title: sheet.to_python(skip_empty_area=False) for title, sheet in sheets.items()}
     found = {
@@ -220,15 +186,14 @@ def _workbook_sheet(label: str, content: bytes, wanted: str | None, names: Colle
     if not found:
         raise InputError(f"{label}: the workbook is empty. Export it again.")
     most = max(hits for _, hits in found.values())
-    title = chosen_part(label, [title for title, (_, hits) in found.items() if hits == most], None)
+    title = packing.chosen_part(label, [title for title, (_, hits) in found.items() if hits == most], None)
     above = found[title][0]
     header, *body = grids[title][above:]
 
-    def read(positions: list[int]) -> tuple[list[Cells], Positions]:
-        columns = [Cells.from_objects(row[at] for row in body) for at in positions]
-        return columns, np.arange(len(body)) + above + 2
+    def read(positions: list[int]) -> list[Cells]:
+        return [Cells.from_objects(row[at] for row in body) for at in positions]
 
-    return Sheet(label, list(map(spelling, header)), read)
+    return Sheet(label, list(map(spelling, header)), read, first_row=above + 2)
 
 
 def _check_extent(label: str, archive: zipfile.ZipFile) -> None:

@@ -1,7 +1,6 @@
 """Join the tables of several files, and give them plain types."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -29,20 +28,22 @@ def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 def with_plain_text(frame: pd.DataFrame) -> pd.DataFrame:
     """The table with its Categoricals as ordinary columns."""
-    plain = {
-        str(name): column.cat.categories.array.take(column.cat.codes.to_numpy(), allow_fill=True)
-        for name, column in frame.items()
-        if isinstance(column.dtype, pd.CategoricalDtype)
-    }
-    rows = {ROW: frame[ROW].astype("int64")} if ROW in frame and frame[ROW].dtype == "int32" else {}
-    return _replaced(frame, plain | rows)
+    plain = frame.copy(deep=False)
+    for name, column in frame.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            plain[name] = column.cat.categories.array.take(column.cat.codes.to_numpy(), allow_fill=True)
+        elif name == ROW and column.dtype == "int32":
+            plain[name] = column.astype("int64")
+    return plain
 
 
-def _replaced(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
-    """Like `assign`, which cannot take a column called "self"."""
-    return pd.DataFrame(
-        {name: columns.get(str(name), frame[name]) for name in frame}, frame.index, copy=False
-    )
+def without_objects(frame: pd.DataFrame) -> pd.DataFrame:
+    """The table with its columns of mixed types as text, which Parquet can hold."""
+    typed = frame.copy(deep=False)
+    for name, column in frame.items():
+        if column.dtype == object:
+            typed[name] = column.astype("boolean") if infer_dtype(column) == "boolean" else _as_text(column)
+    return typed
 
 
 def _as_text(column: pd.Series) -> pd.Series:
@@ -54,13 +55,3 @@ def _as_categories(frame: pd.DataFrame, name: Hashable) -> pd.Series:
         return pd.Series(pd.Categorical.from_codes(np.full(len(frame), -1), pd.Index([], dtype="str")))
     column = frame[name]
     return column if isinstance(column.dtype, pd.CategoricalDtype) else _as_text(column).astype("category")
-
-
-def without_objects(frame: pd.DataFrame) -> pd.DataFrame:
-    """The table with its columns of mixed types as text, which Parquet can hold."""
-    typed = {
-        str(name): column.astype("boolean") if infer_dtype(column) == "boolean" else _as_text(column)
-        for name, column in frame.items()
-        if column.dtype == object
-    }
-    return _replaced(frame, typed)

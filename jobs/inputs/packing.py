@@ -7,9 +7,9 @@ import lzma
 import re
 import shutil
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import examples
@@ -17,41 +17,47 @@ from electorate.jobs.inputs.limits import check_expansion
 from electorate.jobs.inputs.problems import damage_reported
 
 ZIP = b"PK\x03\x04"
+# Makes an empty file to unpack into.
+Scratch = Callable[[], IO[bytes]]
+
+_OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
-def decompress(label: str, file: IO[bytes], sink: IO[bytes]) -> bool:
-    """Write the content of a gzip, bzip2 or xz file to `sink`, and say whether it was one."""
-    stream: io.BufferedIOBase
+def decompressed(label: str, file: IO[bytes], scratch: Scratch = io.BytesIO) -> IO[bytes]:
+    """The content of a gzip, bzip2 or xz file, or any other file itself."""
     start, size = start_of(file), size_of(file)
-    if start.startswith(b"\x1f\x8b"):
-        stream = gzip.GzipFile(fileobj=file, mode="rb")
-    elif re.match(rb"BZh\d1AY", start):
-        stream = bz2.BZ2File(file)
-    elif start.startswith(b"\xfd7zXZ"):
-        stream = lzma.LZMAFile(file)  # noqa: SIM115
-    else:
-        return False
-    with damage_reported(label, "file", "unpacked"), stream:
+    opener = next((opener for magic, opener in _OPENERS.items() if re.match(magic, start)), None)
+    if opener is None:
+        return file
+    plain = scratch()
+    with damage_reported(label, "file", "unpacked"), opener(file) as stream:
         while block := stream.read(2**22):
-            sink.write(block)
-            check_expansion(label, size, sink.tell())
-    return True
+            plain.write(block)
+            check_expansion(label, size, plain.tell())
+    return plain
 
 
-def decompressed(label: str, content: bytes) -> bytes:
-    return sink.getvalue() if decompress(label, io.BytesIO(content), sink := io.BytesIO()) else content
-
-
-def extract(label: str, file: IO[bytes], wanted: str | None, sink: IO[bytes]) -> bool:
-    """Write a zip archive's chosen file to `sink`, and say whether it was an archive, and no workbook."""
+def extracted(label: str, file: IO[bytes], wanted: str | None, scratch: Scratch) -> IO[bytes] | None:
+    """The chosen file of a zip archive, or None if this is a workbook or no archive."""
     if not start_of(file).startswith(ZIP):
-        return False
+        return None
     with opened_zip(label, file) as archive:
-        if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.intersection(archive.namelist()):
-            return False
+        if _WORKBOOK_PARTS.intersection(archive.namelist()):
+            return None
         with archive.open(chosen_part(label, members(archive), wanted)) as member:
-            shutil.copyfileobj(member, sink)
-    return True
+            shutil.copyfileobj(member, copy := scratch())
+    return copy
+
+
+def content_of(file: IO[bytes]) -> bytes:
+    """All of a file. Reading one that is in memory would copy it."""
+    file.seek(0)
+    return file.getvalue() if isinstance(file, io.BytesIO) else file.read()
 
 
 def start_of(file: IO[bytes]) -> bytes:

@@ -49,10 +49,10 @@ class _WithheldError(RuntimeError):
 
 
 class _DamageError(InputError):
-    """Its note is the parser's own account, which may quote the file."""
+    """Its second argument is the parser's own account, which may quote the file."""
 
     def __str__(self) -> str:
-        return " ".join([*self.args, *getattr(self, "__notes__", ())])
+        return " ".join(self.args)
 
 
 @contextmanager
@@ -63,9 +63,8 @@ def damage_reported(label: str, kind: str, action: str = "read") -> Iterator[Non
     except (ElectorateError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:
-        damage = _DamageError(f"{label}: this {kind} cannot be {action}. Fetch or export it again.")
-        damage.add_note(f"({error})")
-        raise damage from None
+        problem = f"{label}: this {kind} cannot be {action}. Fetch or export it again."
+        raise _DamageError(problem, f"({error})") from None
 
 
 @contextmanager
@@ -75,7 +74,7 @@ def library_texts_withheld(confidential: bool = True) -> Iterator[None]:
         yield
     except Exception as error:
         if confidential and isinstance(error, _DamageError):
-            raise InputError(*error.args) from None
+            raise InputError(error.args[0]) from None
         if not confidential or isinstance(error, ElectorateError | MemoryError | _WithheldError):
             raise
         withheld = _WithheldError(f"{type(error).__name__}, whose text may quote a confidential file")

@@ -1,5 +1,6 @@
 """From a fit's input files to checked tables."""
 
+import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -9,14 +10,9 @@ from electorate.jobs.core.wording import examples, nearest, quoted
 from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.files import Files
-from electorate.jobs.inputs.formats import file_batches, file_sheet, frame_sheet
+from electorate.jobs.inputs.formats import file_sheets, frame_sheet
 from electorate.jobs.inputs.frames import stacked
-from electorate.jobs.inputs.problems import (
-    at_row,
-    gathered,
-    library_texts_withheld,
-    reject_all,
-)
+from electorate.jobs.inputs.problems import at_row, gathered, library_texts_withheld, reject_all
 from electorate.jobs.inputs.selection import Request, Selection, select, wanted_headers
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
@@ -67,19 +63,19 @@ class Inputs:
         firsts: dict[str, Selection] = {}
         with library_texts_withheld(source.confidential):
             for label in self.files.expand(source.path):
-                request, margins = Request(source), dict[int, str]()
-                for sheet in file_batches(label, self.files.opened(label), source, names):
-                    selection = select(sheet, columns, request)
+                marks, strays = dict[str, str](), dict[int, str]()
+                for sheet in file_sheets(label, self.files.opened(label), source, names, batched=True):
+                    sheet.decimal_marks = marks
+                    selection = select(sheet, columns, Request(source))
                     reject_all(selection.problems)
-                    request, margins = replace(request, marks=selection.marks), margins | selection.margins
+                    strays |= selection.strays
                     if label not in firsts or firsts[label].frame.empty:
-                        firsts[label] = replace(
-                            selection, frame=selection.frame.take([0][: len(selection.frame)])
-                        )
+                        first_row = selection.frame.take([0][: len(selection.frame)])
+                        firsts[label] = replace(selection, frame=first_row)
                     if len(selection.frame):
                         reject_all(_disagreements(firsts, columns))
                         yield selection.frame
-                self._set_aside(label, margins)
+                self._set_aside(label, strays)
         reject_all(_disagreements(firsts, columns))
 
     def sheets(self, source: Source, names: Collection[str]) -> Iterator[Sheet]:
@@ -88,7 +84,7 @@ class Inputs:
             yield frame_sheet(FRAME_LABEL, source.path)
         else:
             for label in self.files.expand(source.path):
-                yield file_sheet(label, self.files.content(label), source, names)
+                yield from file_sheets(label, io.BytesIO(self.files.content(label)), source, names)
 
     def gather(
         self, sheets: SheetColumns, request: Request, check: Check | None = None
@@ -104,7 +100,7 @@ class Inputs:
                 with gathered(problems), library_texts_withheld(request.source.confidential):
                     selections[sheet.label] = selection = select(sheet, columns, request)
                     problems += selection.problems
-                    self._set_aside(sheet.label, selection.margins)
+                    self._set_aside(sheet.label, selection.strays)
         frames = [selection.frame for selection in selections.values()]
         required = {name for name, column in expected.items() if column.required}
         if check and frames and all(required <= set(frame.columns) for frame in frames):
@@ -114,13 +110,11 @@ class Inputs:
         reject_all(_disagreements(selections, expected.values()))
         return frames
 
-    def _set_aside(self, label: str, margins: dict[int, str]) -> None:
-        if margins:
-            self.audit.record(
-                pd.DataFrame({FILE: label, ROW: list(margins), "reason": list(margins.values())})
-            )
-        for row, reason in sorted(margins.items())[:1]:
-            self.audit.warn(at_row(label, row, f"this is {reason}, and was left out.", len(margins)))
+    def _set_aside(self, label: str, strays: dict[int, str]) -> None:
+        if strays:
+            self.audit.record(pd.DataFrame({FILE: label, ROW: list(strays), "reason": list(strays.values())}))
+            row, reason = min(strays.items())
+            self.audit.warn(at_row(label, row, f"this is {reason}, and was left out.", len(strays)))
 
 
 def _reversed_mappings(source: Source, expected: Collection[str]) -> Iterator[str]:
@@ -146,10 +140,7 @@ def _disagreements(selections: dict[str, Selection], columns: Iterable[Column]) 
     filled = {label: one.frame for label, one in selections.items() if len(one.frame)}
     if not filled:
         label, first = max(selections.items(), key=lambda pair: bool(pair[1].unmatched))
-        if first.unmatched:
-            yield f"{label}: {first.unmatched}"
-        else:
-            yield f"{label}: there are no rows below the header. Export the file again."
+        yield f"{label}: {first.unmatched or 'there are no rows below the header. Export the file again.'}"
     for column in columns:
         lacking = [label for label, frame in filled.items() if column.name not in frame]
         if not column.blanks and 0 < len(lacking) < len(filled):

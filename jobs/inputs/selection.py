@@ -12,12 +12,11 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.cells import Cells, Mask, Positions, joined
 from electorate.jobs.inputs.columns import FILE, ROW, Column
-from electorate.jobs.inputs.constants import constant_cells
-from electorate.jobs.inputs.convert import Conversion, Marks
+from electorate.jobs.inputs.convert import Conversion
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.inputs.stray_rows import LEADING_COLUMNS, table_rows
-from electorate.jobs.inputs.where import AmbiguousDatesError, Compared, Condition, conditions_of
+from electorate.jobs.inputs.where import Compared, Condition, clauses_of
 
 # Publishers often leave these to the name of the file.
 _OFTEN_CONSTANT = ("year", "election", "office", "district")
@@ -31,14 +30,12 @@ class Request:
         others: Whether the remaining columns follow, as kind "auto".
         filters: Conditions on some of the columns, which a row must meet as well as `where`.
         categorical: Whether text comes as Categoricals.
-        marks: The decimal marks that earlier batches of the file showed.
     """
 
     source: Source
     others: bool = False
     filters: Mapping[str, Condition] = field(default_factory=dict)
     categorical: bool = False
-    marks: Marks = field(default_factory=dict)
 
 
 @dataclass
@@ -48,22 +45,20 @@ class Selection:
     Attributes:
         frame: The rows that pass `where`.
         problems: Every reason why they cannot be used.
-        margins: The reason for each filled row that is no part of the table, by its number.
+        strays: The reason for each filled row that is no part of the table, by its number.
         unmatched: Why no row was chosen, if the sheet has rows.
-        marks: The decimal marks that the file has shown so far.
     """
 
     frame: pd.DataFrame
     problems: list[str]
-    margins: dict[int, str]
+    strays: dict[int, str]
     unmatched: str
-    marks: Marks
 
 
 def wanted_headers(source: Source, columns: Sequence[Column]) -> list[str]:
     """Every header that would be of use."""
     mapped = [part for header in source.columns.values() for part in (header, *header.split("+"))]
-    filtered = [name for clause in conditions_of(source.where) for name in clause]
+    filtered = [name for clause in clauses_of(source.where) for name in clause]
     return [*mapped, *filtered, *(name for column in columns for name in (column.name, *column.aliases))]
 
 
@@ -75,7 +70,7 @@ def select(sheet: Sheet, columns: Sequence[Column], request: Request) -> Selecti
     if request.others:
         places |= _remaining(sheet, columns, places, problems)
     named = {column.name for column in places} | source.constants.keys()
-    tested = {name: sheet.find(name)[:1] for clause in conditions_of(source.where) for name in clause}
+    tested = {name: sheet.find(name)[:1] for clause in clauses_of(source.where) for name in clause}
     if lost := [name for name, found in tested.items() if not found and name not in named]:
         problems += [f"{sheet.label}: `where` tests {quoted(name)}, but {sheet.lacks(name)}" for name in lost]
     if lost or not places:
@@ -83,30 +78,32 @@ def select(sheet: Sheet, columns: Sequence[Column], request: Request) -> Selecti
 
     labelling = _labelling(sheet, places) if source.confidential and "sums" not in source.accept else []
     positions = sorted({at for found in (*places.values(), *tested.values(), labelling) for at in found})
-    read, rows = sheet.read(positions)
-    cells = dict(zip(positions, read, strict=True))
-    keep, margins = table_rows(sheet, cells, rows, labelling)
+    cells = dict(zip(positions, sheet.read(positions), strict=True))
+    rows = sheet.first_row + np.arange(len(cells[positions[0]].codes), dtype=np.int32)
+    keep, strays = table_rows(sheet, cells, rows, labelling)
     by_name = {column.name: joined([cells[at] for at in found]) for column, found in places.items()}
-    by_name |= constant_cells(source.constants, sheet.label, len(rows))
-    compared = {name: cells[found[0]] if found else by_name[name] for name, found in tested.items()}
+    for name, value in source.constants_for(sheet.label).items():
+        by_name[name] = Cells.from_objects([value]).take(np.zeros(len(rows), np.int8))
+    compared = by_name | {name: cells[found[0]] for name, found in tested.items() if found}
     passing = keep & _passing(sheet, source, compared, len(rows))
     unmatched = ""
     if keep.any() > passing.any():
-        unmatched = f"no row passes `where`. {_contents(sheet, compared, keep)}"
+        contents = (_contents(sheet, name, compared[name], keep) for name in tested)
+        unmatched = f"no row passes `where`. {' '.join(contents)}"
     for name in filter(by_name.__contains__, request.filters):
         before = passing
-        passing = before & _meeting(request.filters[name], by_name[name], source)
+        passing = before & by_name[name].rows_with(request.filters[name](Compared(by_name[name])))
         if before.any() > passing.any():
-            unmatched = f"no row has that {name}. {_contents(sheet, {name: by_name[name]}, before)}"
+            unmatched = f"no row has that {name}. {_contents(sheet, name, by_name[name], before)}"
 
     chosen = {column: by_name[column.name] for column in (*columns, *places) if column.name in by_name}
     if not passing.all():
         kept = np.flatnonzero(passing)
         chosen, rows = {column: part.take(kept) for column, part in chosen.items()}, rows[kept]
-    conversion = Conversion(sheet, source, chosen, rows, request.marks)
+    conversion = Conversion(sheet, source, chosen, rows)
     origins = _origins(sheet.label, rows, request.categorical)
     frame = pd.DataFrame(origins | dict(conversion.columns(request.categorical)), copy=False)
-    return Selection(frame, problems + conversion.problems, margins, unmatched, conversion.marks)
+    return Selection(frame, problems + conversion.problems, strays, unmatched)
 
 
 def _labelling(sheet: Sheet, places: dict[Column, list[int]]) -> list[int]:
@@ -120,10 +117,6 @@ def _origins(label: str, rows: Positions, categorical: bool) -> dict[str, Any]:
     if categorical:
         return {FILE: pd.Categorical.from_codes(np.zeros(len(rows), np.int8), pd.Index([label])), ROW: rows}
     return {FILE: pd.array(pa.repeat(label, len(rows)), dtype="str"), ROW: rows.astype(np.int64)}
-
-
-def _meeting(condition: Condition, cells: Cells, source: Source) -> Mask:
-    return cells.rows_with(condition(Compared(cells, source.decimal, source.dates)))
 
 
 def _locate(sheet: Sheet, source: Source, column: Column, problems: list[str]) -> list[int]:
@@ -175,22 +168,14 @@ def _remaining(
 
 def _passing(sheet: Sheet, source: Source, cells: dict[str, Cells], count: int) -> Mask:
     passing = np.zeros(count, bool)
-    for clause in conditions_of(source.where):
+    for clause in clauses_of(source.where):
         meets = np.ones(count, bool)
-        for name, condition in clause.items():
-            try:
-                meets &= _meeting(condition, cells[name], source)
-            except AmbiguousDatesError:
-                raise InputError(
-                    f"{sheet.label}: in {quoted(name)} the month or the day could come first. "
-                    'Set dates = "month-first" or dates = "day-first".'
-                ) from None
+        for name, wanted in clause.items():
+            column = Compared(cells[name], sheet.label, name, source.decimal, source.dates)
+            meets &= cells[name].rows_with(column.meets(wanted))
         passing |= meets
     return passing
 
 
-def _contents(sheet: Sheet, cells: dict[str, Cells], keep: Mask) -> str:
-    return " ".join(
-        f"Its {name} is {sheet.shown(column.texts.take(pd.unique(column.codes[keep])).to_pylist(), 20)}."
-        for name, column in cells.items()
-    )
+def _contents(sheet: Sheet, name: str, cells: Cells, rows: Mask) -> str:
+    return f"Its {name} is {sheet.shown(cells.texts.take(pd.unique(cells.codes[rows])).to_pylist(), 20)}."

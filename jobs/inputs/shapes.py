@@ -12,9 +12,10 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.inputs.columns import ROW, Column
+from electorate.jobs.inputs.files import Files
 from electorate.jobs.inputs.formats import frame_sheet
 from electorate.jobs.inputs.frames import stacked
-from electorate.jobs.inputs.packing import ZIP, chosen_part, decompressed, members, opened_zip
+from electorate.jobs.inputs.packing import ZIP, chosen_part, content_of, decompressed, members, opened_zip
 from electorate.jobs.inputs.problems import about, damage_reported, reject
 from electorate.jobs.inputs.reader import FRAME_LABEL, Inputs
 from electorate.jobs.inputs.selection import Request
@@ -46,14 +47,8 @@ def read_features(inputs: Inputs, source: Source, columns: Sequence[Column]) -> 
     if isinstance(source.path, pd.DataFrame):
         layers = {FRAME_LABEL: source.path}
     else:
-        layers = {
-            label: _layer(
-                label,
-                {part: inputs.files.content(part) for part in inputs.files.parts(label)},
-                source.sheet,
-            )
-            for label in inputs.files.expand(source.path)
-        }
+        labels = inputs.files.expand(source.path)
+        layers = {label: _layer(label, inputs.files, source.sheet) for label in labels}
     geometries = [as_wkb(label, layer) for label, layer in layers.items()]
     sheets = [
         (frame_sheet(label, layer.drop(columns=geometry.name)), columns)
@@ -72,10 +67,11 @@ def read_features(inputs: Inputs, source: Source, columns: Sequence[Column]) -> 
     return inputs.audit.exclude(found, shapeless, "no shape").reset_index(drop=True)
 
 
-def _layer(label: str, parts: Mapping[str, bytes], member: str | None) -> Any:
-    """A GeoDataFrame from a file and its sidecars, by name. `member` picks one from a zip archive."""
+def _layer(label: str, files: Files, member: str | None) -> Any:
+    """A GeoDataFrame from a file and its sidecars. `member` picks one from a zip archive."""
+    parts = {part: files.content(part) for part in files.parts(label)}
     geopandas = require_geopandas()
-    content = decompressed(label, parts[label])
+    content = content_of(decompressed(label, io.BytesIO(parts[label])))
     if content.startswith(ZIP):
         with opened_zip(label, io.BytesIO(content)) as archive:
             parts = {name: archive.read(name) for name in members(archive)}

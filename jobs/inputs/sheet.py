@@ -2,13 +2,12 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from electorate.jobs.core.wording import examples, nearest, quoted
-from electorate.jobs.inputs.cells import Cells, Positions
+from electorate.jobs.inputs.cells import Cells
 
 # How far down a file its header may be.
 HEADER_SEARCH_ROWS = 60
@@ -21,18 +20,22 @@ class Sheet:
     Attributes:
         label: The file's name in messages.
         header: Each column's name. One that has none is called "column 1", "column 2" and so on.
-        read: Gives the columns at some positions, and each row's number as a spreadsheet would show it.
+        read: Gives the columns at some positions.
+        first_row: The number of the row below the header, as a spreadsheet would show it.
         separator: What parts the fields, in a text file.
         continues: Whether this is a batch of the file's rows, and more follow.
         confidential: Whether messages must keep its cells and headers to themselves.
+        decimal_marks: The mark that each column has shown so far, by name. A file's batches share them.
     """
 
     label: str
     header: list[str]
-    read: Callable[[list[int]], tuple[list[Cells], Positions]]
+    read: Callable[[list[int]], list[Cells]]
+    first_row: int
     separator: str = ""
     continues: bool = False
     confidential: bool = False
+    decimal_marks: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         names = [" ".join(name.replace("\ufeff", "").split()) for name in self.header]
@@ -70,12 +73,6 @@ def _spellings(name: str) -> list[tuple[int, str]]:
 def header_key(name: str) -> str:
     """What "End Date", "end_date" and "enddate" have in common."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def usual_width(records: Sequence[Sequence[str]]) -> int:
-    """The commonest number of fields, counted by field so that a long title block does not decide."""
-    widths = Counter(len(record) for record in records if "".join(record).strip())
-    return max(widths, key=lambda width: (widths[width] * width, width), default=0)
 
 
 def find_header(records: Sequence[Sequence[str]], names: Collection[str]) -> tuple[int, int]:

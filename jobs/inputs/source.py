@@ -1,6 +1,8 @@
 """How a plan names an input."""
 
 from collections.abc import Iterator
+from datetime import date
+from fnmatch import fnmatchcase
 from os import PathLike, fspath
 from typing import Any, ClassVar, Literal, Self
 
@@ -9,9 +11,13 @@ from charset_normalizer.constant import IANA_SUPPORTED
 from charset_normalizer.utils import iana_name
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from electorate.jobs.inputs.constants import Constants
-from electorate.jobs.inputs.where import Where, conditions_of
+from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import examples
+from electorate.jobs.inputs.where import Where, check_where
 
+Constant = str | bool | int | float | date
+# A table gives each file the value of the glob that fits its name.
+Constants = dict[str, Constant | dict[str, Constant]]
 # What is refused as a sign of a faulty file, though a rare true one shows it too.
 Waiver = Literal[
     "counts", "gaps", "ids", "modes", "offices", "positions", "short", "sums", "ties", "twins", "zeros"
@@ -45,6 +51,13 @@ class Source(BaseModel):
         default_factory=dict, description='Whether the precinct with each id is a total. "*" is any in doubt.'
     )
 
+    def constants_for(self, label: str) -> dict[str, Constant]:
+        """The value of each of the `constants` in one file."""
+        return {
+            name: _constant_by_glob(label, name, given) if isinstance(given, dict) else given
+            for name, given in self.constants.items()
+        }
+
     @model_validator(mode="before")
     @classmethod
     def _from_bare_path(cls, given: Any) -> Any:
@@ -72,8 +85,7 @@ class Source(BaseModel):
     @field_validator("where")
     @classmethod
     def _checked_where(cls, where: Where) -> Where:
-        conditions_of(where)
-        return where
+        return check_where(where)
 
     @field_validator("encoding")
     @classmethod
@@ -87,6 +99,23 @@ class People(Source):
     """A table with a row for each person. No message shows a cell of it, nor a header, which may be one."""
 
     confidential = True
+
+
+def _constant_by_glob(label: str, name: str, by_glob: dict[str, Constant]) -> Constant:
+    # A glob is held against as many folders as it names, since those above may be called anything.
+    steps = label.casefold().split("/")
+    fitting = {
+        glob: value
+        for glob, value in by_glob.items()
+        if fnmatchcase("/".join(steps[-1 - glob.count("/") :]), glob.casefold())
+    }
+    values = set(fitting.values())
+    if len(values) != 1:
+        fault = (
+            f"several values, by {examples(fitting)}" if values else f"no value, only {examples(by_glob, 8)}"
+        )
+        raise InputError(f"{label}: `constants` gives its {name} {fault}. Let one glob fit the file's name.")
+    return values.pop()
 
 
 def sources_in(value: Any) -> Iterator[Source]:

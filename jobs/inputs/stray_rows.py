@@ -29,13 +29,13 @@ def table_rows(
         totals |= keep & cells[at].rows_with(matching(cells[at].texts, TOTAL_LABEL))
     keep &= ~totals
     labelled = dict.fromkeys(rows[totals].tolist(), TOTAL_ROW)
-    if not len(rows) or not _has_margins(cells.values()):
+    if not len(rows) or not _may_have_strays(cells.values()):
         return keep, labelled
 
     # Only the columns that were not asked for can show that a row is really empty.
     columns = list(cells.values())
     if rest := [at for at in range(len(sheet.header)) if at not in cells]:
-        columns += sheet.read(rest)[0]
+        columns += sheet.read(rest)
     filled = np.zeros(len(rows), np.int16)
     for column in columns:
         filled += ~column.equal("")
@@ -53,7 +53,7 @@ def table_rows(
     return keep, labelled | {int(rows[at]): reason for at, reason in footer.items()}
 
 
-def _has_margins(columns: Collection[Cells]) -> bool:
+def _may_have_strays(columns: Collection[Cells]) -> bool:
     if sum(bool(column.text(-1)) for column in columns) < 2 or _says_total(columns, -1):
         return True
     if not all(column.may_hold("") for column in columns):

@@ -116,7 +116,7 @@ def candidate_headers(sheet: Sheet, source: Source) -> list[str]:
 
 
 def _of_numbers(sheet: Sheet, names: list[str]) -> list[str]:
-    columns, _ = sheet.read([sheet.find(name)[0] for name in names])
+    columns = sheet.read([sheet.find(name)[0] for name in names])
     return [name for name, cells in zip(names, columns, strict=True) if not _is_words(cells)]
 
 
