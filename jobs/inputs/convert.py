@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from electorate.jobs.inputs.cells import Cells, Mask, Positions, lacks_value, matching
 from electorate.jobs.inputs.columns import Column
 from electorate.jobs.inputs.dates import SET_DATES, date_readings, settled_dates
-from electorate.jobs.inputs.numbers import readings
+from electorate.jobs.inputs.numbers import number_readings
 from electorate.jobs.inputs.problems import at_row
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
@@ -25,7 +25,7 @@ class Conversion:
     def __init__(self, sheet: Sheet, source: Source, cells: Mapping[Column, Cells], rows: Positions) -> None:
         self._sheet, self._source, self._cells, self._rows = sheet, source, cells, rows
         self.problems: list[str] = []
-        self._numbers = {one: readings(cells[one]) for one in cells if one.kind in ("number", "auto")}
+        self._numbers = {one: number_readings(cells[one]) for one in cells if one.kind in ("number", "auto")}
         self._dates = {
             one: date_readings(cells[one].texts, source.dates) for one in cells if one.kind == "date"
         }

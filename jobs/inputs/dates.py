@@ -1,4 +1,7 @@
-"""Dates as people write them. A time of day is dropped."""
+"""Dates as people write them. A time of day is dropped.
+
+dateutil and pandas will not do: they fill in missing parts, and overrule the order that they are given.
+"""
 
 import re
 from collections.abc import Iterable

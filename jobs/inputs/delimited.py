@@ -1,4 +1,7 @@
-"""Text files with a separator: CSV, TSV and their kin."""
+"""Text files with a separator: CSV, TSV and their kin.
+
+General sniffers know nothing of the headers that we look for, and are misled by titles and notes.
+"""
 
 import codecs
 import csv
@@ -102,14 +105,6 @@ def _as_utf8(label: str, content: bytes, encoding: str | None) -> bytes:
     return content if text.encoding == "utf_8" else text.output()
 
 
-def _count(text: bytes, byte: bytes) -> int:
-    """Several times as fast as bytes.count."""
-    codes = np.frombuffer(text, np.uint8)
-    return sum(
-        int(np.count_nonzero(codes[at : at + 2**18] == ord(byte))) for at in range(0, len(text), 2**18)
-    )
-
-
 def _records(text: bytes, separator: str) -> Iterator[list[str]]:
     # A sample may end inside a letter.
     lines: Iterable[str] = io.TextIOWrapper(io.BytesIO(text), "utf-8-sig", "ignore", newline="")
@@ -188,7 +183,7 @@ class _Table:
 
     def __post_init__(self) -> None:
         text, sample, separator = self.text, self.text[:_SAMPLE_BYTES], self.separator
-        self.width, lines = len(self.header), _count(text, b"\n") or _count(text, b"\r")
+        self.width, lines = len(self.header), text.count(b"\n") or text.count(b"\r")
         check_shape(self.label, lines, self.width)
         # Arrow would keep a quote that follows a space as part of the text.
         spaced = b' "' in sample and re.search(f'[{separator}] +"[^"{separator}\r\n]'.encode(), sample)
@@ -204,7 +199,7 @@ class _Table:
             with suppress(pa.ArrowInvalid):
                 table = self._parse(self.text, positions, self.separator, self.skipped)
         if table is None or table.num_rows != self.rows:
-            table = self._parse(self._squared, positions, ",", 1, multiline=True)
+            table = self._parse(self._even_csv, positions, ",", 1, multiline=True)
         return [Cells.from_arrow(column).unguarded() for column in table.columns]
 
     def _parse(
@@ -230,11 +225,11 @@ class _Table:
         )
 
     @cached_property
-    def _squared(self) -> bytes:
+    def _even_csv(self) -> bytes:
         """The rows again as plain CSV of even width, which is all that Arrow reads."""
-        check_shape(self.label, _count(self.text, b"\r"), self.width)
-        squared = io.TextIOWrapper(output := io.BytesIO(), "utf-8", newline="")
-        writer = csv.writer(squared)
+        check_shape(self.label, self.text.count(b"\r"), self.width)
+        even = io.TextIOWrapper(output := io.BytesIO(), "utf-8", newline="")
+        writer = csv.writer(even)
         writer.writerow([""] * self.width)
         short, row = [], self.above + self.skipped
         named = max((at for at, name in enumerate(self.header, 1) if name.strip()), default=0)
@@ -263,7 +258,7 @@ class _Table:
                 'Add what is missing or, if it is only empty cells at the end, set accept = ["short"].'
             )
             raise InputError(at_row(self.label, short[0], problem, len(short)))
-        squared.flush()
+        even.flush()
         return output.getvalue()
 
     def _swallows_rows(self, record: list[str]) -> bool:

@@ -86,7 +86,7 @@ def _in_sequence(label: str, frames: Iterable[pd.DataFrame]) -> Iterator[Sheet]:
         first_row += len(frame)
 
 
-def _of_use(header: list[str], names: Collection[str]) -> list[str]:
+def _useful_columns(header: list[str], names: Collection[str]) -> list[str]:
     """Batches leave out a wide file's other columns."""
     keys = set(map(header_key, names))
     return [name for at, name in enumerate(header) if at < LEADING_COLUMNS or header_key(name) in keys]
@@ -118,7 +118,7 @@ def _parquet_sheets(label: str, file: IO[bytes], names: Collection[str], batched
 
     def frames() -> Iterator[pd.DataFrame]:
         with damage_reported(label, "Parquet file"):
-            columns = _of_use(header, names)
+            columns = _useful_columns(header, names)
             batches = opened.iter_batches(BATCH_CELLS // len(columns), columns=columns, use_threads=False)
             for batch in batches if facts.num_rows else [opened.read(columns)]:
                 yield batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
@@ -155,7 +155,7 @@ def _survey_frames(
     if not batched:
         yield parsed(apply_value_formats=source.labels)[0]
         return
-    columns = _of_use(facts.column_names, names)
+    columns = _useful_columns(facts.column_names, names)
     rows = BATCH_CELLS // len(columns)
     for above in count(0, rows):
         frame, _ = parsed(

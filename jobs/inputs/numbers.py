@@ -57,7 +57,7 @@ class Readings:
         return None if grouped and counts else "."
 
 
-def readings(cells: Cells) -> Readings:
+def number_readings(cells: Cells) -> Readings:
     texts = cells.texts
     missing = lacks_value(texts)
     percent = as_mask(pc.ends_with(texts, "%"))

@@ -1,17 +1,14 @@
 """Messages about rows: each names the file, the row, the cause and the remedy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
+
+import pandas as pd
 
 from electorate.cluster.errors import ElectorateError, InputError
 from electorate.jobs.core.wording import counted, quoted
 from electorate.jobs.inputs.columns import FILE, ROW
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def at_row(file: object, row: object, problem: str, count: int = 1) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from electorate.jobs.inputs.cells import Cells, Mask, Positions, matching
-from electorate.jobs.inputs.numbers import readings
+from electorate.jobs.inputs.numbers import number_readings
 from electorate.jobs.inputs.sheet import Sheet
 
 LEADING_COLUMNS = 3
@@ -77,6 +77,6 @@ def _says_total(columns: Collection[Cells], row: int) -> bool:
 
 
 def _sums_up(columns: Collection[Cells], body: Positions) -> bool:
-    ways = (way[column.codes[body]] for column in columns for way in readings(column).by_mark.values())
+    ways = (way[column.codes[body]] for column in columns for way in number_readings(column).by_mark.values())
     with np.errstate(all="ignore"):
         return any(values[-1] > 0 and np.isclose(np.nansum(values[:-1]), values[-1]) for values in ways)

@@ -15,7 +15,7 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.cells import FALSE_TEXT, MISSING_TEXT, TRUE_TEXT, Cells, Mask, as_mask
 from electorate.jobs.inputs.dates import SET_DATES, date_readings, settled_dates
-from electorate.jobs.inputs.numbers import readings
+from electorate.jobs.inputs.numbers import number_readings
 
 Where = dict[str, Any] | list[dict[str, Any]]
 # Which of a column's distinct texts pass.
@@ -75,7 +75,7 @@ class Compared:
             return compare(dates, np.datetime64(value.isoformat()[:10]))
         if not (isinstance(value, int | float | np.number) and -1e300 < value < 1e300):
             raise ValueError(f"{value!r} cannot be compared; give {expected}")
-        read = readings(self.cells)
+        read = number_readings(self.cells)
         return compare(read.by_mark[self.decimal or read.evident_mark or "."], float(value))
 
 

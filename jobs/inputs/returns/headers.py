@@ -7,7 +7,7 @@ import numpy as np
 
 from electorate.jobs.inputs.cells import Cells, matching
 from electorate.jobs.inputs.columns import IMPLAUSIBLE, Column
-from electorate.jobs.inputs.numbers import readings
+from electorate.jobs.inputs.numbers import number_readings
 from electorate.jobs.inputs.returns.vocabulary import is_pseudo_candidate
 from electorate.jobs.inputs.selection import wanted_headers
 from electorate.jobs.inputs.sheet import Sheet, header_key
@@ -122,5 +122,5 @@ def _of_numbers(sheet: Sheet, names: list[str]) -> list[str]:
 
 def _is_words(cells: Cells) -> bool:
     """Such as remarks, or polling places."""
-    numbers = np.fmax(*readings(cells).by_mark.values())
+    numbers = np.fmax(*number_readings(cells).by_mark.values())
     return bool(np.isnan(numbers).all() and matching(cells.texts, r"\pL\pL").any())

@@ -93,6 +93,18 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, way):
     assert values(read(SAVED[way])) == EXPECTED
 
 
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_as_people_save_it_reads_alike_in_batches(inputs, write, way):
+    assert values(pd.concat(inputs.batches(Source(path=write(SAVED[way])), COLUMNS))) == EXPECTED
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda content: gzip.compress(zipped(inner=content))])
+def test_a_packed_parquet_file(inputs, write, pack):
+    source = Source(path=write(pack(pd.DataFrame(EXPECTED).to_parquet())))
+    assert values(inputs.table(source, COLUMNS)) == EXPECTED
+    assert values(pd.concat(inputs.batches(source, COLUMNS))) == EXPECTED
+
+
 @pytest.mark.parametrize("kind", ["xlsx", "parquet", "dta", "sav"])
 def test_binary_formats(inputs, tmp_path, kind):
     frame, path = pd.DataFrame(EXPECTED), tmp_path / f"table.{kind}"
