@@ -80,16 +80,14 @@ def _require_enough_units(reasons: pd.Series, groups: int, file: str) -> None:
 
 
 def _require_few_faults(
-    inputs: Inputs, source: Source, reasons: pd.Series, votes: pd.DataFrame, file: str
+    audit: Audit, source: Source, reasons: pd.Series, votes: pd.DataFrame, file: str
 ) -> None:
     """Faulty units are seldom typical ones, so the rest cannot stand for them."""
     faulty = reasons.isin(_FAULTS) & votes["contested"].eq(True)
     lost, kept = (votes["total_votes"][units].sum() for units in (faulty, reasons == _USABLE))
     if (share := lost / (lost + kept)) > _MOST_LOST:
         problem = f"{file}: {share:.1%} of the votes are in units whose population is unusable."
-        inputs.audit.refuse_unless_accepted(
-            source, "gaps", problem + _causes(reasons[faulty]), "Correct them."
-        )
+        audit.refuse_unless_accepted(source, "gaps", problem + _causes(reasons[faulty]), "Correct them.")
 
 
 def _rows_of(group: str, rows: pd.DataFrame) -> pd.Series:
@@ -135,7 +133,7 @@ def load(settings: Settings, inputs: Inputs) -> UsableUnits:
     usable = reasons == _USABLE
     peopled = people[usable].sum() > 0
     _require_enough_units(reasons, peopled.sum(), result_rows[FILE].iloc[0])
-    _require_few_faults(inputs, settings.population, reasons, votes, population_file)
+    _require_few_faults(inputs.audit, settings.population, reasons, votes, population_file)
     _exclude_units(inputs.audit, reasons, result_rows, population_rows)
     for group in peopled.index[~peopled]:
         unused = _rows_of(group, population_rows) & population_rows["unit"].map(usable)

@@ -1,12 +1,184 @@
-"""Read and check a forecast's inputs."""
+"""A forecast's inputs: the past, and `next`, the coming map and candidates, whose votes are never read."""
 
-from electorate.jobs.forecast.ballot import read_ballot
-from electorate.jobs.forecast.data import ForecastData
-from electorate.jobs.forecast.past import read_history
-from electorate.jobs.forecast.settings import Settings
+import numpy as np
+import pandas as pd
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import examples, quoted
+from electorate.jobs.forecast.data import MOST_RACES, PAIR, Ballot, ForecastData, History
+from electorate.jobs.forecast.incumbents import incumbent_sides
+from electorate.jobs.forecast.past import one_spelling, read_history
+from electorate.jobs.forecast.settings import NextSource, Settings
+from electorate.jobs.inputs.audit import Audit
+from electorate.jobs.inputs.columns import FILE, Column
+from electorate.jobs.inputs.crosswalk import assign_districts, report_unmatched
+from electorate.jobs.inputs.ids import district_key, spelt_like
+from electorate.jobs.inputs.problems import about, reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.totals import find_totals
+
+_FACTS = [*PAIR, "incumbent"]
+# Fewer races than this may all be unusual ones.
+_FEWEST_TO_JUDGE = 3
+_GAP_RATIO = 3
+
+
+def _read_ballot(settings: Settings, history: History, inputs: Inputs) -> Ballot:
+    table = _read_rows(settings.next, inputs)
+    label = table[FILE].iloc[0]
+    precinct = history.precincts.get_indexer(pd.Index(spelt_like(table["precinct"], history.precincts)))
+    _require_a_past(table, pd.Series(precinct >= 0), history, settings, inputs)
+    turnout = history.usual_turnout
+    usual_voters = np.where(precinct >= 0, turnout[precinct], np.median(turnout))
+    voters = table["voters"].to_numpy() if "voters" in table else usual_voters
+    # A split precinct's past is shared out as its voters are.
+    usual_voters = usual_voters * voters / pd.Series(voters).groupby(table["precinct"]).transform("sum")
+    district, names = pd.factorize(table["district"], sort=True)
+    if len(names) > MOST_RACES:
+        raise InputError(f"{label}: it has {len(names):,} districts, and the limit is {MOST_RACES:,}.")
+    rows = {"precinct": precinct, "district": district, "voters": voters, "usual_voters": usual_voters}
+    districts = _districts(table, settings, inputs.audit)
+    _require_past_scale(districts, history, settings.next, inputs.audit)
+    _require_own_sides(districts, history)
+    return Ballot(settings.next_year, districts[["district", *_FACTS]], pd.DataFrame(rows))
+
+
+def _listed(districts: "pd.Series[str]", names: list[str | int]) -> "pd.Series[bool]":
+    return district_key(districts).isin(district_key(pd.Series([str(name) for name in names], dtype="str")))
+
+
+def _require_a_past(
+    table: pd.DataFrame, found: "pd.Series[bool]", history: History, settings: Settings, inputs: Inputs
+) -> None:
+    """`found` marks the rows whose precinct is in `past`."""
+    fate = f"Each of these, from {table[FILE].iloc[0]}, is taken to be like the rest of its district."
+    report_unmatched(inputs, "past", table["precinct"], found, history.precincts.to_series(), fate)
+    unseen = ~found.groupby(table["district"]).transform("any")
+    unseen &= ~_listed(table["district"], settings.unopposed)
+    if unseen.any():
+        problem = about(
+            table[unseen],
+            f"no precinct of district {examples(table['district'][unseen])} is in past, whose ids look like "
+            f"{examples(history.precincts[:2])}, so only the whole state's vote could forecast it.",
+        )
+        remedy = "Correct the ids, or add a statewide contest."
+        inputs.audit.refuse_unless_accepted(settings.next, "ids", problem, remedy)
+
+
+def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
+    """The usable rows, sorted, each with its district, and with `incumbent` as a number."""
+    columns = [
+        Column("precinct", aliases=("geoid",)),
+        Column("district", required=source.districts is None, aliases=("congdist",), blanks=True),
+        Column("left_position", "number", aliases=("cf_score_0",), blanks=True),
+        Column("right_position", "number", aliases=("cf_score_1",), blanks=True),
+        Column("voters", "number", required=False, minimum=0),
+        Column("incumbent", required=False, blanks=True),
+    ]
+    table = inputs.table(source, columns)
+    label = table[FILE].iloc[0]
+    # Without voters, only its name can give a total away.
+    sizes = table.assign(left_votes=table.get("voters", 1.0), right_votes=0.0)
+    totals = find_totals(sizes, source.is_total)
+    table = inputs.audit.exclude(table, totals, "a total row").reset_index(drop=True)
+    if source.districts is not None:
+        pair = table["left_position"].astype(str).str.cat(table["right_position"].astype(str), " vs ", "none")
+        table["district"] = assign_districts(inputs, table.assign(pair=pair, district=pair), source.districts)
+    table["district"] = one_spelling(table["district"])
+    require_unique(table, ["precinct", "district"] if "voters" in table else ["precinct"])
+    if "voters" in table:
+        if (empty := table.groupby("district")["voters"].transform("sum") == 0).any():
+            name = quoted(table["district"][empty].iloc[0])
+            reject(table[empty], f"district {name} has no voters. Fill them in, or leave it out with where.")
+        table = inputs.audit.exclude(table, table["voters"] == 0, "no voters")
+    homeless = table["district"].isna()
+    if (lost := homeless & table[PAIR].notna().any(axis=1)).any():
+        reject(
+            table[lost],
+            "this precinct has candidates but no district. Fill it in, give a crosswalk as next.districts, "
+            "or leave it out with where.",
+        )
+    table = inputs.audit.exclude(table, homeless, "no district")
+    if table.empty:
+        raise InputError(f"{label}: no row has both a district and voters. Fill in those columns.")
+    table = table.assign(incumbent=incumbent_sides(table))
+    return table.sort_values(["district", "precinct"], ignore_index=True)
+
+
+def _districts(table: pd.DataFrame, settings: Settings, audit: Audit) -> pd.DataFrame:
+    """One row for each district, with the left candidate at the lower position."""
+    first = table.groupby("district")[_FACTS].transform("first")
+    for column in _FACTS:
+        if (differs := table[column].notna() & (table[column] != first[column])).any():
+            name = quoted(table["district"][differs].iloc[0])
+            reject(table[differs], f"{column} differs from other rows of district {name}. Give it one value.")
+    districts = table.assign(**{column: first[column] for column in _FACTS}).drop_duplicates("district")
+    left, right = districts["left_position"], districts["right_position"]
+    if (empty := left.isna() & right.isna()).any():
+        reject(
+            districts[empty], "neither candidate has a position. Give both, or one if the seat is unopposed."
+        )
+    if (tied := left == right).any():
+        reject(
+            districts[tied],
+            "the two positions are the same, so neither candidate is the left one. Part them.",
+        )
+    unopposed, listed = left.isna() | right.isna(), _listed(districts["district"], settings.unopposed)
+    if (unsure := unopposed & ~listed).any():
+        reject(
+            districts[unsure],
+            f"a position is empty in district {examples(districts['district'][unsure])}. If there is a "
+            "rival, give a typical position; if there is none, list the district in unopposed.",
+        )
+    if (opposed := listed & ~unopposed).any():
+        reject(
+            districts[opposed], "this district has two candidates. Empty one, or take it out of unopposed."
+        )
+    if (crossed := left > right).any():
+        if crossed[~unopposed].all():
+            crossed |= unopposed
+        else:
+            problem = about(
+                districts[crossed],
+                "left_position is above right_position, unlike in other districts, so the two candidates "
+                "would change sides.",
+            )
+            audit.refuse_unless_accepted(settings.next, "positions", problem, "Correct them.")
+        districts.loc[crossed, PAIR] = districts.loc[crossed, PAIR[::-1]].to_numpy()
+        districts.loc[crossed, "incumbent"] *= -1
+    return districts.reset_index(drop=True)
+
+
+def _require_past_scale(districts: pd.DataFrame, history: History, source: NextSource, audit: Audit) -> None:
+    """On another scale, every race would get the pull of an extreme midpoint."""
+    contested = districts[PAIR].dropna()
+    if len(contested) < _FEWEST_TO_JUDGE:
+        return
+    (left, right), (past_left, past_right) = contested.median(), history.races[PAIR].median()
+    ratio = (right - left) / (past_right - past_left)
+    if not (past_left < (left + right) / 2 < past_right and 1 / _GAP_RATIO < ratio < _GAP_RATIO):
+        problem = (
+            f"{districts[FILE].iloc[0]}: its candidates typically stand at {left:.3g} and {right:.3g}, and "
+            f"past's at {past_left:.3g} and {past_right:.3g}."
+        )
+        audit.refuse_unless_accepted(source, "positions", problem, "Give both one scale.")
+
+
+def _require_own_sides(districts: pd.DataFrame, history: History) -> None:
+    """Only its column says whose seat an unopposed candidate wins, and some files put anyone first."""
+    usual = history.races[PAIR].median()
+    unopposed = districts[PAIR].isna().any(axis=1)
+    for own, other in (PAIR, PAIR[::-1]):
+        position = districts[own]
+        astray = unopposed & ((position - usual[other]).abs() < (position - usual.mean()).abs())
+        if astray.any():
+            reject(
+                districts[astray],
+                f"this unopposed candidate's {own} is {position[astray].iloc[0]:g}, where the other side "
+                f"usually stands. Move it to {other} or, if the side is right, give a typical position.",
+            )
 
 
 def load(settings: Settings, inputs: Inputs) -> ForecastData:
     history = read_history(settings, inputs)
-    return ForecastData(history, read_ballot(settings, history, inputs))
+    return ForecastData(history, _read_ballot(settings, history, inputs))
