@@ -74,5 +74,5 @@ def summing_kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """A function that only kernels call. It is compiled into them, and has no Python entry point."""
+    """A function that is compiled into the kernels that call it. From Python, it runs uncompiled."""
     return cast(Function, numba.extending.register_jitable(forceinline=True, **OPTIONS)(function))

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
 
 from electorate.jobs.core.context import Context
+from electorate.jobs.core.proposal import laplace_factor, refitted
 from electorate.kernels.arrays import Floats
 from electorate.kernels.metropolis import Chain, Proposal, run_chain
 from electorate.kernels.target import log_densities
@@ -18,6 +20,7 @@ _FIRST_THIN, _MAX_THIN, _ROUNDS = 5, 60, 3
 _WARMUP = 300
 _INDEPENDENT_STEPS = 0.85
 _START_DISPERSION = 2.0
+_RIDGE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -58,32 +61,6 @@ def diagnosed(chains: list[Chain], parameters: Floats) -> Sample:
     return Sample(chains, parameters, np.where(np.isnan(rhat), np.inf, rhat), np.nan_to_num(ess))
 
 
-def laplace_factor(target: Any, mode: Floats) -> Floats:
-    """A matrix F for which F Fᵀ is the covariance of the Laplace approximation at `mode`.
-
-    Second differences need steps near the posterior's own scale, so each pass takes them from the last.
-    """
-    size = len(mode)
-    first, second = np.triu_indices(size)
-    moves = 0.25 * (np.eye(size)[first] + np.eye(size)[second])
-    factor = 1e-4 * np.eye(size)
-    height = log_densities(target, mode[None])[0]
-    for _ in range(6):
-        shifts = moves @ factor.T
-        drops = 2 * height - log_densities(target, mode + shifts) - log_densities(target, mode - shifts)
-        if not np.isfinite(drops).all():
-            factor /= 4
-            continue
-        along = np.empty((size, size))
-        along[first, second] = along[second, first] = drops / 0.25**2
-        own = np.diag(along) / 4
-        curvatures, axes = np.linalg.eigh((along - own[:, None] - own) / 2)
-        factor = factor @ axes / np.sqrt(np.maximum(np.abs(curvatures), 0.01))
-        if np.abs(curvatures - 1).max() < 0.5:
-            break
-    return factor
-
-
 def _chain(random: np.random.Generator, target: Any, proposal: Proposal, draws: int, thin: int) -> Chain:
     offset = _START_DISPERSION * random.standard_normal(len(proposal.centre))
     return run_chain(target, proposal, offset, _WARMUP * thin // _FIRST_THIN, draws, thin, random)
@@ -93,20 +70,12 @@ def _diagnosed_points(chains: list[Chain], to_parameters: Callable[[Floats], Flo
     return diagnosed(chains, to_parameters(np.stack([chain.points for chain in chains])))
 
 
-def _refitted(proposal: Proposal, chains: list[Chain]) -> Proposal:
-    """The proposal with the draws' own mean and covariance in place of its former ones."""
-    points = np.concatenate([chain.points for chain in chains])
-    offsets = np.linalg.solve(proposal.factor, (points - points.mean(axis=0)).T)
-    spread = np.atleast_2d(np.cov(offsets)) + 1e-4 * np.eye(len(offsets))
-    return Proposal(points.mean(axis=0), proposal.factor @ np.linalg.cholesky(spread), proposal.independent)
-
-
 def _piloted(random: np.random.Generator, target: Any, mode: Floats) -> Proposal:
     """Laplace's proposal, corrected by short runs. Without them, chains stick on bumps beside the mode."""
-    proposal = Proposal(mode, laplace_factor(target, mode), _INDEPENDENT_STEPS)
+    proposal = Proposal(mode, laplace_factor(partial(log_densities, target), mode), _INDEPENDENT_STEPS)
     for _ in range(2):
         pilot = _chain(random, target, proposal._replace(independent=0.5), 100 * len(mode), _FIRST_THIN)
-        proposal = _refitted(proposal, [pilot])
+        proposal = refitted(proposal, pilot.points, _RIDGE)
     return proposal
 
 
@@ -134,7 +103,7 @@ def sample_posterior(
         sample = context.tasks.run(_diagnosed_points, runs, to_parameters)
         if sample.converged:
             break
-        proposal = _refitted(proposal, runs)
+        proposal = refitted(proposal, np.concatenate([run.points for run in runs]), _RIDGE)
         shortfall = sample.wanted_ess / max(sample.ess.min(), 1.0)
         thin = min(math.ceil(thin * min(max(1.5 * shortfall, 2.0), 4.0)), _MAX_THIN)
     return sample

@@ -1,11 +1,13 @@
 """Search and sampling for one K, by the default recipe or by the thesis's."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.sampling import Sample, diagnosed, laplace_factor, sample_posterior
+from electorate.jobs.core.proposal import laplace_factor
+from electorate.jobs.core.sampling import Sample, diagnosed, sample_posterior
 from electorate.jobs.spatial.election import Packed
 from electorate.jobs.spatial.mixture import cluster_order, from_sampler, to_parameters, to_sampler
 from electorate.jobs.spatial.moves import Mode, highest, polished, random_start
@@ -95,7 +97,7 @@ def _masses(modes: list[Mode], packed: Packed) -> Floats:
     log_mass = np.full(len(modes), -np.inf)
     for rank, mode in enumerate(close):
         target, centre = _posterior_at(mode.mixture, packed)
-        log_volume = np.linalg.slogdet(laplace_factor(target, centre))[1]
+        log_volume = np.linalg.slogdet(laplace_factor(partial(log_densities, target), centre))[1]
         log_mass[rank] = log_densities(target, centre[None])[0] + log_volume
     return np.asarray(np.exp(log_mass - np.logaddexp.reduce(log_mass)))
 
