@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from electorate.jobs.core.context import Context
@@ -10,12 +9,11 @@ from electorate.jobs.core.result import Result
 from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.forecast.data import ForecastData
 from electorate.jobs.forecast.leans import fit_leans
-from electorate.jobs.forecast.posterior import MIN_ESS, draw_effects, sample_points
-from electorate.jobs.forecast.predict import Swing, national_swing, predict
+from electorate.jobs.forecast.posterior import MIN_ESS, sample_points
+from electorate.jobs.forecast.predict import Swing, national_swing
 from electorate.jobs.forecast.races import RaceModel, race_model
 from electorate.jobs.forecast.settings import Settings
-from electorate.jobs.forecast.tables import next_tables, past_tables
-from electorate.kernels.arrays import Floats
+from electorate.jobs.forecast.tables import result_tables
 
 # Past this ratio of the response's bounds, the positions' scale is mostly the prior's.
 _LOOSE_RESPONSE = 4.0
@@ -31,7 +29,7 @@ def fit(data: ForecastData, settings: Settings, context: Context) -> Result:
         model = context.tasks.share(pooled)
         points, ess = sample_points(context, model)
     with context.stage("forecast"):
-        [tables] = context.repeat("forecast", 1, _tables, shared, model, points, settings.draws, swing)
+        [tables] = context.repeat("forecast", 1, result_tables, shared, model, points, settings.draws, swing)
     summary, districts = tables["summary"].iloc[0], tables["districts"]
     response = tables["parameters"].set_index("parameter")["value"]["response"]
     shares = zip(districts["district"], districts["left_share"], strict=True)
@@ -53,21 +51,6 @@ def fit(data: ForecastData, settings: Settings, context: Context) -> Result:
 
 def _pooled(data: ForecastData, clusters: int) -> RaceModel:
     return race_model(data.history, fit_leans(data.history, clusters))
-
-
-def _tables(
-    random: np.random.Generator,
-    data: ForecastData,
-    model: RaceModel,
-    points: Floats,
-    draws: int,
-    swing: Swing,
-) -> dict[str, pd.DataFrame]:
-    """One task, since the draws are far larger than the tables."""
-    effects = draw_effects(random, model, points, draws)
-    # First, so that the past's random numbers do not depend on `next`.
-    past = past_tables(random, data.history, model, effects)
-    return next_tables(data, predict(random, data, model, effects, swing), swing) | past
 
 
 def _findings(tables: dict[str, pd.DataFrame], swing: Swing) -> Iterator[str]:

@@ -6,11 +6,13 @@ With the Gaussian effects integrated out, a thousand independent evaluations do 
 from dataclasses import fields
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import polar
 from scipy.optimize import minimize
 from scipy.special import softmax
 
 from electorate.jobs.core.context import Context
+from electorate.jobs.core.intervals import interval
 from electorate.jobs.core.proposal import laplace_factor, refitted
 from electorate.jobs.forecast.races import SCALES, Effects, RaceModel
 from electorate.kernels.arrays import Floats
@@ -70,3 +72,9 @@ def draw_effects(random: np.random.Generator, model: RaceModel, points: Floats, 
     return Effects(
         *(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Effects))
     )
+
+
+def medians(draws: Floats, name: str, prefix: str = "") -> pd.DataFrame:
+    """Each column's median and interval."""
+    low, high = interval(draws)
+    return pd.DataFrame({name: np.median(draws, axis=0), f"{prefix}low": low, f"{prefix}high": high})

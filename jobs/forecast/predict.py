@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 from scipy.special import ndtr
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.intervals import NORMAL_TAILS
+from electorate.jobs.core.intervals import NORMAL_TAILS, interval
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.continuity import Turn, inherit
-from electorate.jobs.forecast.data import Ballot, ForecastData
+from electorate.jobs.forecast.data import PAIR, Ballot, ForecastData
 from electorate.jobs.forecast.leans import Electorates, Leans
+from electorate.jobs.forecast.posterior import medians
 from electorate.jobs.forecast.races import Effects, RaceModel
 from electorate.jobs.forecast.settings import Settings
 from electorate.kernels.arrays import Floats
@@ -43,20 +44,6 @@ def national_swing(settings: Settings, context: Context) -> Swing:
     return Swing(0.0, priors.NATIONAL_SWING_SD, "give or take a usual swing, since the plan gives none")
 
 
-@dataclass(frozen=True)
-class Prediction:
-    """`share` and `position` are (draws, districts). The rest are by district.
-
-    `clipped` marks a midpoint beyond the past ones' reach; `incumbent` and `contested` are as in Inheritance.
-    """
-
-    share: Floats
-    position: Floats
-    incumbent: Floats
-    clipped: NDArray[np.bool_]
-    contested: Floats
-
-
 def _electorates(ballot: Ballot, leans: Leans) -> tuple[Electorates, Floats]:
     """The next districts' voters, and the variance of each district's mean lean."""
     district, precinct, voters = (ballot.rows[name].to_numpy() for name in ("district", "precinct", "voters"))
@@ -75,7 +62,8 @@ def _electorates(ballot: Ballot, leans: Leans) -> tuple[Electorates, Floats]:
 
 def predict(
     random: np.random.Generator, data: ForecastData, model: RaceModel, effects: Effects, swing: Swing
-) -> Prediction:
+) -> tuple[Floats, pd.DataFrame]:
+    """The left's share as (draws, districts), and the `districts` table."""
     history, ballot, leans = data.history, data.ballot, model.leans
     districts = ballot.districts
     electorates, lean_variance = _electorates(ballot, leans)
@@ -109,10 +97,18 @@ def predict(
     share = electorates.shares(contest_effect[:, None] + place + candidates)
     unopposed = np.isnan(midpoint)
     share[:, unopposed] = districts.right_position[unopposed].isna()
-    return Prediction(
-        share=share,
-        position=model.positions(effects, electorates.average(electorates.centre) + place),
+    low, high = interval(share)
+    position = model.positions(effects, electorates.average(electorates.centre) + place)
+    return share, districts[["district"]].assign(
+        left_share=share.mean(axis=0),
+        low=low,
+        high=high,
+        left_wins=(share > 0.5).mean(axis=0),
+        **medians(position, "position", "position_"),
+        **districts[PAIR],
+        midpoint_clipped=np.abs(midpoint - model.midpoints.centre) > model.midpoints.reach,
         incumbent=inheritance.incumbent,
-        clipped=np.abs(midpoint - model.midpoints.centre) > model.midpoints.reach,
-        contested=inheritance.contested,
+        contested_last_time=inheritance.contested,
+        precincts=np.bincount(ballot.rows.district),
+        voters=np.bincount(ballot.rows.district, ballot.rows.voters),
     )

@@ -35,11 +35,8 @@ _PARAMETERS = {
 def section(result: Result) -> list[Block]:
     summary, districts = result["summary"].iloc[0], result["districts"]
     closest = districts.iloc[(districts["left_share"] - 0.5).abs().argsort(kind="stable")[:_DISTRICTS_SHOWN]]
-    which = (
-        f" These are the {len(closest)} closest of {len(districts):,}."
-        if len(closest) < len(districts)
-        else ""
-    )
+    hidden = len(districts) - len(closest)
+    which = f" These are the {len(closest)} closest of {len(districts):,}." if hidden else ""
     contests = result["contests"][["year", "office", "races", "left_share", "weight", "tide", "stretch"]]
     parameters = result["parameters"][["parameter", "value", "low", "high"]].replace(
         {"parameter": _PARAMETERS}

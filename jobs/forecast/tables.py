@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.core.intervals import TAILS, interval
+from electorate.jobs.core.intervals import TAILS
 from electorate.jobs.forecast.continuity import latest_races
-from electorate.jobs.forecast.data import PAIR, VOTES, Ballot, ForecastData, History
+from electorate.jobs.forecast.data import PAIR, VOTES, ForecastData, History
 from electorate.jobs.forecast.leans import Leans
-from electorate.jobs.forecast.predict import Prediction, Swing
+from electorate.jobs.forecast.posterior import draw_effects, medians
+from electorate.jobs.forecast.predict import Swing, predict
 from electorate.jobs.forecast.races import SCALES, Effects, RaceModel
 from electorate.kernels.arrays import Floats, Integers
 
@@ -15,37 +16,35 @@ PRECINCT_DRAWS = 1000
 _BLOCK = 64
 
 
-def past_tables(
-    random: np.random.Generator, history: History, model: RaceModel, effects: Effects
+def result_tables(
+    random: np.random.Generator,
+    data: ForecastData,
+    model: RaceModel,
+    points: Floats,
+    draws: int,
+    swing: Swing,
 ) -> dict[str, pd.DataFrame]:
-    """What the past contests show, whatever comes next."""
+    """One task, since the draws are far larger than the tables."""
+    history, effects = data.history, draw_effects(random, model, points, draws)
+    # First, so that the past's random numbers do not depend on `next`.
+    precincts = _precinct_positions(random, history, model, effects)
+    share, districts = predict(random, data, model, effects, swing)
+    seats = (share > 0.5).sum(axis=1)
     parameters = {
         **dict(zip(SCALES, effects.scales.T, strict=True)),
         "incumbency": effects.incumbency,
         "variance": _electorate_variance(history, model.leans, effects),
     }
-    estimates = _estimates(np.column_stack(list(parameters.values())), "value")
+    estimates = medians(np.column_stack(list(parameters.values())), "value")
     return {
-        "precincts": _precinct_positions(random, history, model, effects),
+        "summary": _summary(data, swing, seats),
+        "districts": districts,
+        "seats": _seats(seats, len(districts)),
+        "precincts": precincts,
         "contests": _contests(history, model, effects),
         "races": _races(history, model, effects),
         "parameters": pd.DataFrame({"parameter": list(parameters)}).join(estimates),
     }
-
-
-def next_tables(data: ForecastData, prediction: Prediction, swing: Swing) -> dict[str, pd.DataFrame]:
-    seats = (prediction.share > 0.5).sum(axis=1)
-    return {
-        "summary": _summary(data, swing, seats),
-        "districts": _districts(data.ballot, prediction),
-        "seats": _seats(seats, len(data.ballot.districts)),
-    }
-
-
-def _estimates(draws: Floats, name: str, prefix: str = "") -> pd.DataFrame:
-    """Each column's median and interval."""
-    low, high = interval(draws)
-    return pd.DataFrame({name: np.median(draws, axis=0), f"{prefix}low": low, f"{prefix}high": high})
 
 
 def _summary(data: ForecastData, swing: Swing, seats: Integers) -> pd.DataFrame:
@@ -66,24 +65,6 @@ def _summary(data: ForecastData, swing: Swing, seats: Integers) -> pd.DataFrame:
     return pd.DataFrame([summary])
 
 
-def _districts(ballot: Ballot, prediction: Prediction) -> pd.DataFrame:
-    low, high = interval(prediction.share)
-    forecast = ballot.districts[["district"]].assign(
-        left_share=prediction.share.mean(axis=0),
-        low=low,
-        high=high,
-        left_wins=(prediction.share > 0.5).mean(axis=0),
-    )
-    basis = ballot.districts[PAIR].assign(
-        midpoint_clipped=prediction.clipped,
-        incumbent=prediction.incumbent,
-        contested_last_time=prediction.contested,
-        precincts=np.bincount(ballot.rows.district),
-        voters=np.bincount(ballot.rows.district, ballot.rows.voters),
-    )
-    return pd.concat([forecast, _estimates(prediction.position, "position", "position_"), basis], axis=1)
-
-
 def _seats(seats: Integers, districts: int) -> pd.DataFrame:
     counts = np.bincount(seats, minlength=districts + 1)
     return pd.DataFrame(
@@ -102,7 +83,7 @@ def _contests(history: History, model: RaceModel, effects: Effects) -> pd.DataFr
         left_share=votes.left_votes / votes.sum(axis=1),
         stretch=model.leans.slope,
     )
-    return contests.join(_estimates(effects.contest - effects.contest.mean(axis=1, keepdims=True), "tide"))
+    return contests.join(medians(effects.contest - effects.contest.mean(axis=1, keepdims=True), "tide"))
 
 
 def _races(history: History, model: RaceModel, effects: Effects) -> pd.DataFrame:
@@ -110,7 +91,7 @@ def _races(history: History, model: RaceModel, effects: Effects) -> pd.DataFrame
     candidates = model.level - effects.contest[:, races.contest] - effects.place
     candidates -= np.outer(effects.response, model.midpoint)
     table = races[["year", "office", "district", *PAIR, "left_share"]].assign(incumbent=model.incumbent)
-    return table.join(_estimates(candidates, "candidate_effect"))[races.by_district]
+    return table.join(medians(candidates, "candidate_effect"))[races.by_district]
 
 
 def _precinct_positions(
