@@ -11,10 +11,10 @@ from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.core.context import Context, random_stream
 from electorate.jobs.core.sampling import diagnosed, sample_posterior
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.spatial.election import Election, Packed
+from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.load import load
 from electorate.jobs.spatial.mixture import from_powell, to_parameters, to_powell, to_sampler
-from electorate.jobs.spatial.moves import random_start
+from electorate.jobs.spatial.search import random_start
 from electorate.jobs.spatial.settings import Settings
 from electorate.jobs.spatial.solve import free_parameters, solve
 from electorate.kernels.powell import maximise
@@ -31,7 +31,7 @@ def house_election(state, year):
     settings = Settings(
         precincts=DATA / f"nahm/{state}_data/{state}_{year}/precline_{state}_house_{year}.csv"
     )
-    return settings, Packed(Election.of(load(settings, Inputs()).precincts))
+    return settings, ElectionArrays.of(load(settings, Inputs()).precincts)
 
 
 def per_call(*timed):
@@ -41,21 +41,20 @@ def per_call(*timed):
 
 
 def main():
-    settings, packed = house_election("tx", 2008)
-    election = packed.election
-    ours, solution = cpu_seconds(lambda: solve(Context(), settings, packed, CLUSTERS, "k4"), repeats=3)
+    settings, election = house_election("tx", 2008)
+    ours, solution = cpu_seconds(lambda: solve(Context(), settings, election, CLUSTERS, "k4"), repeats=3)
     best = solution.best
     columns = (election.left_votes, election.right_votes, np.repeat(election.midpoint, election.sizes))
-    starts = [random_start(random_stream(0, "k4-restart", index), packed, CLUSTERS) for index in range(200)]
+    starts = [random_start(random_stream(0, "k4-restart", index), election, CLUSTERS) for index in range(200)]
 
     parameters = to_parameters(best.mixture)
-    compiled_call = partial(log_posterior, packed.votes, best.mixture)
+    compiled_call = partial(log_posterior, election.votes, best.mixture)
     plain_call = partial(reference.log_posterior, *columns, *parameters)
     assert np.isclose(compiled_call(), plain_call(), rtol=1e-13)
     kernel, plain = per_call((compiled_call, 1000), (plain_call, 10))
     print_ratio("Log-posterior, called from Python", kernel, plain, 100, "µs")
 
-    target, mode = SamplerTarget(packed.votes), to_sampler(best.mixture)
+    target, mode = SamplerTarget(election.votes), to_sampler(best.mixture)
     sampling, sample = cpu_seconds(
         lambda: sample_posterior(
             Context(), "k4", target, mode, free_parameters, settings.chains, settings.draws
@@ -85,7 +84,7 @@ def main():
         pipeline = searching + compiling + ess / peer_speed
         print_ratio(f"Search and sampling, the peer stopping at ESS {ess:,.0f}", ours, pipeline, 10)
 
-    objective = PowellTarget(packed.votes)
+    objective = PowellTarget(election.votes)
     own, _ = cpu_seconds(
         lambda: [maximise(objective, to_powell(start), np.eye(3 * CLUSTERS)) for start in starts], 2
     )

@@ -11,8 +11,8 @@ from tests.jobs.spatial.reference import BEST_KNOWN_MODES
 
 def main(seeds=3):
     for name, k in product(BEST_KNOWN_MODES, (2, 4, 8)):
-        settings, packed = house_election(*name.split("_"))
-        fits = [solve(Context(seed), settings, packed, k, f"k{k}") for seed in range(seeds)]
+        settings, election = house_election(*name.split("_"))
+        fits = [solve(Context(seed), settings, election, k, f"k{k}") for seed in range(seeds)]
         gap = min(fit.best.log_posterior for fit in fits) - BEST_KNOWN_MODES[name][str(k)]["log_posterior"]
         rhat, ess = max(fit.sample.rhat.max() for fit in fits), min(fit.sample.ess.min() for fit in fits)
         print(

@@ -144,7 +144,7 @@ def _turnout(data: Returns, blocs: Blocs) -> pd.DataFrame:
         [_sums(election, one[place], weights, blocs) for one in (blocs.member, *blocs.replicates)]
     )
     shares = counted / counted.sum(axis=2, keepdims=True)
-    low, high = interval(shares[1:]) if len(blocs.replicates) else (shares[0] * np.nan,) * 2
+    low, high = interval(shares[1:])
     elections = by_election.size().index.to_frame(index=False)
     return _by_bloc(elections, blocs, voters=counted[0], share=shares[0], low=low, high=high)
 

@@ -44,3 +44,8 @@ class Chart:
 
 
 Block = Heading | Paragraph | Table | Chart
+
+
+def headed(frame: pd.DataFrame, *unchanged: str, **headers: str) -> pd.DataFrame:
+    """A `Table`'s rows: the `unchanged` columns, then each of the others under its header."""
+    return frame[[*unchanged, *headers]].rename(columns=headers)

@@ -43,6 +43,11 @@ def percent_ticks(*axes: Axis) -> None:
         axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}%")
 
 
+def diagonal(axes: Axes) -> None:
+    """The line on which predicted shares equal the actual ones."""
+    axes.axline((0.5, 0.5), slope=1, color=MUTED, linewidth=1)
+
+
 def shortened(name: str) -> str:
     """A label that leaves room for the figure. Long names often differ only at their ends."""
     return name if len(name) <= 32 else f"{name[:18]}…{name[-13:]}"

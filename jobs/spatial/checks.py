@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.core.intervals import interval
-from electorate.jobs.spatial.election import Election, Packed
+from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.mixture import left_shares
 from electorate.jobs.spatial.simulate import simulated_left_votes
 from electorate.kernels.arrays import Floats
@@ -17,19 +17,21 @@ _STATISTICS = ("left share", "sd of precinct shares", "sd of district shares", O
 _SHARE_EDGES = np.linspace(0, 1, 26)
 
 
-def simulated_election(random: np.random.Generator, election: Election, parameters: Floats) -> Election:
+def simulated_election(
+    random: np.random.Generator, election: ElectionArrays, parameters: Floats
+) -> ElectionArrays:
     """New votes for the same candidates and turnout."""
     midpoint = np.repeat(election.midpoint, election.sizes)
     left_votes = simulated_left_votes(random, parameters, midpoint, election.voters)
     return replace(election, left_votes=left_votes, right_votes=np.maximum(election.voters - left_votes, 0))
 
 
-def _test_statistics(election: Election, mixture: Floats) -> Floats:
+def _test_statistics(election: ElectionArrays, mixture: Floats) -> Floats:
     """`_STATISTICS`, then the number of precincts in each bin of left share."""
     voters = election.voters
     share = election.left_votes / voters
     race = np.repeat(np.arange(len(election.sizes)), election.sizes)
-    cluster = Packed(election).memberships(mixture).argmax(axis=0)
+    cluster = election.memberships(mixture).argmax(axis=0)
     expected = np.clip(left_shares(mixture, election.midpoint)[cluster, race], 1e-6, 1 - 1e-6)
     statistics = [
         election.left_votes.sum() / voters.sum(),
@@ -41,12 +43,12 @@ def _test_statistics(election: Election, mixture: Floats) -> Floats:
 
 
 def predictive_checks(
-    random: np.random.Generator, packed: Packed, mixture: Floats, draws: Floats
+    random: np.random.Generator, election: ElectionArrays, mixture: Floats, draws: Floats
 ) -> dict[str, pd.DataFrame]:
     """The tables `checks` and `share_histogram`. `draws` is (simulations, 3, clusters)."""
-    observed = _test_statistics(packed.election, mixture)
+    observed = _test_statistics(election, mixture)
     simulated = np.array(
-        [_test_statistics(simulated_election(random, packed.election, draw), mixture) for draw in draws]
+        [_test_statistics(simulated_election(random, election, draw), mixture) for draw in draws]
     )
     low, high = interval(simulated)
     table = pd.DataFrame(

@@ -1,6 +1,6 @@
 """One election's votes as arrays, which is all that a task needs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -12,14 +12,15 @@ from electorate.kernels.spatial_em import memberships
 from electorate.kernels.spatial_layout import Votes, pack
 
 
-@dataclass(frozen=True)
-class Election:
+@dataclass
+class ElectionArrays:
     """Precincts sorted by race, a race being a district with one pair of candidates.
 
     Attributes:
         left_votes, right_votes, group: By precinct. `group` is a code, or −1 for none.
         sizes, district, left_position, right_position: By race. `district` is a code.
         copies: By race, how often it counts: 1, except in a resample.
+        votes: The same votes, laid out for the kernels.
     """
 
     left_votes: Floats
@@ -30,6 +31,12 @@ class Election:
     left_position: Floats
     right_position: Floats
     copies: Floats
+    votes: Votes = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.votes, self._cells = pack(
+            self.left_votes, self.right_votes, self.sizes, self.midpoint, self.copies
+        )
 
     @classmethod
     def of(cls, precincts: pd.DataFrame) -> Self:
@@ -81,6 +88,10 @@ class Election:
     def by_district(self, values: Floats) -> Floats:
         return np.bincount(self.district, self.by_race(values)).astype(float)
 
+    def memberships(self, mixture: Floats) -> Floats:
+        """The chance that each precinct is in each cluster: (clusters, precincts)."""
+        return memberships(self.votes, mixture).reshape(mixture.shape[1], -1).take(self._cells, axis=1)
+
     def resampled(self, district_copies: Integers) -> Self:
         """The election with each district counted so many times, and left out at zero."""
         copies = district_copies[self.district].astype(float)
@@ -92,18 +103,3 @@ class Election:
             **{name: getattr(self, name)[races] for name in ("sizes", *RACE)},
             copies=copies[races],
         )
-
-
-class Packed:
-    """An election beside its layout for the kernels."""
-
-    def __init__(self, election: Election) -> None:
-        self.election = election
-        self.votes: Votes
-        self.votes, self._cells = pack(
-            election.left_votes, election.right_votes, election.sizes, election.midpoint, election.copies
-        )
-
-    def memberships(self, mixture: Floats) -> Floats:
-        """The chance that each precinct is in each cluster: (clusters, precincts)."""
-        return memberships(self.votes, mixture).reshape(mixture.shape[1], -1).take(self._cells, axis=1)

@@ -1,7 +1,5 @@
 """The spatial model's figures. Each takes the tables of one K, unless it compares several."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,10 +7,19 @@ from matplotlib.colors import CenteredNorm
 
 from electorate.jobs.report.blocks import Chart
 from electorate.jobs.report.maps import draw_map, outlines
-from electorate.jobs.report.style import CATEGORIES, INK, LEFT, LEFT_TO_RIGHT, MUTED, RIGHT, new_figure
+from electorate.jobs.report.style import (
+    CATEGORIES,
+    INK,
+    LEFT,
+    LEFT_TO_RIGHT,
+    MUTED,
+    RIGHT,
+    diagonal,
+    new_figure,
+)
+from electorate.jobs.spatial.findings import Tables
 from electorate.jobs.spatial.polarization import density
 
-Tables = Mapping[str, pd.DataFrame]
 _TRACED_DRAWS = 200
 
 
@@ -117,7 +124,7 @@ def predictive(tables: Tables) -> Chart:
     shares.margins(y=0.25)
     shares.set_ylim(bottom=0)
     shares.legend(ncols=2, loc="upper center", columnspacing=1, handlelength=1.2)
-    fitted.axline((0.5, 0.5), slope=1, color=MUTED, linewidth=1)
+    diagonal(fitted)
     fitted.scatter(districts["predicted_left_share"], districts["left_share"], s=14, color=INK)
     fitted.set(xlabel="District's predicted left share", ylabel="Observed left share")
     return Chart(

@@ -1,5 +1,6 @@
 """A spatial fit in plain words: its findings, and what a reader must know before using them."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,11 +9,28 @@ import pandas as pd
 
 from electorate.jobs.core.wording import cell_text, counted
 from electorate.jobs.spatial.checks import OVERDISPERSION
-from electorate.jobs.spatial.metrics import with_interval
 from electorate.jobs.spatial.mixture import to_parameters
 from electorate.jobs.spatial.resampling import FEWEST_DISTRICTS
 from electorate.jobs.spatial.solve import Solution
-from electorate.jobs.spatial.validation import validation_findings
+
+METRIC_NAMES = {
+    "mean": "Mean position",
+    "variance": "Variance (dispersion)",
+    "excess_kurtosis": "Excess kurtosis (lower is more bimodal)",
+    "modes": "Number of modes",
+    "within_variance": "Variance within clusters (lower is more constraint)",
+    "consolidation": "Share of variance between groups (consolidation)",
+}
+
+
+def with_interval(value: float, low: float, high: float, note: str = "") -> str:
+    """Such as "545 (1.10 to 7,981; scale barely identified)"."""
+    bounds = "" if math.isnan(low) else f"{cell_text(low)} to {cell_text(high)}"
+    aside = "; ".join(filter(None, (bounds, note)))
+    return f"{cell_text(value)} ({aside})" if aside else cell_text(value)
+
+
+Tables = Mapping[str, pd.DataFrame]
 
 BARELY_IDENTIFIED = "scale barely identified"
 # A variance that is unsure by more than this factor leaves the sd unsure by more than 3.
@@ -47,20 +65,22 @@ def with_notes(polarization: pd.DataFrame, units: int) -> pd.DataFrame:
     return table
 
 
-def _rows(polarization: pd.DataFrame, k: int) -> dict[tuple[str, str], Any]:
-    return {
-        (str(row.population), str(row.metric)): row
-        for row in polarization[polarization["k"] == k].itertuples()
-    }
+def at_k(tables: Tables, k: int) -> Tables:
+    """The rows for one number of clusters, of each table that has a `k`."""
+    return {name: table[table["k"] == k] for name, table in tables.items() if "k" in table}
+
+
+def _rows(polarization: pd.DataFrame) -> dict[tuple[str, str], Any]:
+    return {(str(row.population), str(row.metric)): row for row in polarization.itertuples()}
 
 
 def _stated(row: Any) -> str:
     return with_interval(row.value, row.low, row.high, row.note)
 
 
-def main_findings(tables: Mapping[str, pd.DataFrame], k: int) -> list[str]:
-    rows = _rows(tables["polarization"], k)
-    checks = tables["checks"][tables["checks"]["k"] == k].set_index("statistic")
+def main_findings(tables: Tables, k: int) -> list[str]:
+    """From the tables of that K."""
+    rows, checks = _rows(tables["polarization"]), tables["checks"].set_index("statistic")
     voters, candidates = (
         f"{_stated(rows[population, 'variance'])} and {counted(int(rows[population, 'modes'].value), 'mode')}"
         for population in ("voters", "candidates")
@@ -73,13 +93,11 @@ def main_findings(tables: Mapping[str, pd.DataFrame], k: int) -> list[str]:
         sentences.append(
             f"Within clusters, votes vary {excess:.1f} times as much as in elections simulated from the fit."
         )
-    if "validation" in tables:
-        sentences += validation_findings(tables["validation"][tables["validation"]["k"] == k])
-    return sentences
+    return sentences + validation_findings(tables)
 
 
-def scale_warnings(polarization: pd.DataFrame, k: int) -> list[str]:
-    rows = _rows(polarization, k)
+def scale_warnings(polarization: pd.DataFrame) -> list[str]:
+    rows = _rows(polarization)
     variance = rows["voters", "variance"]
     if BARELY_IDENTIFIED not in variance.note:
         return []
@@ -122,7 +140,7 @@ def solution_warnings(solution: Solution, precincts: int, recipe: str) -> list[s
     return [f"At K = {len(weight)}, {sentence}" for sentence in sentences]
 
 
-def headline_numbers(tables: Mapping[str, pd.DataFrame]) -> dict[str, float]:
+def headline_numbers(tables: Tables) -> dict[str, float]:
     numbers = {
         f"K={row['k']} log-posterior": row["log_posterior"] for row in tables["summary"].to_dict("records")
     }
@@ -133,3 +151,16 @@ def headline_numbers(tables: Mapping[str, pd.DataFrame]) -> dict[str, float]:
             f"K={row['k']} cluster {row['cluster']} {name}": row[name] for name in ("weight", "mean", "sd")
         }
     return numbers
+
+
+def validation_findings(tables: Tables) -> list[str]:
+    """A sentence for each measure, from the tables of one K."""
+    if "validation" not in tables:
+        return []
+    pairs = tables["validation"].pivot(index="measure", columns="estimate").dropna()
+    return [
+        f"District positions correlate at {row['correlation', 'model']:.2f} "
+        f"({row['low', 'model']:.2f} to {row['high', 'model']:.2f}) with {name}; "
+        f"raw vote share does at {row['correlation', 'vote share']:.2f}."
+        for name, row in pairs.iterrows()
+    ]

@@ -8,7 +8,7 @@ from electorate.jobs.core.intervals import bootstrap
 from electorate.jobs.core.result import Result
 from electorate.jobs.spatial import findings
 from electorate.jobs.spatial.checks import SIMULATIONS, predictive_checks, simulated_election
-from electorate.jobs.spatial.election import Election, Packed
+from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.load import Data
 from electorate.jobs.spatial.mixture import to_parameters
 from electorate.jobs.spatial.resampling import (
@@ -26,13 +26,15 @@ from electorate.kernels.arrays import Floats
 
 
 def fit(data: Data, settings: Settings, context: Context) -> Result:
-    election = Election.of(data.precincts)
-    packed, precincts = context.tasks.share(Packed(election)), context.tasks.share(data.precincts)
-    replicates = settings.bootstrap if independent_units(election) >= FEWEST_DISTRICTS else 0
+    election = ElectionArrays.of(data.precincts)
+    shared, precincts = context.tasks.share(election), context.tasks.share(data.precincts)
+    units = independent_units(election)
+    replicates = settings.bootstrap if units >= FEWEST_DISTRICTS else 0
     by_k, warnings = {}, []
     for k in settings.clusters:
-        solution = solve(context, settings, packed, k, f"k{k}", _batch(election, k))
-        by_k[k] = _analysed(context, solution, packed, precincts, election, replicates)
+        batch = _batch(election, k)
+        solution = solve(context, settings, shared, k, f"k{k}", batch)
+        by_k[k] = _analysed(context, solution, shared, precincts, election.districts, replicates, batch)
         if settings.study:
             by_k[k]["study"] = _study(context, settings, election, solution.best.mixture)
         warnings += findings.solution_warnings(solution, len(data.precincts), settings.recipe)
@@ -44,23 +46,24 @@ def fit(data: Data, settings: Settings, context: Context) -> Result:
     main = headline(settings.clusters)
     summary = tables["summary"]
     summary["headline"] = summary["k"] == main
-    tables["polarization"] = findings.with_notes(tables["polarization"], independent_units(election))
+    tables["polarization"] = findings.with_notes(tables["polarization"], units)
     validation, lacking = validated(tables["districts"], data.measures)
     tables |= validation | {f"{unit}_shapes": shapes for unit, shapes in data.shapes.items()}
+    at_main = findings.at_k(tables, main)
     return Result(
         tables,
-        findings=findings.main_findings(tables, main),
+        findings=findings.main_findings(at_main, main),
         estimates=findings.headline_numbers(tables),
         diagnostics={
             "max_rhat": float(summary["max_rhat"].max()),
             "min_ess": float(summary["min_ess"].min()),
         },
         converged=bool(summary["converged"].all()),
-        warnings=[*warnings, *findings.scale_warnings(tables["polarization"], main), *lacking],
+        warnings=[*warnings, *findings.scale_warnings(at_main["polarization"]), *lacking],
     )
 
 
-def _batch(election: Election, clusters: int) -> int:
+def _batch(election: ElectionArrays, clusters: int) -> int:
     """The restarts or refits in one task. A large fit's are long enough alone, and spread more widely."""
     return int(np.clip(700_000 // (len(election.left_votes) * clusters), 1, 25))
 
@@ -68,35 +71,35 @@ def _batch(election: Election, clusters: int) -> int:
 def _analysed(
     context: Context,
     solution: Solution,
-    packed: Packed,
+    election: ElectionArrays,
     precincts: pd.DataFrame,
-    election: Election,
+    districts: int,
     replicates: int,
+    batch: int,
 ) -> dict[str, pd.DataFrame]:
     tasks, mixture = context.tasks, solution.best.mixture
-    districts, batch = election.districts, _batch(election, mixture.shape[1])
     starts = [mode.mixture for mode, _ in solution.modes[:RIVAL_MODES]]
     with context.stage("bootstrap"):
         resampled = bootstrap(
-            context, districts, replicates, resampled_estimates, packed, starts, batch=batch
+            context, districts, replicates, resampled_estimates, election, starts, batch=batch
         )
     with context.stage("analysis"):
         draws = solution.draws.reshape(-1, *mixture.shape)
         draws = draws[np.linspace(0, len(draws) - 1, SIMULATIONS).astype(int)]
-        [checks] = context.repeat("checks", 1, predictive_checks, packed, mixture, draws)
-        searched = tasks.run(search_tables, solution, packed)
+        [checks] = context.repeat("checks", 1, predictive_checks, election, mixture, draws)
+        searched = tasks.run(search_tables, solution, election)
         searched["summary"]["held_out_log_likelihood"] = held_out_log_likelihood(
-            context, packed, districts, starts, batch
+            context, election, districts, starts, batch
         )
-        return searched | tasks.run(estimate_tables, mixture, packed, precincts, resampled) | checks
+        return searched | tasks.run(estimate_tables, mixture, election, precincts, resampled) | checks
 
 
-def _study(context: Context, settings: Settings, election: Election, mixture: Floats) -> pd.DataFrame:
+def _study(context: Context, settings: Settings, election: ElectionArrays, mixture: Floats) -> pd.DataFrame:
     """Take the fit as the truth, simulate votes for the real candidates and turnout, and fit those."""
     truth = to_parameters(mixture)
-    packed = context.tasks.share(Packed(simulated_election(context.random("study"), election, truth)))
+    simulated = context.tasks.share(simulated_election(context.random("study"), election, truth))
     k = truth.shape[1]
-    solution = solve(context, settings, packed, k, f"study-k{k}", _batch(election, k))
-    table = context.tasks.run(method_table, solution, packed)
+    solution = solve(context, settings, simulated, k, f"study-k{k}", _batch(election, k))
+    table = context.tasks.run(method_table, solution, simulated)
     table.insert(2, "truth", truth.ravel())
     return table

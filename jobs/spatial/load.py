@@ -7,6 +7,7 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import quoted
+from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.crosswalk import report_unmatched
 from electorate.jobs.inputs.ids import district_key
@@ -42,7 +43,7 @@ def load(settings: Settings, inputs: Inputs) -> Data:
     precincts = read_precincts(inputs, settings.precincts, settings.districts)
     precincts = _spelt_alike(precincts)
     _check_votes(precincts)
-    precincts = _contested(inputs, precincts)
+    precincts = _contested(inputs.audit, precincts)
     _check_positions(inputs, settings.precincts, precincts)
     _check_identified(precincts, max(settings.clusters))
     shapes = {
@@ -72,7 +73,7 @@ def _check_votes(precincts: pd.DataFrame) -> None:
         )
 
 
-def _contested(inputs: Inputs, precincts: pd.DataFrame) -> pd.DataFrame:
+def _contested(audit: Audit, precincts: pd.DataFrame) -> pd.DataFrame:
     """Without the races in which a candidate has no votes. The fit would take their voters for extremists."""
     races = precincts.groupby(RACE)
     totals = races[["left_votes", "right_votes"]].transform("sum")
@@ -84,8 +85,8 @@ def _contested(inputs: Inputs, precincts: pd.DataFrame) -> pd.DataFrame:
         problem = (
             f"in district {quoted(district)} one candidate has no votes at all, so the race is left out."
         )
-        inputs.audit.warn(about(rows, problem))
-    return inputs.audit.exclude(precincts, unopposed, "uncontested race")
+        audit.warn(about(rows, problem))
+    return audit.exclude(precincts, unopposed, "uncontested race")
 
 
 def _check_positions(inputs: Inputs, source: Source, precincts: pd.DataFrame) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_softmax, ndtr, softmax
 
-from electorate.jobs.spatial.election import Election
+from electorate.jobs.spatial.election import ElectionArrays
 from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.spatial_density import INTERCEPT, SLOPE
 
@@ -47,16 +47,16 @@ def left_shares(mixture: Floats, midpoints: Floats) -> Floats:
     return np.asarray(ndtr(mixture[INTERCEPT][:, None] + mixture[SLOPE][:, None] * midpoints))
 
 
-def overall_left_shares(mixture: Floats, election: Election) -> Floats:
+def overall_left_shares(mixture: Floats, election: ElectionArrays) -> Floats:
     """Each cluster's left share, were it to cast all of the election's votes."""
     voters = election.by_race(election.counted_voters)
     return np.asarray(np.average(left_shares(mixture, election.midpoint), axis=1, weights=voters))
 
 
-def cluster_order(mixture: Floats, election: Election) -> Integers:
+def cluster_order(mixture: Floats, election: ElectionArrays) -> Integers:
     """From the lowest left share to the highest. Means would not do: a wide cluster's is barely known."""
     return np.argsort(overall_left_shares(mixture, election), kind="stable")
 
 
-def ordered(mixture: Floats, election: Election) -> Floats:
+def ordered(mixture: Floats, election: ElectionArrays) -> Floats:
     return mixture.take(cluster_order(mixture, election), axis=1)

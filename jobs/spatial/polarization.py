@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from electorate.jobs.spatial.election import Election
+from electorate.jobs.spatial.election import ElectionArrays
 from electorate.kernels.arrays import Floats
 
 # A peak lower than this share of the highest is no mode: one outlying candidate would make one.
@@ -39,7 +39,7 @@ def moments(weight: Floats, mean: Floats, sd: Floats) -> dict[str, float]:
 
 
 def of_voters(
-    election: Election, voter_share: Floats, mean: Floats, sd: Floats, chances: Floats
+    election: ElectionArrays, voter_share: Floats, mean: Floats, sd: Floats, chances: Floats
 ) -> dict[str, float]:
     """`chances` is (clusters, precincts), and only consolidation needs it."""
     metrics = moments(voter_share, mean, sd) | {
@@ -58,7 +58,7 @@ def of_voters(
     return metrics
 
 
-def of_candidates(election: Election) -> dict[str, float]:
+def of_candidates(election: ElectionArrays) -> dict[str, float]:
     """Every candidate counts once. The two sides of the races stand in for clusters."""
     sides = election.candidates()
     positions, copies = np.concatenate(sides, axis=1)

@@ -7,16 +7,49 @@ import pandas as pd
 
 from electorate.jobs.core.result import Result
 from electorate.jobs.core.wording import counted
-from electorate.jobs.report.blocks import Block, Heading, Paragraph, Table
+from electorate.jobs.report.blocks import Block, Chart, Heading, Paragraph, Table, headed
+from electorate.jobs.report.style import INK, new_figure
 from electorate.jobs.spatial import figures
-from electorate.jobs.spatial.metrics import METRIC_NAMES, with_interval
-from electorate.jobs.spatial.validation_section import validation_blocks
+from electorate.jobs.spatial.findings import METRIC_NAMES, Tables, at_k, with_interval
+
+_MEASURES_DRAWN = 6
+
+
+def validation_blocks(tables: Tables) -> Iterator[Block]:
+    """From the tables of one K, of a spatial fit or a series."""
+    if "validation" not in tables:
+        return
+    table, points = tables["validation"], tables["validation_districts"]
+    yield Heading("Against outside measures")
+    yield Table(
+        "Correlation across districts",
+        table.drop(columns=["fit", "k"]).rename(
+            columns={"p_value": "p", "rank_correlation": "rank correlation"}
+        ),
+        "Pearson's correlation with its 90% interval. The model helps only where it beats vote share.",
+    )
+    names = points["measure"].unique()[:_MEASURES_DRAWN]
+    if not len(names):
+        return
+    figure, panels = new_figure(2, len(names), height=2.2 * len(names))
+    for row, name in enumerate(names):
+        pairs = points[points["measure"] == name]
+        model, raw = panels[2 * row : 2 * row + 2]
+        model.scatter(pairs["mean"], pairs["value"], s=14, color=INK)
+        raw.scatter(pairs["right_share"], pairs["value"], s=14, color=INK)
+        model.set(xlabel="Mean voter, by the model", ylabel=name)
+        raw.set(xlabel="Right candidate's vote share", yticklabels=[])
+    yield Chart(
+        "Districts against each measure",
+        figure,
+        "Each dot is a district. The closer the dots lie to a line, the better the agreement.",
+    )
 
 
 def section(result: Result) -> Iterator[Block]:
     summary = result["summary"]
     main = summary[summary["headline"]].iloc[0]
-    tables = {name: table[table["k"] == main["k"]] for name, table in result.tables.items() if "k" in table}
+    tables = at_k(result.tables, main["k"])
     yield Paragraph(
         f"{counted(main['precincts'], 'precinct')} in {counted(main['districts'], 'district')}, as "
         f"{counted(main['k'], 'cluster')}. Positions are on the candidates' scale. Ranges in brackets are "
@@ -30,7 +63,7 @@ def section(result: Result) -> Iterator[Block]:
             yield figures.maps(result[f"{unit}_shapes"], tables, unit)
     if len(summary) > 1:
         yield from _over_k(summary, result["polarization"])
-    yield from validation_blocks(result, main["k"])
+    yield from validation_blocks(tables)
 
     yield Heading("How far to trust the fit")
     yield figures.predictive(tables)
@@ -48,11 +81,10 @@ def section(result: Result) -> Iterator[Block]:
         f"{main['min_ess']:,.0f}."
     )
     if "study" in tables:
+        methods = {"metropolis": "Metropolis-Hastings", "powell": "Powell", "mode": "polished"}
         yield Table(
             "Simulation study",
-            tables["study"][["parameter", "cluster", "truth", "metropolis", "powell", "mode"]].rename(
-                columns={"metropolis": "Metropolis-Hastings", "powell": "Powell", "mode": "polished"}
-            ),
+            headed(tables["study"], "parameter", "cluster", "truth", **methods),
             "Simulated votes, on the real candidates and turnout, with the fit above as the truth. The "
             "Metropolis-Hastings and Powell columns are the best points that each visited.",
         )
@@ -85,25 +117,11 @@ def _clusters(table: pd.DataFrame) -> Table:
 def _over_k(summary: pd.DataFrame, polarization: pd.DataFrame) -> Iterator[Block]:
     yield Heading("The number of clusters")
     yield figures.over_k(summary, polarization)
-    headers = {
-        "k": "K",
-        "log_posterior": "log-posterior",
-        "bic": "BIC",
-        "held_out_log_likelihood": "held out",
-    }
     yield Table(
         "Fit by K",
-        summary[list(headers)].rename(columns=headers),
+        headed(summary, k="K", log_posterior="log-posterior", bic="BIC", held_out_log_likelihood="held out"),
         "Lower BIC is better. The last column is the log-likelihood of districts left out of the fit.",
     )
     ranges = polarization[polarization["population"] == "voters"].drop_duplicates("metric")
-    yield Table(
-        "How K moves the voters' figures",
-        pd.DataFrame(
-            {
-                "measure": ranges["metric"].map(METRIC_NAMES),
-                "lowest": ranges["lowest_over_k"],
-                "highest": ranges["highest_over_k"],
-            }
-        ),
-    )
+    shown = headed(ranges, metric="measure", lowest_over_k="lowest", highest_over_k="highest")
+    yield Table("How K moves the voters' figures", shown.replace({"measure": METRIC_NAMES}))

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import Field, field_validator
 
 from electorate.jobs.core.settings import FitSettings
 from electorate.jobs.inputs.returns.precincts import PrecinctSource
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.spatial.validation import Measure, distinct_names
+from electorate.jobs.spatial.validation import Measures
 
 DEFAULT_CLUSTERS = 4
 MAX_CLUSTERS = 32
@@ -31,7 +31,7 @@ class Settings(FitSettings):
     study: bool = Field(
         False, description="Also refit votes simulated from the fit, and compare with the truth."
     )
-    validation: Annotated[list[Measure], AfterValidator(distinct_names)] = Field(
+    validation: Measures = Field(
         [], description="Outside district measures, each as { name, path, columns, where }."
     )
     shapes: Source | None = Field(None, description="The districts' boundaries, for maps.")

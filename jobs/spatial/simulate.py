@@ -25,7 +25,15 @@ def simulated_left_votes(
 def simulated_precincts(
     seed: int, districts: int = 24, precincts: int = 1200, truth: Floats = EXAMPLE_TRUTH, year: int = 0
 ) -> pd.DataFrame:
-    """A precincts table. Each `year` has new candidates and votes, in the same precincts and clusters."""
+    """A simulated precincts table, as a spatial fit takes it.
+
+    Args:
+        seed: Fixes the precincts: their sizes, clusters and groups.
+        districts: How many races there are, each with its own pair of candidates.
+        precincts: How many rows there are, split evenly among the districts.
+        truth: (3, clusters): the clusters' weights, means and sds.
+        year: Each value gives new candidates and votes, in the same precincts and clusters.
+    """
     lasting, random = np.random.default_rng(seed), np.random.default_rng([seed, year + 1])
     district = np.arange(precincts) * districts // precincts
     # Districts differ in their mix of clusters, as cities and the country do.

@@ -8,10 +8,19 @@ import numpy as np
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.proposal import laplace_factor
 from electorate.jobs.core.sampling import Sample, diagnosed, sample_posterior
-from electorate.jobs.spatial.election import Packed
+from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.mixture import cluster_order, from_sampler, to_parameters, to_sampler
-from electorate.jobs.spatial.moves import Mode, highest, polished, random_start
-from electorate.jobs.spatial.search import Restart, distinct, explored, finished, powell_restart
+from electorate.jobs.spatial.search import (
+    Mode,
+    Restart,
+    distinct,
+    explored,
+    finished,
+    highest,
+    polished,
+    powell_restart,
+    random_start,
+)
 from electorate.jobs.spatial.settings import Settings
 from electorate.kernels.arrays import Floats
 from electorate.kernels.metropolis import Chain, Proposal, run_chain
@@ -45,35 +54,39 @@ class Solution:
 
 
 def solve(
-    context: Context, settings: Settings, packed: Packed, clusters: int, label: str, batch: int = 1
+    context: Context, settings: Settings, election: ElectionArrays, clusters: int, label: str, batch: int = 1
 ) -> Solution:
-    """`packed` is a handle from `context.tasks.share`. Each task makes `batch` restarts."""
+    """`election` is a handle from `context.tasks.share`. Each task makes `batch` restarts."""
     tasks = context.tasks
     with context.stage("search"):
         restarts = context.repeat(
-            f"{label}-restart", settings.restarts, powell_restart, packed, clusters, batch=batch
+            f"{label}-restart", settings.restarts, powell_restart, election, clusters, batch=batch
         )
         reached = [restart.polished for restart in restarts]
     if settings.recipe == "thesis":
         with context.stage("sampling"):
-            chains = context.repeat(f"{label}-walk", settings.chains, _walk, packed, clusters, settings.draws)
-            sample = tasks.run(_diagnosed_walks, chains, packed)
-            visited = tasks.run(_visited, chains, packed)
-            reached += tasks.map(_polished, visited, len(visited), packed)
-            best = tasks.run(finished, highest(reached).mixture, packed)
+            chains = context.repeat(
+                f"{label}-walk", settings.chains, _walk, election, clusters, settings.draws
+            )
+            sample = tasks.run(_diagnosed_walks, chains, election)
+            visited = tasks.run(_visited, chains, election)
+            reached += tasks.map(polished, [point.mixture for point in visited], len(visited), election)
+            best = tasks.run(finished, highest(reached).mixture, election)
     else:
         with context.stage("search"):
-            reached = explored(context, label, packed, reached)
-            best = tasks.run(finished, highest(reached).mixture, packed)
+            reached = explored(context, label, election, reached)
+            best = tasks.run(finished, highest(reached).mixture, election)
         with context.stage("sampling"):
-            target, centre = tasks.run(_posterior_at, best.mixture, packed)
+            target, centre = tasks.run(_posterior_at, best.mixture, election)
             sample = sample_posterior(
                 context, label, tasks.share(target), centre, free_parameters, settings.chains, settings.draws
             )
-            visited = tasks.run(_visited, sample.chains, packed)
+            visited = tasks.run(_visited, sample.chains, election)
     modes = distinct(reached)
     modes[0] = best, modes[0][1]
-    return Solution(modes, tasks.run(_masses, [mode for mode, _ in modes], packed), restarts, sample, visited)
+    return Solution(
+        modes, tasks.run(_masses, [mode for mode, _ in modes], election), restarts, sample, visited
+    )
 
 
 def free_parameters(points: Floats) -> Floats:
@@ -82,46 +95,42 @@ def free_parameters(points: Floats) -> Floats:
     return parameters[..., 1 if points.shape[-1] == 2 else 0 :]
 
 
-def _posterior_at(mixture: Floats, packed: Packed) -> tuple[SamplerTarget, Floats]:
+def _posterior_at(mixture: Floats, election: ElectionArrays) -> tuple[SamplerTarget, Floats]:
     centre = mixture.copy()
     # An empty cluster's weight peaks at 0, but its mass lies near one precinct's worth.
-    centre[LOG_WEIGHT] = np.maximum(centre[LOG_WEIGHT], -np.log(len(packed.election.left_votes) + 1))
-    return SamplerTarget(packed.votes), to_sampler(centre)
+    centre[LOG_WEIGHT] = np.maximum(centre[LOG_WEIGHT], -np.log(len(election.left_votes) + 1))
+    return SamplerTarget(election.votes), to_sampler(centre)
 
 
-def _masses(modes: list[Mode], packed: Packed) -> Floats:
+def _masses(modes: list[Mode], election: ElectionArrays) -> Floats:
     """Each mode's share of the posterior, by Laplace's approximation."""
     close = [
         mode for mode in modes[:_MOST_WEIGHED] if mode.log_posterior > modes[0].log_posterior - _NEGLIGIBLE
     ]
     log_mass = np.full(len(modes), -np.inf)
     for rank, mode in enumerate(close):
-        target, centre = _posterior_at(mode.mixture, packed)
+        target, centre = _posterior_at(mode.mixture, election)
         log_volume = np.linalg.slogdet(laplace_factor(partial(log_densities, target), centre))[1]
         log_mass[rank] = log_densities(target, centre[None])[0] + log_volume
     return np.asarray(np.exp(log_mass - np.logaddexp.reduce(log_mass)))
 
 
-def _walk(random: np.random.Generator, packed: Packed, clusters: int, draws: int) -> Chain:
-    start = to_sampler(random_start(random, packed, clusters))
+def _walk(random: np.random.Generator, election: ElectionArrays, clusters: int, draws: int) -> Chain:
+    start = to_sampler(random_start(random, election, clusters))
     proposal = Proposal(start, 0.1 * np.eye(len(start)), 0.0)
-    target, steps = SamplerTarget(packed.votes), draws * _THESIS_THIN
+    target, steps = SamplerTarget(election.votes), draws * _THESIS_THIN
     return run_chain(target, proposal, np.zeros(len(start)), steps, draws, _THESIS_THIN, random)
 
 
-def _diagnosed_walks(chains: list[Chain], packed: Packed) -> Sample:
+def _diagnosed_walks(chains: list[Chain], election: ElectionArrays) -> Sample:
     """Each chain found its own labels, so its clusters are put in order first."""
     relabelled = []
     for chain in chains:
-        order = cluster_order(from_sampler(chain.best_point), packed.election)
+        order = cluster_order(from_sampler(chain.best_point), election)
         relabelled.append(chain._replace(points=to_sampler(from_sampler(chain.points)[..., order])))
     return diagnosed(relabelled, free_parameters(np.stack([chain.points for chain in relabelled])))
 
 
-def _visited(chains: list[Chain], packed: Packed) -> list[Mode]:
+def _visited(chains: list[Chain], election: ElectionArrays) -> list[Mode]:
     mixtures = [from_sampler(chain.best_point) for chain in chains]
-    return [Mode(mixture, log_posterior(packed.votes, mixture)) for mixture in mixtures]
-
-
-def _polished(mode: Mode, packed: Packed) -> Mode:
-    return polished(packed, mode.mixture)
+    return [Mode(mixture, log_posterior(election.votes, mixture)) for mixture in mixtures]

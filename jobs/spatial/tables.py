@@ -5,8 +5,7 @@ import pandas as pd
 
 from electorate.jobs.core.intervals import interval
 from electorate.jobs.inputs.ids import padded
-from electorate.jobs.spatial.election import Election, Packed
-from electorate.jobs.spatial.estimates import CLUSTER_FIGURES, Estimates, estimates_of
+from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.mixture import (
     PARAMETERS,
     left_shares,
@@ -15,30 +14,19 @@ from electorate.jobs.spatial.mixture import (
     parameter_names,
     to_parameters,
 )
-from electorate.jobs.spatial.moves import Mode, highest
-from electorate.jobs.spatial.resampling import log_likelihood
-from electorate.jobs.spatial.search import SAME_MODE
+from electorate.jobs.spatial.resampling import CLUSTER_FIGURES, Estimates, estimates_of, log_likelihood
+from electorate.jobs.spatial.search import SAME_MODE, Mode, highest
 from electorate.jobs.spatial.solve import Solution
 from electorate.kernels.arrays import Floats
 
 _MODES_LISTED = 50
 
 
-def _flat(mode: Mode, election: Election) -> Floats:
+def _flat(mode: Mode, election: ElectionArrays) -> Floats:
     return to_parameters(ordered(mode.mixture, election)).ravel()
 
 
-def _bounds(replicates: list[Floats], like: Floats) -> tuple[Floats, Floats]:
-    return interval(replicates) if replicates else (np.full(like.shape, np.nan),) * 2
-
-
-def _metric_bounds(replicates: list[Estimates], key: tuple[str, str]) -> Floats:
-    """No interval unless every resample has the figure: with groups in few districts, some have no group."""
-    values = [replicate.polarization.get(key, np.nan) for replicate in replicates]
-    return np.array(interval(values or [np.nan]))
-
-
-def method_table(solution: Solution, packed: Packed) -> pd.DataFrame:
+def method_table(solution: Solution, election: ElectionArrays) -> pd.DataFrame:
     """Each parameter by each method, with the posterior's interval, which is conditional on the model."""
     clusters = solution.best.mixture.shape[1]
     draws = solution.draws.reshape(-1, 3 * clusters)
@@ -49,8 +37,8 @@ def method_table(solution: Solution, packed: Packed) -> pd.DataFrame:
             "parameter": np.repeat(PARAMETERS, clusters),
             "cluster": np.tile(np.arange(clusters) + 1, 3),
             "mode": to_parameters(solution.best.mixture).ravel(),
-            "powell": _flat(highest([restart.raw for restart in solution.restarts]), packed.election),
-            "metropolis": _flat(highest(solution.visited), packed.election),
+            "powell": _flat(highest([restart.raw for restart in solution.restarts]), election),
+            "metropolis": _flat(highest(solution.visited), election),
             "posterior_mean": draws.mean(axis=0),
             "conditional_low": low,
             "conditional_high": high,
@@ -60,19 +48,19 @@ def method_table(solution: Solution, packed: Packed) -> pd.DataFrame:
     )
 
 
-def search_tables(solution: Solution, packed: Packed) -> dict[str, pd.DataFrame]:
+def search_tables(solution: Solution, election: ElectionArrays) -> dict[str, pd.DataFrame]:
     """What the optimiser and the sampler did."""
     best, restarts, sample = solution.best, solution.restarts, solution.sample
-    clusters, precincts = best.mixture.shape[1], len(packed.election.left_votes)
+    clusters, precincts = best.mixture.shape[1], len(election.left_votes)
     names, draws = parameter_names(clusters), solution.draws
     chain, draw = np.indices(draws.shape[:2]).reshape(2, -1)
     modes = solution.modes[:_MODES_LISTED]
     polished = np.array([restart.polished.log_posterior for restart in restarts])
-    likelihood = log_likelihood(packed, best.mixture)
+    likelihood = log_likelihood(election, best.mixture)
     summary = {
         "log_posterior": best.log_posterior,
         "precincts": precincts,
-        "districts": packed.election.districts,
+        "districts": election.districts,
         "max_rhat": sample.rhat.max(),
         "min_ess": sample.ess.min(),
         "converged": sample.converged,
@@ -81,7 +69,7 @@ def search_tables(solution: Solution, packed: Packed) -> dict[str, pd.DataFrame]
     }
     return {
         "summary": pd.DataFrame([summary]),
-        "parameters": method_table(solution, packed),
+        "parameters": method_table(solution, election),
         "draws": pd.DataFrame({"chain": chain, "draw": draw}).join(
             pd.DataFrame(draws.reshape(-1, len(names)), columns=names)
         ),
@@ -108,30 +96,33 @@ def search_tables(solution: Solution, packed: Packed) -> dict[str, pd.DataFrame]
                 "times_reached": [count for _, count in modes],
                 "posterior_share": solution.masses[: len(modes)],
             }
-        ).join(pd.DataFrame([_flat(mode, packed.election) for mode, _ in modes], columns=names)),
+        ).join(pd.DataFrame([_flat(mode, election) for mode, _ in modes], columns=names)),
     }
 
 
 def estimate_tables(
-    mixture: Floats, packed: Packed, precincts: pd.DataFrame, replicates: list[Estimates]
+    mixture: Floats, election: ElectionArrays, precincts: pd.DataFrame, replicates: list[Estimates]
 ) -> dict[str, pd.DataFrame]:
     """What the best mode says about clusters, precincts, districts and polarization."""
-    estimates = estimates_of(mixture, packed, packed)
+    estimates = estimates_of(mixture, election, election)
     numbers = np.arange(mixture.shape[1]) + 1
     clusters = pd.DataFrame(
         {"cluster": numbers} | dict(zip(CLUSTER_FIGURES, estimates.clusters, strict=True))
     )
-    clusters["left_share"] = overall_left_shares(mixture, packed.election)
-    bounds = _bounds([replicate.clusters for replicate in replicates], estimates.clusters)
+    clusters["left_share"] = overall_left_shares(mixture, election)
+    bounds = interval(np.reshape([one.clusters for one in replicates], (-1, *estimates.clusters.shape)))
     for name, low, high in zip(CLUSTER_FIGURES, *bounds, strict=True):
         clusters[f"{name}_low"], clusters[f"{name}_high"] = low, high
 
     polarization = pd.DataFrame(list(estimates.polarization), columns=["population", "metric"])
     polarization["value"] = list(estimates.polarization.values())
-    limits = [_metric_bounds(replicates, key) for key in estimates.polarization]
+    # No interval unless every resample has the figure: with groups in few districts, some have no group.
+    limits = [
+        interval([one.polarization.get(key, np.nan) for one in replicates]) for key in estimates.polarization
+    ]
     polarization["low"], polarization["high"] = np.transpose(limits)
 
-    election, chances = packed.election, packed.memberships(mixture)
+    chances = election.memberships(mixture)
     weight, mean, sd = to_parameters(mixture)
     shares = np.repeat(left_shares(mixture, election.midpoint), election.sizes, axis=1)
     fitted = precincts.assign(
@@ -152,7 +143,7 @@ def estimate_tables(
     def per_voter(values: "Floats | pd.Series[float]") -> Floats:
         return election.by_district(election.voters * np.asarray(values)) / voters
 
-    low, high = _bounds([replicate.district_means for replicate in replicates], voters)
+    low, high = interval(np.reshape([one.district_means for one in replicates], (-1, len(voters))))
     districts = pd.DataFrame(
         {
             "district": precincts["district"].unique(),

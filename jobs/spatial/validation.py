@@ -1,14 +1,15 @@
 """Compare district estimates with outside measures, always beside the same figure for raw vote share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from electorate.jobs.core.intervals import TAILS
 from electorate.jobs.core.wording import examples, quoted
+from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.ids import district_key
 from electorate.jobs.inputs.problems import reject
@@ -30,16 +31,24 @@ class Measure(Source):
     prefix: str = Field("", description='Text to remove before each district, such as "48" or "TX".')
 
 
-def read_measure(inputs: Inputs, measure: Measure) -> "pd.Series[float]":
+def _distinct_names(measures: list[Measure]) -> list[Measure]:
+    if len({measure.name for measure in measures}) < len(measures):
+        raise ValueError("give each measure its own name")
+    return measures
+
+
+Measures = Annotated[list[Measure], AfterValidator(_distinct_names)]
+
+
+def _read_measure(inputs: Inputs, measure: Measure) -> "pd.Series[float]":
     """The measure by `district_key`."""
     rows = inputs.table(measure, _COLUMNS)
     blank = rows.filter(["district", "value", "weight"]).isna().any(axis=1)
     if blank.all():
         reject(rows, "every row has an empty district, value or weight. Check `columns`.")
     label = rows[FILE].iloc[0]
-    rows = _with_keys(
-        inputs, inputs.audit.exclude(rows, blank, "no district, value or weight"), measure.prefix
-    )
+    rows = inputs.audit.exclude(rows, blank, "no district, value or weight")
+    rows = _with_keys(inputs.audit, rows, measure.prefix)
     rows = rows.assign(weight=rows.get("weight", 1.0)).sort_values(["district", "value", "weight"])
     if not rows["weight"].any():
         reject(rows, "weight is 0 in every row. Check `columns`.")
@@ -47,12 +56,12 @@ def read_measure(inputs: Inputs, measure: Measure) -> "pd.Series[float]":
     return (sums["value"] / sums["weight"]).dropna().rename(label)
 
 
-def _with_keys(inputs: Inputs, rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
+def _with_keys(audit: Audit, rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
     """The rows whose district begins with `prefix`, with the `district_key` of the rest in its place."""
     foreign = ~rows["district"].str.casefold().str.startswith(prefix.casefold())
     if foreign.all():
         reject(rows, f"none of the districts {examples(rows['district'])} begins with {quoted(prefix)}.")
-    rows = inputs.audit.exclude(rows, foreign, f'district does not begin with "{prefix}"')
+    rows = audit.exclude(rows, foreign, f'district does not begin with "{prefix}"')
     keys = district_key(rows["district"].str[len(prefix) :])
     # In codes that have lost their leading zero, Arizona's 401 and Oklahoma's 4001 both begin with 4.
     if prefix.isdigit() and (merged := rows["district"].groupby(keys).transform("nunique") > 1).any():
@@ -66,14 +75,7 @@ def _with_keys(inputs: Inputs, rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
 
 
 def read_measures(inputs: Inputs, measures: Sequence[Measure]) -> dict[str, "pd.Series[float]"]:
-    return {measure.name: read_measure(inputs, measure) for measure in measures}
-
-
-def distinct_names(measures: list[Measure]) -> list[Measure]:
-    """A validator for a settings field."""
-    if len({measure.name for measure in measures}) < len(measures):
-        raise ValueError("give each measure its own name")
-    return measures
+    return {measure.name: _read_measure(inputs, measure) for measure in measures}
 
 
 def _varies(values: "pd.Series[float]") -> bool:
@@ -139,14 +141,3 @@ def _obstacles(name: str, points: pd.DataFrame) -> list[str]:
     else:
         return []
     return [f'There is no correlation to give for the measure "{name}": {reason}.']
-
-
-def validation_findings(validation: pd.DataFrame) -> list[str]:
-    """A sentence for each measure, from the `validation` rows of one K."""
-    pairs = validation.pivot(index="measure", columns="estimate").dropna()
-    return [
-        f"District positions correlate at {row['correlation', 'model']:.2f} "
-        f"({row['low', 'model']:.2f} to {row['high', 'model']:.2f}) with {name}; "
-        f"raw vote share does at {row['correlation', 'vote share']:.2f}."
-        for name, row in pairs.iterrows()
-    ]

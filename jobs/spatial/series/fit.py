@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
@@ -9,12 +10,42 @@ from electorate.jobs.core.context import Context
 from electorate.jobs.core.result import Result
 from electorate.jobs.core.wording import cell_text
 from electorate.jobs.inputs.ids import district_key
-from electorate.jobs.spatial.metrics import METRIC_NAMES, with_interval
+from electorate.jobs.spatial.findings import METRIC_NAMES, at_k, validation_findings, with_interval
 from electorate.jobs.spatial.series.prediction import predicted_districts, prediction_errors, total_errors
 from electorate.jobs.spatial.series.settings import Settings
-from electorate.jobs.spatial.series.trends import UNCLEAR, changes
 from electorate.jobs.spatial.settings import headline
-from electorate.jobs.spatial.validation import validated, validation_findings
+from electorate.jobs.spatial.validation import validated
+
+ROSE, FELL, UNCLEAR = "rose", "fell", "unclear"
+
+
+def _verdict(before: pd.DataFrame, after: pd.DataFrame, population: str) -> tuple[str, str]:
+    """Both tables have value, low and high for the same values of K."""
+    if before["low"].hasnans or after["low"].hasnans:
+        return UNCLEAR, "there are no intervals"
+    direction = np.sign(after["value"] - before["value"])
+    if direction.min() < 0 < direction.max():
+        return UNCLEAR, "the direction depends on K"
+    rose, fell = after["low"] > before["high"], after["high"] < before["low"]
+    if not (rose.all() or fell.all()):
+        return UNCLEAR, "the intervals overlap"
+    if population == "voters" and len(before) == 1:
+        return UNCLEAR, "only one K was fitted, and the change may depend on it"
+    return ROSE if rose.all() else FELL, "the intervals are apart at every K"
+
+
+def changes(trend: pd.DataFrame, elections: list[str]) -> pd.DataFrame:
+    """A verdict on each figure from one election to the next, and from the first to the last."""
+    spans = dict.fromkeys([*pairwise(elections), (elections[0], elections[-1])])
+    rows = []
+    for (population, metric), figure in trend.groupby(["population", "metric"], sort=False):
+        by_election = {name: rows.set_index("k") for name, rows in figure.groupby("election")}
+        for earlier, later in spans:
+            if earlier in by_election and later in by_election:
+                verdict = _verdict(by_election[earlier], by_election[later], str(population))
+                rows.append((population, metric, earlier, later, *verdict))
+    return pd.DataFrame(rows, columns=["population", "metric", "earlier", "later", "verdict", "reason"])
+
 
 # More of the precincts than this change district only when the map is redrawn.
 _REDRAWN_SHARE = 0.1
@@ -98,13 +129,9 @@ def _on_last_map(elections: dict[str, Result]) -> list[str]:
 def _predictions(elections: dict[str, Result], ks: list[int]) -> tuple[pd.DataFrame, list[str]]:
     tables, warnings = [], []
     for earlier, later in pairwise(elections):
-        inputs = (
-            elections[earlier]["clusters"],
-            elections[earlier]["precincts"],
-            elections[later]["precincts"],
-        )
         for k in ks:
-            districts = predicted_districts(*(table[table["k"] == k] for table in inputs))
+            before, after = at_k(elections[earlier].tables, k), at_k(elections[later].tables, k)
+            districts = predicted_districts(before["clusters"], before["precincts"], after["precincts"])
             tables.append(
                 districts.assign(k=k, earlier=earlier, later=later)[["k", "earlier", "later", *districts]]
             )
@@ -124,7 +151,8 @@ def _findings(tables: dict[str, pd.DataFrame], k: int) -> list[str]:
         f"{row['earlier']} to {row['later']}."
         for row in clear.to_dict("records")
     ] or ["No change in polarization is shown to lie outside its intervals and to hold whatever K is."]
-    [totals] = tables["summary"][tables["summary"]["k"] == k].to_dict("records")
+    at_main = at_k(tables, k)
+    [totals] = at_main["summary"].to_dict("records")
     if pd.notna(totals["difference"]):
         note = "no interval: too few districts" if pd.isna(totals["low"]) else ""
         sentences.append(
@@ -132,6 +160,4 @@ def _findings(tables: dict[str, pd.DataFrame], k: int) -> list[str]:
             f'and that of "same as last time" is {cell_text(totals["baseline_error"])}: a difference of '
             f"{with_interval(totals['difference'], totals['low'], totals['high'], note)}."
         )
-    if "validation" in tables:
-        sentences += validation_findings(tables["validation"][tables["validation"]["k"] == k])
-    return sentences
+    return sentences + validation_findings(at_main)

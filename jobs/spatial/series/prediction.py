@@ -61,9 +61,8 @@ def total_errors(context: Context, predicted: pd.DataFrame) -> dict[str, float]:
     errors = _with_errors(predicted)[["baseline_error", "rule_error"]]
     errors["difference"] = errors["rule_error"] - errors["baseline_error"]
     by_district = errors["difference"].groupby(district_key(predicted["district"])).sum().to_numpy()
-    sums = [np.nan]
-    if len(by_district) >= FEWEST_DISTRICTS:
-        sums = bootstrap(context, len(by_district), _RESAMPLES, _resampled_sum, by_district, batch=_RESAMPLES)
+    resamples = _RESAMPLES if len(by_district) >= FEWEST_DISTRICTS else 0
+    sums = bootstrap(context, len(by_district), resamples, _resampled_sum, by_district, batch=_RESAMPLES)
     low, high = interval(sums)
     totals = {name: float(errors[name].sum(min_count=1)) for name in errors.columns}
     return totals | {"low": float(low), "high": float(high)}

@@ -6,42 +6,35 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.core.result import Result
-from electorate.jobs.report.blocks import Block, Chart, Heading, Table
-from electorate.jobs.report.style import CATEGORIES, INK, MUTED, new_figure
+from electorate.jobs.report.blocks import Block, Chart, Heading, Table, headed
+from electorate.jobs.report.style import CATEGORIES, INK, diagonal, new_figure
 from electorate.jobs.spatial.figures import scale_for_variances
-from electorate.jobs.spatial.metrics import METRIC_NAMES
-from electorate.jobs.spatial.validation_section import validation_blocks
+from electorate.jobs.spatial.findings import METRIC_NAMES, at_k
+from electorate.jobs.spatial.section import validation_blocks
 
 _DRAWN = {"variance": "Variance", "excess_kurtosis": "Excess kurtosis"}
 
 
 def section(result: Result) -> Iterator[Block]:
     k = result["summary"].query("headline")["k"].iloc[0]
-    trend = result["trend"]
+    trend, tables = result["trend"], at_k(result.tables, k)
     yield _trend(trend)
     elections = trend["election"].unique()
-    overall = result["changes"][
-        (result["changes"]["earlier"] == elections[0]) & (result["changes"]["later"] == elections[-1])
-    ]
+    changes = result["changes"].assign(measure=result["changes"]["metric"].map(METRIC_NAMES))
+    overall = changes[(changes["earlier"] == elections[0]) & (changes["later"] == elections[-1])]
     yield Table(
-        f"From {elections[0]} to {elections[-1]}",
-        overall.assign(measure=overall["metric"].map(METRIC_NAMES))[
-            ["population", "measure", "verdict", "reason"]
-        ],
+        f"From {elections[0]} to {elections[-1]}", overall[["population", "measure", "verdict", "reason"]]
     )
-    predicted = result["predicted_districts"].query(f"k == {k}")
-    if len(predicted):
+    if len(predicted := tables["predicted_districts"]):
         yield Heading("Predicting the next election")
         yield _prediction(predicted)
         headers = {"baseline_error": "same as last time", "rule_error": "clusters at the new midpoint"}
         yield Table(
             "Summed squared error of district shares",
-            result["prediction"]
-            .query(f"k == {k}")[["earlier", "later", "districts", *headers]]
-            .rename(columns=headers),
+            headed(tables["prediction"], "earlier", "later", "districts", **headers),
             f"Over the precincts that were contested both times, at K = {k}. Lower is better.",
         )
-    yield from validation_blocks(result, k)
+    yield from validation_blocks(tables)
 
 
 def _trend(trend: pd.DataFrame) -> Chart:
@@ -75,7 +68,7 @@ def _prediction(predicted: pd.DataFrame) -> Chart:
     for axes, column, title in zip(
         panels, ("baseline", "rule"), ("Same as last time", "Clusters at the new midpoint"), strict=True
     ):
-        axes.axline((0.5, 0.5), slope=1, color=MUTED, linewidth=1)
+        diagonal(axes)
         axes.set_prop_cycle(color=CATEGORIES)
         for later, rows in predicted.groupby("later", sort=False):
             axes.plot(rows[column], rows["left_share"], "o", markersize=4, label=f" {later}")

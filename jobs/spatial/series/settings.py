@@ -1,16 +1,14 @@
 """The keys of a `[series.NAME]` table."""
 
-from typing import Annotated
-
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import Field, field_validator
 
 from electorate.jobs.core.settings import FitSettings
-from electorate.jobs.spatial.validation import Measure, distinct_names
+from electorate.jobs.spatial.validation import Measures
 
 
 class Settings(FitSettings):
     fits: list[str] = Field(min_length=2, description="Spatial fits of the same place, earliest first.")
-    validation: Annotated[list[Measure], AfterValidator(distinct_names)] = Field(
+    validation: Measures = Field(
         [], description="Outside district measures, to compare with the elections' average."
     )
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from electorate.jobs.spatial.election import Election
+from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.load import RACE
 from electorate.jobs.spatial.polarization import count_modes, moments, of_candidates, of_voters
 from electorate.jobs.spatial.simulate import simulated_precincts
@@ -35,13 +35,13 @@ def test_consolidation_is_the_share_of_variance_between_groups():
     rows = pd.DataFrame({"district": "1", "left_position": -1, "right_position": 1, "left_votes": [5] * 4})
     chances = np.array([[1.0, 1, 0, 0], [0, 0, 1, 1]])
     for groups, share in (("aabb", 1 / 1.25), ("abab", 0)):
-        election = Election.of(rows.assign(right_votes=5, group=list(groups)))
+        election = ElectionArrays.of(rows.assign(right_votes=5, group=list(groups)))
         assert of_voters(election, HALVES, POLES, HALVES, chances)["consolidation"] == pytest.approx(share)
 
 
 def test_consolidation_is_among_the_voters_with_a_group():
     rows = pd.DataFrame({"group": ["a", "b", None], "left_votes": [1, 1, 49], "right_votes": [1, 1, 47]})
-    election = Election.of(rows.assign(district="1", left_position=-1, right_position=1))
+    election = ElectionArrays.of(rows.assign(district="1", left_position=-1, right_position=1))
     weight, mean, sd = np.array([[0.02, 0.02, 0.96], [-1, 1, 0], [0.5, 0.5, 0.5]])
     assert of_voters(election, weight, mean, sd, np.eye(3))["consolidation"] == pytest.approx(1 / 1.25)
 
@@ -50,7 +50,7 @@ def test_a_candidate_with_two_opponents_counts_once():
     races = pd.DataFrame(
         {"district": list("112"), "left_position": [-2, -1, -1], "right_position": [3, 3, 1]}
     )
-    metrics = of_candidates(Election.of(races.assign(left_votes=5, right_votes=5)))
+    metrics = of_candidates(ElectionArrays.of(races.assign(left_votes=5, right_votes=5)))
     assert metrics["variance"] == pytest.approx(np.var([-2, -1, -1, 3, 1]))
     assert metrics["within_variance"] == pytest.approx((3 * np.var([-2, -1, -1]) + 2 * np.var([3, 1])) / 5)
 
@@ -58,7 +58,7 @@ def test_a_candidate_with_two_opponents_counts_once():
 def test_each_candidate_counts_once():
     precincts = simulated_precincts(0, precincts=1000).sort_values(RACE)
     sides = precincts.drop_duplicates("district")[["left_position", "right_position"]].to_numpy()
-    assert of_candidates(Election.of(precincts)) == pytest.approx(
+    assert of_candidates(ElectionArrays.of(precincts)) == pytest.approx(
         {
             "mean": sides.mean(),
             "variance": sides.var(),

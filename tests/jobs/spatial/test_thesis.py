@@ -8,11 +8,10 @@ import pytest
 from electorate.jobs import api
 from electorate.jobs.core.context import Context
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.spatial.election import Election, Packed
+from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.load import load
-from electorate.jobs.spatial.moves import highest, polished
 from electorate.jobs.spatial.resampling import refitted
-from electorate.jobs.spatial.search import explored, powell_restart
+from electorate.jobs.spatial.search import explored, highest, polished, powell_restart
 from electorate.jobs.spatial.settings import Settings
 from tests.jobs.spatial.reference import BEST_KNOWN_MODES
 
@@ -25,8 +24,8 @@ def house_file(data, election):
     return data / f"nahm/{state}_data/{election}/precline_{state}_house_{year}.csv"
 
 
-def packed_election(data, election):
-    return Packed(Election.of(load(Settings(precincts=house_file(data, election)), Inputs()).precincts))
+def loaded(data, election):
+    return ElectionArrays.of(load(Settings(precincts=house_file(data, election)), Inputs()).precincts)
 
 
 def best_known(election, k):
@@ -49,9 +48,9 @@ def test_the_default_fit_finds_our_best_earlier_mode_and_converges(real_data, el
 @pytest.mark.parametrize("election", ELECTIONS)
 @pytest.mark.parametrize("k", [2, 8])
 def test_moves_reach_our_best_earlier_mode_from_a_tenth_of_the_restarts(real_data, election, k):
-    packed, context = packed_election(real_data, election), Context()
-    reached = [restart.polished for restart in context.repeat("-restart", 20, powell_restart, packed, k)]
-    assert highest(explored(context, "", packed, reached)).log_posterior > best_known(election, k) - 0.5
+    arrays, context = loaded(real_data, election), Context()
+    reached = [restart.polished for restart in context.repeat("-restart", 20, powell_restart, arrays, k)]
+    assert highest(explored(context, "", arrays, reached)).log_posterior > best_known(election, k) - 0.5
 
 
 def test_new_yorks_variance_matches_our_earlier_output_and_is_flagged(real_data):
@@ -67,13 +66,13 @@ def test_a_rival_mode_with_real_mass_is_reported(real_data):
 
 
 def test_a_refit_can_leave_the_mode_that_it_starts_in(real_data):
-    packed = packed_election(real_data, "tx_2008")
+    arrays = loaded(real_data, "tx_2008")
     worst = min(
-        (restart.polished for restart in Context().repeat("-restart", 40, powell_restart, packed, 4)),
+        (restart.polished for restart in Context().repeat("-restart", 40, powell_restart, arrays, 4)),
         key=lambda m: m[1],
     )
-    stayed = polished(packed, worst.mixture).log_posterior
-    assert refitted(np.random.default_rng(0), packed, [worst.mixture]).log_posterior > stayed + 1000
+    stayed = polished(worst.mixture, arrays).log_posterior
+    assert refitted(np.random.default_rng(0), arrays, [worst.mixture]).log_posterior > stayed + 1000
 
 
 @pytest.mark.parametrize(

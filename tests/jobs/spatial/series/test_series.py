@@ -9,7 +9,7 @@ from electorate.cluster.errors import InputError
 from electorate.jobs import api
 from electorate.jobs.report.blocks import Chart
 from electorate.jobs.runner.registry import MODELS
-from electorate.jobs.spatial.series.trends import changes
+from electorate.jobs.spatial.series.fit import changes
 from electorate.jobs.spatial.simulate import EXAMPLE_TRUTH, simulated_precincts
 
 QUICK = {"restarts": 10, "chains": 2, "draws": 300, "bootstrap": 20}
