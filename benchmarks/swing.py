@@ -76,11 +76,11 @@ class Borrowed(ClassifierMixin, BaseEstimator):
     def fit(self, answers, swung):
         self.classes_ = np.unique(swung)
         self.encoder_, design = encode(unweighted(answers, self.categorical, swung))
-        self.path_ = self.learner(design, [self.penalty], None, 0)
+        self.stages_ = self.learner(design, [self.penalty], None, 0)
         return self
 
     def predict_proba(self, answers):
-        (swing,) = self.path_(self.encoder_(answers))
+        (swing,) = self.stages_(self.encoder_(answers))
         return np.column_stack([1 - swing, swing])
 
     def predict(self, answers):

@@ -163,7 +163,7 @@ def _newton_steps(
     regressions, terms = coefficients.shape
     # `columns` has a row for each regressor, then the offset, residual and mean, each `room` blocks long.
     room = columns.shape[1] // WIDTH
-    loss, promise = broadcast(0.0), 0.0
+    loss, decrement = broadcast(0.0), 0.0
     for group in range(regressions):
         first, cells = starts[group], starts[group + 1] - starts[group]
         whole, blocks = cells // WIDTH, (cells + WIDTH - 1) // WIDTH
@@ -194,7 +194,7 @@ def _newton_steps(
         for a in range(terms):
             for b in range(terms):
                 step[a] -= penalty[a, b] * coefficients[group, b]
-        promise += _solve(hessian, penalty, step)
+        decrement += _solve(hessian, penalty, step)
         # Most steps are too short to need a look at each cell.
         length, most_rise = OVERSHOOT, 0.0
         for a in range(terms):
@@ -203,7 +203,7 @@ def _newton_steps(
             length = _safe_length(columns, room, blocks, terms, step)
         for a in range(terms):
             coefficients[group, a] += length * step[a]
-    return 2 * total(loss), promise
+    return 2 * total(loss), decrement
 
 
 @summing_kernel
@@ -274,7 +274,7 @@ class Regressions:
 
         Returns:
             The loss before the steps, 2 Σ (mean − votes × η), which is the deviance less a constant; and the
-            fall in penalised deviance that the steps promise, Σ gᵀH⁻¹g.
+            squared Newton decrements, Σ gᵀH⁻¹g, which is the fall in penalised deviance that they expect.
         """
         terms = coefficients.shape[1]
         room = int(np.diff(self.groups.starts).max()) // WIDTH + 1

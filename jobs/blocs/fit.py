@@ -71,10 +71,8 @@ def fit(data: Returns, settings: Settings, context: Context) -> Result:
     members = np.array(drawn, np.int8).reshape(-1, *member.shape)
     blocs = tables.Blocs(pd.Series(named), centres, member, members)
 
-    summary = tables.summary(data, blocs).assign(
-        method=method, deviance=deviance, svd_deviance=svd_deviance, converged=converged
-    )
-    found = {"summary": summary, **tables.describing(data, scores, blocs), **found}
+    quality = {"method": method, "deviance": deviance, "svd_deviance": svd_deviance, "converged": converged}
+    found = tables.result_tables(data, scores, blocs, quality) | found
     diagnostics["deviance_per_cell"] = deviance / len(cells.votes)
     return Result(found, findings(found), estimates(found), diagnostics, converged, warnings + misnamed)
 
@@ -101,7 +99,7 @@ def _restarts(
             "deviance": [end.deviance for end in ends],
             "penalised_deviance": penalised,
             "sweeps": [end.number for end in ends],
-            "promise": [end.promise for end in ends],
+            "promise": [end.decrement for end in ends],
             "converged": [end.converged for end in ends],
             "chosen": np.arange(count) == chosen,
         }

@@ -23,14 +23,14 @@ SWEEPS_MIXED = 12
 class Sweep:
     """One sweep. The deviances are those of the point that it began from, so `factors` is no worse.
 
-    `promise` is the fall in penalised deviance that all of its Newton steps together expected.
+    `decrement` sums its steps' squared Newton decrements: the fall in penalised deviance that they expected.
     """
 
     factors: Factors
     number: int
     deviance: float
     penalised: float
-    promise: float
+    decrement: float
     converged: bool
 
 
@@ -64,7 +64,7 @@ class _Alternation:
         return Factors(score, trend if trend.size else 0 * score, candidates[:, :-1], candidates[:, -1])
 
     def sweep(self, point: Floats) -> tuple[Floats, float, float, float]:
-        """The next point; the deviance and the ridge at this one; and the steps' promise."""
+        """The next point; the deviance and the ridge at this one; and the steps' decrement."""
         cells, dimensions = self.cells, self.dimensions
         point = point.copy()
         precincts, candidates = self._views(point)
@@ -74,7 +74,7 @@ class _Alternation:
         penalty = np.kron(np.diag(self.ridges), loading.T @ loading)
         ridge = float(np.vdot(precincts @ penalty, precincts))
         design = np.column_stack([regressors, mean]).T.copy()
-        loss, promise = self.by_precinct.step(design, penalty, precincts)
+        loss, decrement = self.by_precinct.step(design, penalty, precincts)
 
         # What all precincts share belongs in the means: the fit is the same, and the ridge is less.
         shared = np.ones(cells.precincts) @ precincts / cells.precincts
@@ -86,8 +86,8 @@ class _Alternation:
         penalty = np.zeros((dimensions + 1, dimensions + 1))
         for term, weight in zip(terms, self.ridges, strict=True):
             penalty[:-1, :-1] += weight * (term @ term.T)
-        promise += self.by_candidate.step(self.design.reshape(dimensions + 2, -1), penalty, candidates)[1]
-        return point, loss - self.least_loss, ridge, promise
+        decrement += self.by_candidate.step(self.design.reshape(dimensions + 2, -1), penalty, candidates)[1]
+        return point, loss - self.least_loss, ridge, decrement
 
 
 class _Mixer:
@@ -109,21 +109,21 @@ class _Mixer:
 
 
 def sweeps(cells: Cells, start: Factors, dynamic: bool, tolerance: float = TOLERANCE) -> Iterator[Sweep]:
-    """Sweeps of falling penalised deviance, until their promise is under `tolerance` of it."""
+    """Sweeps of falling penalised deviance, until their decrement is under `tolerance` of it."""
     alternation = _Alternation(cells, start.score.shape[1], dynamic)
     point = safe = alternation.pack(start)
     mixer = _Mixer(len(point))
     ceiling = np.inf
     for number in range(1, MOST_SWEEPS + 1):
         with np.errstate(all="ignore"):
-            result, deviance, ridge, promise = alternation.sweep(point)
+            result, deviance, ridge, decrement = alternation.sweep(point)
         penalised = deviance + ridge
         if point is not safe and not penalised <= ceiling:
             # The blend went too far. A plain sweep never does.
             point, mixer.seen = safe, 0
             continue
-        converged = promise <= tolerance * max(penalised, len(cells.votes))
-        yield Sweep(alternation.unpack(result), number, deviance, penalised, promise, converged)
+        converged = decrement <= tolerance * max(penalised, len(cells.votes))
+        yield Sweep(alternation.unpack(result), number, deviance, penalised, decrement, converged)
         if converged:
             return
         ceiling = penalised + 1e-12 * alternation.least_loss  # Room for rounding.

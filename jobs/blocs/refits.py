@@ -10,7 +10,7 @@ from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.clusters import nearest, refined
 from electorate.jobs.blocs.factors import Factors, static_svd
 from electorate.jobs.blocs.poisson import Sweep, fit_poisson
-from electorate.jobs.blocs.scores import overlay
+from electorate.jobs.blocs.scores import procrustes
 from electorate.jobs.blocs.settings import Method
 from electorate.jobs.core.context import random_stream
 from electorate.kernels.arrays import Floats, Integers
@@ -79,7 +79,7 @@ def replicate(
         dynamic = reference.method == "dynamic"
         factors = fit_poisson(reference.factors, resampled, dynamic, REPLICATE_TOLERANCE).factors
     scores = factors.by_year(cells.decades)
-    matrix, shift = overlay(scores, reference.scores, cells)
+    matrix, shift = procrustes(scores, reference.scores, cells)
     scores = scores @ matrix + shift
     centres = refined(scores[cells.present], reference.centres, tolerance=1e-5)
     return nearest(centres, reference.centres)[nearest(scores, centres)].astype(np.int8)

@@ -1,4 +1,4 @@
-"""Put fitted factors in one frame, so that years can be compared and refits agree.
+"""Identify fitted factors, so that years can be compared and refits agree.
 
 A candidate stands in one year only. So the votes cannot tell a year in which the whole map shifts,
 stretches or turns from one whose candidates do the opposite, and only the straightness of the trends holds
@@ -32,33 +32,33 @@ class Scores:
     mean: Floats
 
 
-def _roots(covariance: Floats) -> tuple[Floats, Floats]:
+def _square_roots(covariance: Floats) -> tuple[Floats, Floats]:
     """The symmetric square root and its inverse, over the last two axes."""
     variances, axes = np.linalg.eigh(covariance)
     sds = np.sqrt(np.maximum(variances, NEGLIGIBLE * variances[..., -1:] + 1e-100))[..., None, :]
     return axes * sds @ axes.mT, axes / sds @ axes.mT
 
 
-def overlay(points: Floats, target: Floats, cells: Cells) -> tuple[Floats, Floats]:
-    """Each year's `matrix` and `shift`, so that `points @ matrix + shift` lies as the target does.
+def procrustes(points: Floats, target: Floats, cells: Cells) -> tuple[Floats, Floats]:
+    """Procrustes alignment: each year's `matrix` and `shift` that take `points` to the target.
 
-    Both are (years, precincts, dimensions), and they then agree in centre, spread and bearing. Points that
-    stay far from their targets lose weight, so the precincts that held still set the frame.
+    Both are (years, precincts, dimensions). `points @ matrix + shift` has the target's mean, covariance and
+    orientation. Points that stay far from their targets lose weight, so the precincts that held still decide.
     """
     own, wanted = slice(points.shape[-1]), slice(points.shape[-1], None)
     both = np.ascontiguousarray(np.concatenate([points.mT, target.mT], axis=1))
-    trust = weights = cells.present.mean(axis=0)[None, None]
+    robust = weights = cells.present.mean(axis=0)[None, None]
     for remaining in reversed(range(REWEIGHTINGS)):
-        centre = both @ trust.mT / trust.sum(axis=2, keepdims=True)
+        centre = both @ robust.mT / robust.sum(axis=2, keepdims=True)
         centred = both - centre
-        covariance = centred * trust @ centred.mT
-        _, whiten = _roots(covariance[:, own, own])
-        colour, whiten_target = _roots(covariance[:, wanted, wanted])
+        covariance = centred * robust @ centred.mT
+        _, whiten = _square_roots(covariance[:, own, own])
+        colour, whiten_target = _square_roots(covariance[:, wanted, wanted])
         left, _, right = np.linalg.svd(whiten @ covariance[:, own, wanted] @ whiten_target)
         matrix = whiten @ left @ right @ colour
         if remaining:
             misses = np.square(matrix.mT @ centred[:, own] - centred[:, wanted]).sum(axis=1, keepdims=True)
-            trust = weights / (1 + misses / (np.median(misses, axis=2, keepdims=True) + 1e-12))
+            robust = weights / (1 + misses / (np.median(misses, axis=2, keepdims=True) + 1e-12))
     return matrix, centre[:, wanted].mT - centre[:, own].mT @ matrix
 
 
@@ -74,21 +74,21 @@ def _contrasts(loading: Floats, cells: Cells) -> Floats:
 
 
 def identified(factors: Factors, cells: Cells) -> Scores:
-    """Overlay each year on the middle one, then fix the rotation, order and sign of the dimensions.
+    """Align each year with the middle one, then fix the rotation, order and sign of the dimensions.
 
     The dimensions are principal axes, strongest first, and the candidates' longer tail is the negative one.
     """
-    colour, whiten = _roots(_contrasts(factors.loading, cells))
+    colour, whiten = _square_roots(_contrasts(factors.loading, cells))
     middle, precinct = factors.score @ colour, factors.by_year(cells.decades) @ colour
     candidate, mean = factors.loading @ whiten, factors.mean
     if factors.trend.any():
-        matrix, shift = overlay(precinct, np.broadcast_to(middle, precinct.shape), cells)
+        matrix, shift = procrustes(precinct, np.broadcast_to(middle, precinct.shape), cells)
         precinct = precinct @ matrix + shift
         candidate = np.einsum("cij,cj->ci", np.linalg.pinv(matrix)[cells.period], candidate)
         mean = mean - np.vecdot(candidate, shift[cells.period, 0])
 
     centre = precinct[cells.present].mean(axis=0)
-    colour, whiten = _roots(_contrasts(candidate, cells))
+    colour, whiten = _square_roots(_contrasts(candidate, cells))
     seen = (precinct[cells.present] - centre) @ colour
     axes = np.linalg.eigh(seen.T @ seen).eigenvectors[:, ::-1]
     axes = axes * np.where(cells.per_candidate() @ (candidate @ whiten @ axes) ** 3 > 0, -1, 1)

@@ -1,6 +1,7 @@
 """The result tables of a fit."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,17 +30,16 @@ class Blocs:
     replicates: NDArray[np.int8]
 
 
-def summary(data: Returns, blocs: Blocs) -> pd.DataFrame:
+def result_tables(
+    data: Returns, scores: Scores, blocs: Blocs, quality: dict[str, Any]
+) -> dict[str, pd.DataFrame]:
+    """The tables about precincts, candidates and blocs, by name. `quality` goes into the summary."""
     cells = data.cells
     sizes = {"precincts": cells.precincts, "races": cells.races, "candidates": cells.candidates}
     years = {"first_year": cells.years[0], "last_year": cells.years[-1]}
     shape = {"blocs": len(blocs.centres), "dimensions": blocs.centres.shape[1]}
-    return pd.DataFrame([sizes | {"cells": len(cells.votes)} | years | shape])
-
-
-def describing(data: Returns, scores: Scores, blocs: Blocs) -> dict[str, pd.DataFrame]:
-    """The tables about precincts, candidates and blocs, by name."""
     return {
+        "summary": pd.DataFrame([sizes | {"cells": len(cells.votes)} | years | shape | quality]),
         "blocs": _membership(data, scores, blocs),
         "centres": _centres(data, blocs),
         "changes": _changes(data, blocs),
@@ -63,11 +63,8 @@ def _how_often(happened: NDArray[np.bool_]) -> Floats:
 def _spans(data: Returns) -> tuple[Integers, Integers, Integers]:
     """Every precinct, with the indices of its first and last years."""
     present = data.cells.present
-    return (
-        np.arange(present.shape[1]),
-        present.argmax(axis=0),
-        len(present) - 1 - present[::-1].argmax(axis=0),
-    )
+    last = len(present) - 1 - present[::-1].argmax(axis=0)
+    return np.arange(present.shape[1]), present.argmax(axis=0), last
 
 
 def _precinct_years(data: Returns) -> tuple[Integers, Integers, pd.DataFrame]:
@@ -130,9 +127,8 @@ def _by_bloc(keys: pd.DataFrame, blocs: Blocs, **values: Floats) -> pd.DataFrame
 def _sums(group: Integers, bloc: Integers, values: Floats, blocs: Blocs) -> Floats:
     """(groups, blocs)"""
     count = len(blocs.labels)
-    return (
-        np.bincount(group * count + bloc, values, (group.max() + 1) * count).reshape(-1, count).astype(float)
-    )
+    sums = np.bincount(group * count + bloc, values, (group.max() + 1) * count)
+    return sums.reshape(-1, count).astype(float)
 
 
 def _turnout(data: Returns, blocs: Blocs) -> pd.DataFrame:

@@ -15,6 +15,8 @@ LEFT, RIGHT, INK, MUTED = "#0072b2", "#c8321e", "#222222", "#8a8a8a"
 # For categories with no side, so it opens without blue or red.
 CATEGORIES = ("#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#222222", "#f0e442", "#0072b2", "#d55e00")
 LEFT_TO_RIGHT = LinearSegmentedColormap.from_list("left_to_right", [LEFT, "#d9d4cf", RIGHT])
+# For a line that marks chance, no change or an overall rate.
+DASHED: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": "--"}
 
 STYLE: dict[Any, Any] = {
     "font.size": 10,

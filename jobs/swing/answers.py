@@ -1,5 +1,7 @@
 """A survey's columns as numbers and categories, and a voter file's in the same terms."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,14 +10,80 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.inputs.audit import Audit
+from electorate.jobs.inputs.cells import Mask
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import People, Source
 from electorate.jobs.swing.encoding import FEWEST_PER_LEVEL, MOST_LEVELS
-from electorate.jobs.swing.scale import MOST_CHOICES, Scale
 from electorate.jobs.swing.settings import Codes, Settings
 from electorate.kernels.arrays import Floats
+
+# With more distinct numbers than this, a column is a quantity and not a list of choices.
+MOST_CHOICES = 12
+# 77, 888, 98, 9997 and their like.
+_LONG_CODES = [
+    code
+    for digits in range(2, 10)
+    for code in (*(int(digit * digits) for digit in "5678"), *range(10**digits - 5, 10**digits))
+]
+_CODES = [*_LONG_CODES, *np.negative(_LONG_CODES), *range(-9, 0)]
+_SHORT_CODES = (7, 8, 9)
+# A count trails off with gaps, whereas a scale's last point is in use.
+_LEAST_AT_LAST_POINT = 0.01
+
+
+@dataclass(frozen=True)
+class Scale:
+    """`points` says whether it is a few whole numbers in a row, such as 1 to 7."""
+
+    least: float
+    most: float
+    points: bool
+
+    @classmethod
+    def learn(cls, answers: Floats) -> Scale:
+        given = answers[~np.isnan(answers)]
+        distinct = np.unique(given)
+        real = distinct[~np.isin(distinct, _CODES)]
+        if len(real) < 2:
+            return cls(distinct.min(initial=np.inf), distinct.max(initial=-np.inf), points=False)
+        # The ANES gives -9 to -1 to any item, age included. On a scale such as -3 to 3, they are answers.
+        below = int(np.cumprod(np.isin(-np.arange(1, 10), distinct)).sum())
+        if below - 1 <= real[-1] <= 2 * below if real[0] == 0 else real[0] == 1 and real[-1] == below:
+            real = np.union1d(real, np.arange(-below, 1))
+        count = int(np.cumprod(real == real[0] + np.arange(len(real))).sum())
+        short = cls(real[0], real[count - 1], points=True)
+        rest = real[count:]
+        if (
+            2 <= count <= MOST_CHOICES
+            and len(rest) <= len(_SHORT_CODES)
+            and short.excludes(rest).all()
+            and (not len(rest) or np.mean(given == short.most) >= _LEAST_AT_LAST_POINT)
+        ):
+            return short
+        return cls(real[0], real[-1], points=False)
+
+    def _beyond(self, values: Floats, spans: float) -> Mask:
+        slack = spans * max(self.most - self.least, 0)
+        return (values < self.least - slack) | (values > self.most + slack)
+
+    def excludes(self, values: Floats) -> Mask:
+        """Which values cannot be real answers."""
+        off = self._beyond(values, 0)
+        outside = values[off]
+        code = np.isin(outside, _CODES)
+        if self.points:
+            off[off] = code | np.isin(outside, _SHORT_CODES) | self._beyond(outside, 4)
+        else:
+            off[off] = code & (self._beyond(outside, 1) | ((outside < 0) & (self.least >= 0)))
+        return off
+
+    def exceeded_by(self, values: Floats) -> Mask:
+        """Which values lie further out than a larger sample of the same people would reach."""
+        return self._beyond(values, 0 if self.points else 0.1)
+
 
 Answer = str | float
 
@@ -45,7 +113,7 @@ def answers_in(frame: pd.DataFrame, column: str, settings: Settings) -> pd.Serie
     return pd.Series(distinct.mask(distinct.isin(missing)).to_numpy()[positions], frame.index, dtype=object)
 
 
-def who(frame: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+def identifiers(frame: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """All that results may say of a person."""
     people = frame[[FILE, ROW]]
     return people.assign(id=frame[settings.id]) if settings.id and settings.id in frame else people
@@ -102,14 +170,14 @@ class Predictor:
 
 
 def survey_predictor(
-    frame: pd.DataFrame, name: str, settings: Settings, inputs: Inputs
+    frame: pd.DataFrame, name: str, settings: Settings, audit: Audit
 ) -> tuple[Predictor, Floats]:
     given = answers_in(frame, name, settings)
     distinct = given.dropna().unique().tolist()
     texts = [value for value in distinct if isinstance(value, str)]
     numeric = len(distinct) - len(texts)
     if len(distinct) + given.hasnans < 2:
-        inputs.audit.warn(f"The predictor {name} is the same for every respondent, so it predicts nothing.")
+        audit.warn(f"The predictor {name} is the same for every respondent, so it predicts nothing.")
     stray_text = numeric > MOST_CHOICES or (numeric > 2 and given.isin(texts).sum() < FEWEST_PER_LEVEL)
     if name not in settings.categorical and (not texts or stray_text):
         values = numbers(frame, name, given, "List that under `missing`, or the column under `categorical`.")
@@ -120,9 +188,9 @@ def survey_predictor(
             f"{name} is text where others give a number, so it is read as categories. "
             "To read it as a number, list the text under `missing`."
         )
-        inputs.audit.warn(about(frame[given.isin(texts)], problem))
+        audit.warn(about(frame[given.isin(texts)], problem))
     if len(distinct) > MOST_LEVELS:
-        inputs.audit.warn(
+        audit.warn(
             f"The predictor {name} has {len(distinct):,} categories, and at most the {MOST_LEVELS} commonest "
             "are told apart. Leave it out if it is an id, a date or free text."
         )

@@ -1,7 +1,5 @@
 """Answers to the complete, centred columns that learners need."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,49 +14,34 @@ FEWEST_PER_LEVEL = 5
 _DUMMY = np.sqrt(2)
 
 
-@dataclass(frozen=True)
 class _Number:
     """A number in units of its spread, with the median and a flag where it is missing."""
 
-    median: float
-    least: float
-    most: float
-    spread: float
-    flagged: bool
-
-    @classmethod
-    def learn(cls, answers: Floats) -> _Number:
+    def __init__(self, answers: Floats) -> None:
         given = answers[~np.isnan(answers)]
-        values = np.unique(given) if len(given) else np.zeros(1)
+        self._flagged = len(answers) - len(given) >= FEWEST_PER_LEVEL
+        given = given if len(given) else np.zeros(1)
+        self._median, self._range = np.median(given), (given.min(), given.max())
         # Standardising a rare yes would put it far from everyone else.
-        spread = given.std() if len(values) > 2 else np.ptp(values) / 2
-        median = np.median(given) if len(given) else 0.0
-        flagged = len(answers) - len(given) >= FEWEST_PER_LEVEL
-        return cls(float(median), values[0], values[-1], float(spread) or 1.0, flagged)
+        self._spread = (given.std() if len(np.unique(given)) > 2 else np.ptp(given) / 2) or 1.0
 
     def columns(self, answers: Floats) -> list[Floats]:
         absent = np.isnan(answers)
-        value = (
-            np.where(absent, self.median, answers).clip(self.least, self.most) - self.median
-        ) / self.spread
-        return [value, _DUMMY * absent] if self.flagged else [value]
+        value = (np.where(absent, self._median, answers).clip(*self._range) - self._median) / self._spread
+        return [value, _DUMMY * absent] if self._flagged else [value]
 
 
-@dataclass(frozen=True)
 class _Category:
     """A dummy for each common level. No answer is level -1."""
 
-    levels: Floats
-
-    @classmethod
-    def learn(cls, answers: Floats) -> _Category:
+    def __init__(self, answers: Floats) -> None:
         levels, counts = np.unique(np.nan_to_num(answers, nan=-1), return_counts=True)
         kept = np.clip((counts >= FEWEST_PER_LEVEL).sum(), 1, MOST_LEVELS)
-        return cls(np.sort(levels[np.argsort(-counts, kind="stable")[:kept]]))
+        self._levels = np.sort(levels[np.argsort(-counts, kind="stable")[:kept]])
 
     def columns(self, answers: Floats) -> list[Floats]:
         given = np.nan_to_num(answers, nan=-1)
-        return [_DUMMY * (given == level) for level in self.levels]
+        return [_DUMMY * (given == level) for level in self._levels]
 
 
 class Encoder:
@@ -70,7 +53,7 @@ class Encoder:
 
     def __init__(self, sample: Sample) -> None:
         self._codings = [
-            _Category.learn(answers) if categorical else _Number.learn(answers)
+            _Category(answers) if categorical else _Number(answers)
             for answers, categorical in zip(sample.answers.T, sample.categorical, strict=True)
         ]
         blocks = self._blocks(sample.answers)

@@ -9,17 +9,17 @@ import pandas as pd
 from electorate.jobs.core.context import Context, random_stream
 from electorate.jobs.core.intervals import interval
 from electorate.jobs.swing.calibration import log_odds
-from electorate.jobs.swing.ensemble import BLOCK, Ensemble
-from electorate.jobs.swing.validation import Judged, Validation
+from electorate.jobs.swing.ensemble import BLOCK, Model
+from electorate.jobs.swing.validation import Evaluation, Validation
 from electorate.kernels.arrays import Floats, Integers
 
 # Permuted rows in memory at a time.
-_ROUND = 2_500_000
+_ROWS_AT_ONCE = 2_500_000
 _INTERACTION_ROWS = 3000
 
 
 def swapped_scores(
-    ensemble: Ensemble, answers: Floats, scores: Floats, predictors: list[int], donors: Integers
+    ensemble: Model, answers: Floats, scores: Floats, predictors: list[int], donors: Integers
 ) -> Floats:
     """The scores when row i takes its `predictors` from row `donors[..., i]`.
 
@@ -45,9 +45,9 @@ def swapped_scores(
 
 def _permute(
     predictors: list[int],
-    ensemble: Ensemble,
+    ensemble: Model,
     validation: Validation,
-    intact: Judged,
+    intact: Evaluation,
     permutations: int,
     seed: int,
 ) -> dict[str, float]:
@@ -55,7 +55,7 @@ def _permute(
     answers = validation.sample.answers
     random = random_stream(seed, "permutations")
     losses, resampled_losses = [], []
-    at_once = max(1, _ROUND // len(answers))
+    at_once = max(1, _ROWS_AT_ONCE // len(answers))
     for first in range(0, permutations, at_once):
         donors = np.array(
             [random.permutation(len(answers)) for _ in range(min(at_once, permutations - first))]
@@ -81,34 +81,27 @@ def _permute(
 
 def importance(
     named: Mapping[str, list[int]],
-    ensemble: Ensemble,
+    ensemble: Model,
     validation: Validation,
-    intact: Judged,
+    intact: Evaluation,
     permutations: int,
     context: Context,
 ) -> pd.DataFrame:
     """The AUC lost by shuffling each named set of predictors, largest first, with the names as the index."""
     rows = context.tasks.map(
-        _permute,
-        named.values(),
-        1,
-        ensemble,
-        validation,
-        intact,
-        permutations,
-        context.seed,
+        _permute, named.values(), 1, ensemble, validation, intact, permutations, context.seed
     )
     return pd.DataFrame(rows, list(named)).sort_values("importance", ascending=False, kind="stable")
 
 
-def _swapped_log_odds(predictors: list[int], ensemble: Ensemble, answers: Floats, scores: Floats) -> Floats:
+def _swapped_log_odds(predictors: list[int], ensemble: Model, answers: Floats, scores: Floats) -> Floats:
     donors = np.roll(np.arange(len(answers)), 1)
     return log_odds(swapped_scores(ensemble, answers, scores, predictors, donors))
 
 
 def interactions(
     candidates: Mapping[str, int],
-    ensemble: Ensemble,
+    ensemble: Model,
     answers: Floats,
     scores: Floats,
     weight: Floats,

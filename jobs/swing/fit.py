@@ -1,4 +1,4 @@
-"""Split the survey, train the ensemble, and judge and explain it on the held-out rows."""
+"""Split the survey, train the ensemble, and evaluate and explain it on the held-out rows."""
 
 import numpy as np
 import pandas as pd
@@ -8,14 +8,14 @@ from electorate.cluster.store.tables import LongTable
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.result import Result
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.swing.ensemble import Ensemble, Member, Stack, train
+from electorate.jobs.swing.ensemble import Model, Stack, train
 from electorate.jobs.swing.explain import importance, interactions
 from electorate.jobs.swing.findings import with_findings
 from electorate.jobs.swing.load import Survey
 from electorate.jobs.swing.outcome import FULL, TEMPORARY
 from electorate.jobs.swing.sample import Sample, draw_training
 from electorate.jobs.swing.settings import Settings
-from electorate.jobs.swing.validation import Judged, Validation, judge, rates_by_decile, roc_table
+from electorate.jobs.swing.validation import Evaluation, Validation, evaluate, rates_by_decile, roc_table
 from electorate.jobs.swing.voters import answer_columns
 from electorate.kernels.arrays import Floats
 
@@ -23,12 +23,12 @@ VOTER_CHUNK = 10_000
 _INTERACTION_CANDIDATES = 12
 
 
-def _score_chunk(answers: Floats, ensemble: Ensemble) -> Floats:
+def _score_chunk(answers: Floats, ensemble: Model) -> Floats:
     return ensemble.score(answers)
 
 
 def _voter_scores(
-    voters: LongTable, predictors: int, ensemble: Ensemble, threshold: float, context: Context
+    voters: LongTable, predictors: int, ensemble: Model, threshold: float, context: Context
 ) -> tuple[LongTable, str]:
     """The table, and a sentence that sums it up."""
     columns, called = answer_columns(predictors), 0
@@ -45,21 +45,23 @@ def _voter_scores(
     return table, f"Of {len(table):,} people scored in the voter file, {called:,} are called."
 
 
-def _scores(survey: Survey, training: NDArray[np.bool_], stack: Stack, judged: Judged) -> pd.DataFrame:
+def _scores(survey: Survey, training: NDArray[np.bool_], stack: Stack, evaluated: Evaluation) -> pd.DataFrame:
     scores = np.empty(len(training))
-    scores[training], scores[~training] = stack.out_of_fold, judged.scores
-    return survey.who.assign(
+    scores[training], scores[~training] = stack.out_of_fold, evaluated.scores
+    return survey.people.assign(
         sample=np.where(training, "training", "validation"),
         # Rescaled, since no cell of the survey is stored.
         weight=survey.sample.weight / survey.sample.weight.mean(),
         outcome=survey.sample.swung.astype(int),
         score=scores,
-        called=scores >= judged.threshold,
+        called=scores >= evaluated.threshold,
     ).sort_values([FILE, ROW])
 
 
-def _summary(survey: Survey, held_out: Sample, judged: dict[str, Judged], settings: Settings) -> pd.DataFrame:
-    kinds, weight = survey.who["behaviour"], survey.sample.weight
+def _summary(
+    survey: Survey, held_out: Sample, evaluated: dict[str, Evaluation], settings: Settings
+) -> pd.DataFrame:
+    kinds, weight = survey.people["behaviour"], survey.sample.weight
     counts = {
         "respondents": len(kinds),
         "effective_respondents": weight.sum() ** 2 / (weight @ weight),
@@ -70,7 +72,7 @@ def _summary(survey: Survey, held_out: Sample, judged: dict[str, Judged], settin
     }
     if settings.votes:
         counts |= {"full_defectors": (kinds == FULL).sum(), "temporary_defectors": (kinds == TEMPORARY).sum()}
-    return pd.DataFrame([counts | judged["ensemble"].auc_above(judged["gam"], "auc_above_gam")])
+    return pd.DataFrame([counts | evaluated["ensemble"].auc_above(evaluated["gam"], "auc_above_gam")])
 
 
 def _predictors(survey: Survey) -> pd.DataFrame:
@@ -91,14 +93,14 @@ def _by_decile(key: str, pairs: dict[str, tuple[Floats, Floats]], weight: Floats
 
 
 def _ablation(
-    training: Sample, validation: Validation, intact: Judged, settings: Settings, context: Context
+    training: Sample, validation: Validation, intact: Evaluation, settings: Settings, context: Context
 ) -> pd.DataFrame:
     rows = []
     for name, kept in settings.ablations().items():
         refit = train(training.predictors(kept), settings, context).ensemble
-        judged = context.tasks.run(judge, refit, validation, kept)
-        change = judged.auc_above(intact, "auc_change")
-        rows.append({"subset": name, "predictors": len(kept), **judged.metrics(), **change})
+        evaluated = context.tasks.run(evaluate, refit, validation, kept)
+        change = evaluated.auc_above(intact, "auc_change")
+        rows.append({"subset": name, "predictors": len(kept), **evaluated.metrics(), **change})
     return pd.DataFrame(rows)
 
 
@@ -110,20 +112,22 @@ def fit(survey: Survey, settings: Settings, context: Context) -> Result:
 
     with context.stage("validate"):
         validation = context.tasks.share(Validation.draw(held_out, settings.bootstrap, context))
-        models: dict[str, Ensemble | Member] = {"ensemble": stack.ensemble, **stack.members}
-        judged = dict(zip(models, context.tasks.map(judge, models.values(), 1, validation), strict=True))
-    intact = judged["ensemble"]
-    outcomes = {name: (model.scores, held_out.swung) for name, model in judged.items()}
+        models = {"ensemble": stack.ensemble, **stack.members}
+        evaluated = dict(
+            zip(models, context.tasks.map(evaluate, models.values(), 1, validation), strict=True)
+        )
+    intact = evaluated["ensemble"]
+    outcomes = {name: (model.scores, held_out.swung) for name, model in evaluated.items()}
     indicators = {name: (intact.scores, values[~in_training]) for name, values in survey.indicators.items()}
     chosen = stack.tuning[stack.tuning["chosen"]].drop(columns="chosen")
     tables = {
-        "summary": _summary(survey, held_out, judged, settings),
-        "metrics": pd.DataFrame([{"learner": name, **model.metrics()} for name, model in judged.items()]),
+        "summary": _summary(survey, held_out, evaluated, settings),
+        "metrics": pd.DataFrame([{"learner": name, **model.metrics()} for name, model in evaluated.items()]),
         "weights": pd.DataFrame(stack.weights.items(), columns=["learner", "weight"]).merge(chosen),
         "tuning": stack.tuning,
         "scores": _scores(survey, in_training, stack, intact),
         "predictors": _predictors(survey),
-        "roc": roc_table(judged, held_out),
+        "roc": roc_table(evaluated, held_out),
         "calibration": _by_decile("learner", outcomes, held_out.weight),
     }
     if indicators:

@@ -1,11 +1,11 @@
 """The eight learners and the GAM baseline.
 
-Each has a path: a setting whose values, its stops, all come from one fit. That may be a penalty lowered
-from the last solution, more trees or epochs, or a forest cut back. Some also have a shape, a setting for
-which each value needs a fit of its own.
+Each has a staged hyperparameter, whose values all come from one fit: a penalty lowered from the last
+solution, more trees or epochs, or a forest cut back. Some also have an outer hyperparameter, for which
+each value needs a fit of its own.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
@@ -29,10 +29,68 @@ from statsmodels.genmod.generalized_linear_model import GLM
 from electorate.jobs.swing.encoding import Design
 from electorate.jobs.swing.network import GroupLasso
 from electorate.jobs.swing.settings import Settings
-from electorate.jobs.swing.trees import PackedTrees, tree_samples
-from electorate.kernels.arrays import Floats
+from electorate.kernels.arrays import Floats, Integers
+from electorate.kernels.swing_trees import add_leaf_values
 
-# From (rows, columns) to the probabilities at each stop.
+_COMMON_PER_RARE = 3
+# Thinning a class below the first saves no time. The second keeps a forest small, however large the survey.
+_ROWS_PER_CLASS = (500, 25_000)
+
+
+def tree_samples(swung: Floats, seed: int, replace: bool) -> Iterator[tuple[Integers, Floats]]:
+    """For one tree after another: its rows, and how many respondents each of them stands for.
+
+    Swing voters are few, so a tree learns little from still more steady voters, who take most of its time.
+    Each tree draws its own, so the forest as a whole sees them all.
+    """
+    random = np.random.default_rng(seed)
+    classes = [np.flatnonzero(swung == outcome) for outcome in (0, 1)]
+    most = np.clip(_COMMON_PER_RARE * min(map(len, classes)), *_ROWS_PER_CLASS)
+    sizes = [min(len(members), most) for members in classes]
+    thinning = np.array([len(members) for members in classes]) / sizes
+    while True:
+        drawn = [random.choice(members, size, replace) for members, size in zip(classes, sizes, strict=True)]
+        rows, copies = np.unique(np.concatenate(drawn), return_counts=True)
+        yield rows, copies * thinning[swung[rows].astype(int)]
+
+
+class PackedTrees:
+    """Trees as flat arrays, which are quick to send and to predict from."""
+
+    def __init__(self, estimators: Sequence[Any]) -> None:
+        trees = [estimator.tree_ for estimator in estimators]
+        roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
+        self._roots = roots.astype(np.uint32)
+        self._column = np.concatenate([tree.feature for tree in trees]).astype(np.uint32)
+        self._threshold = np.concatenate([tree.threshold for tree in trees])
+        self._value = np.concatenate([tree.value[:, 0, 0] for tree in trees])
+        self._children = np.concatenate(
+            [
+                root + np.column_stack([tree.children_left, tree.children_right])
+                for root, tree in zip(roots, trees, strict=True)
+            ]
+        ).astype(np.uint32)
+        self._split_size = np.concatenate(
+            [np.where(tree.children_left < 0, 0, tree.n_node_samples) for tree in trees]
+        ).astype(np.int32)
+
+    def total(self, columns: Floats, trees: slice = slice(None), node_size: int = 2) -> Floats:
+        """Each row's sum over `trees`, as if no node with fewer than `node_size` rows had been split."""
+        total = np.zeros(len(columns))
+        add_leaf_values(
+            total,
+            np.ascontiguousarray(columns, dtype=np.float32),
+            self._roots[trees],
+            self._column,
+            self._threshold,
+            self._children,
+            self._split_size >= node_size,
+            self._value,
+        )
+        return total
+
+
+# From (rows, columns) to the probabilities at each value of the staged hyperparameter.
 Predict = Callable[[Floats], list[Floats]]
 
 LANDMARKS = 250
@@ -44,20 +102,20 @@ SVM = {"dual": False, "tol": 1e-2}
 NEURAL = {"alpha": 0.3, "learning_rate_init": 0.005}
 
 
-def probit(design: Design, ridges: Sequence[float], _shape: None, _seed: int) -> Predict:
+def probit(design: Design, ridges: Sequence[float], _outer: None, _seed: int) -> Predict:
     """The ridge keeps the fit finite when dummies are collinear or separate the classes."""
     rows, columns = design.columns.shape
     with_intercept = np.column_stack([np.ones(rows), design.columns])
     model = GLM(design.swung, with_intercept, Binomial(links.Probit()), var_weights=design.weight)
-    path = [np.zeros(columns + 1)]
+    stages = [np.zeros(columns + 1)]
     for ridge in ridges:
         penalty = np.append(0, np.full(columns, ridge / rows))
-        fitted = model.fit_regularized(alpha=penalty, L1_wt=0, start_params=path[-1], opt_method="L-BFGS-B")
-        path.append(fitted.params)
-    return lambda new: [ndtr(beta[0] + new @ beta[1:]) for beta in path[1:]]
+        fitted = model.fit_regularized(alpha=penalty, L1_wt=0, start_params=stages[-1], opt_method="L-BFGS-B")
+        stages.append(fitted.params)
+    return lambda new: [ndtr(beta[0] + new @ beta[1:]) for beta in stages[1:]]
 
 
-def knn(design: Design, neighbours: Sequence[int], _shape: None, seed: int) -> Predict:
+def knn(design: Design, neighbours: Sequence[int], _outer: None, seed: int) -> Predict:
     pool = np.random.default_rng(seed).permutation(len(design.swung))[:MOST_NEIGHBOUR_ROWS]
     search = NearestNeighbors(n_neighbors=min(max(neighbours), len(pool)), algorithm="brute")
     search.fit(design.columns[pool])
@@ -72,10 +130,10 @@ def knn(design: Design, neighbours: Sequence[int], _shape: None, seed: int) -> P
     return predict
 
 
-def interaction_network(design: Design, penalties: Sequence[float], _shape: None, _seed: int) -> Predict:
+def interaction_network(design: Design, penalties: Sequence[float], _outer: None, _seed: int) -> Predict:
     problem = GroupLasso(design)
-    path = [problem.network(coefficients) for coefficients in problem.path(penalties)]
-    return lambda new: [expit(network.log_odds(new)) for network in path]
+    stages = [problem.network(coefficients) for coefficients in problem.path(penalties)]
+    return lambda new: [expit(network.log_odds(new)) for network in stages]
 
 
 def svm(design: Design, costs: Sequence[float], gamma: float, seed: int) -> Predict:
@@ -86,12 +144,12 @@ def svm(design: Design, costs: Sequence[float], gamma: float, seed: int) -> Pred
         random_state=seed,
     )
     features = kernel.fit_transform(design.columns)
-    path = [LinearSVC(C=cost, **SVM).fit(features, design.swung, design.weight) for cost in costs]
+    stages = [LinearSVC(C=cost, **SVM).fit(features, design.swung, design.weight) for cost in costs]
 
     def predict(new: Floats) -> list[Floats]:
         new_features = kernel.transform(new)
         # Platt scaling later turns the squashed margin into a probability.
-        return [expit(machine.decision_function(new_features)) for machine in path]
+        return [expit(machine.decision_function(new_features)) for machine in stages]
 
     return predict
 
@@ -108,13 +166,13 @@ def neural_network(design: Design, epochs: Sequence[int], units: int, seed: int)
         (units,), batch_size=batch_size(rows), shuffle=False, random_state=random, **NEURAL
     )
     swung = design.swung.astype(bool)
-    path = []
+    stages = []
     for epoch in range(1, max(epochs) + 1):
         order = random.permutation(rows)
         network.partial_fit(design.columns[order], swung[order], design.weight[order], classes=[False, True])
         if epoch in epochs:
-            path.append(deepcopy(network))
-    return lambda new: [stopped.predict_proba(new)[:, 1] for stopped in path]
+            stages.append(deepcopy(network))
+    return lambda new: [stage.predict_proba(new)[:, 1] for stage in stages]
 
 
 def forest(
@@ -162,32 +220,36 @@ def gam(design: Design, ridges: Sequence[float], knots: int, _seed: int) -> Pred
 
     features = basis(design.columns)
     model = LogisticRegression(solver="newton-cg", warm_start=True)
-    path = [
+    stages = [
         deepcopy(model.set_params(C=1 / ridge).fit(features, design.swung, design.weight)) for ridge in ridges
     ]
 
     def predict(new: Floats) -> list[Floats]:
         new_features = basis(new)
-        return [stopped.predict_proba(new_features)[:, 1] for stopped in path]
+        return [stage.predict_proba(new_features)[:, 1] for stage in stages]
 
     return predict
 
 
 @dataclass(frozen=True)
 class Learner:
-    """`fit(design, stops, shape, seed)`, and the plan keys that list its stops and shapes."""
+    """`fit(design, staged values, outer value, seed)`, and the plan keys that list those values."""
 
     fit: Callable[[Design, Sequence[Any], Any, int], Predict]
-    stops_key: str
-    shapes_key: str | None = None
+    staged_key: str
+    outer_key: str | None = None
     descending: bool = False
 
-    def stops(self, settings: Settings) -> list[Any]:
-        """In the order of the path, which runs from the simplest model."""
-        return sorted(getattr(settings, self.stops_key), reverse=self.descending)
+    def staged(self, settings: Settings) -> list[Any]:
+        """In the order of fitting, which runs from the simplest model."""
+        return sorted(getattr(settings, self.staged_key), reverse=self.descending)
 
-    def shapes(self, settings: Settings) -> list[Any]:
-        return sorted(getattr(settings, self.shapes_key)) if self.shapes_key else [None]
+    def outer(self, settings: Settings) -> list[Any]:
+        return sorted(getattr(settings, self.outer_key)) if self.outer_key else [None]
+
+    def label(self, outer: Any, staged: Any) -> str:
+        values = ((self.outer_key, outer), (self.staged_key, staged))
+        return ", ".join(f"{key} = {value:g}" for key, value in values if key)
 
 
 def learner_named(name: str, settings: Settings) -> Learner:

@@ -10,7 +10,7 @@ from electorate.cluster.store.tables import LongTable
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.problems import library_texts_withheld, reject, reject_all
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.swing.answers import Predictor, survey_predictor, who, with_numbers
+from electorate.jobs.swing.answers import Predictor, identifiers, survey_predictor, with_numbers
 from electorate.jobs.swing.encoding import MOST_LEVELS
 from electorate.jobs.swing.leaks import leaks
 from electorate.jobs.swing.outcome import STEADY, behaviour
@@ -30,12 +30,12 @@ class Survey:
     """The respondents, in an order that does not depend on the file's.
 
     Attributes:
-        who: Each respondent's file, row, id and behaviour.
+        people: Each respondent's file, row, id and behaviour.
         indicators: Each outside sign of swing voting, as 1, 0 or NaN.
         voters: The voter file, as `read_voters` gives it.
     """
 
-    who: pd.DataFrame
+    people: pd.DataFrame
     sample: Sample
     predictors: list[Predictor]
     indicators: dict[str, Floats]
@@ -102,14 +102,14 @@ def load(settings: Settings, inputs: Inputs) -> Survey:
     file = frame[FILE].iloc[0]
     kinds = behaviour(frame, settings.votes or str(settings.outcome), settings)
     unknown = "no two-party vote in the first or last wave" if settings.votes else "no outcome"
-    people = inputs.audit.exclude(who(frame, settings), kinds.isna(), unknown)
+    people = inputs.audit.exclude(identifiers(frame, settings), kinds.isna(), unknown)
     weight = frame[settings.weight] if settings.weight else pd.Series(1.0, frame.index)
     people = inputs.audit.exclude(people, ~(weight[people.index] > 0), "no survey weight")
     frame, people = frame.loc[people.index], people.assign(behaviour=kinds[people.index])
     swung = _swung(people["behaviour"])
     _require_both_classes(file, swung, settings)
 
-    read = [survey_predictor(frame, name, settings, inputs) for name in settings.predictors]
+    read = [survey_predictor(frame, name, settings, inputs.audit) for name in settings.predictors]
     predictors = [predictor for predictor, _ in read]
     answers = np.column_stack([values for _, values in read])
     _require_workable(file, answers, predictors)

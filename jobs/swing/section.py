@@ -1,13 +1,16 @@
 """The report section of a swing fit."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from electorate.jobs.core.result import Result
-from electorate.jobs.report.blocks import Block, Chart, Heading, Table
+from electorate.jobs.report.blocks import Block, Chart, Heading, Table, headed
 from electorate.jobs.report.style import (
     CATEGORIES,
+    DASHED,
     INK,
     MUTED,
     named_rows,
@@ -25,13 +28,11 @@ def _title(learner: str) -> str:
     return _TITLES.get(learner, learner.replace("_", " ").capitalize())
 
 
-def _ranges(
-    title: str, names: pd.Series, values: pd.DataFrame, label: str, mark: float, how_to_read: str
-) -> Chart:
-    """A dot and a line for each row of (value, low, high), beside a dashed line at `mark`."""
+def _ranges(title: str, values: pd.DataFrame, label: str, how_to_read: str, mark: float = 0) -> Chart:
+    """A dot and a line for each named row of (value, low, high), beside a dashed line at `mark`."""
     value, low, high = values.head(_MOST_BARS).to_numpy().T
-    figure, axes, places = named_rows(names.head(_MOST_BARS))
-    axes.axvline(mark, color=MUTED, linewidth=0.8, linestyle="--")
+    figure, axes, places = named_rows(values.index[:_MOST_BARS])
+    axes.axvline(mark, **DASHED)
     axes.hlines(places, low, high, color=CATEGORIES[0])
     axes.plot(value, places, "o", color=INK, markersize=4)
     axes.set(xlabel=label)
@@ -49,11 +50,9 @@ def _metrics(result: Result) -> Table:
         "sensitivity": "Sensitivity",
         "specificity": "Specificity",
     }
-    shown = rows[list(headers)].rename(columns=headers)
-    shown.insert(0, "Model", rows["learner"].map(_title))
     return Table(
         "Performance on held-out respondents",
-        shown,
+        headed(rows.assign(Model=rows["learner"].map(_title)), "Model", **headers),
         "Weight is the learner's share of the ensemble. Lower is better for cross-entropy, and higher for "
         "the other measures. The metrics table has an interval for each.",
         dict.fromkeys(headers.values(), "z.3f"),
@@ -75,7 +74,7 @@ def _curves(result: Result) -> Chart:
         roc.plot(1 - curve["specificity"], curve["sensitivity"], color=colour, label=_title(learner))
         _draw_rates(calibration, rates["mean_score"], rates, colour)
     for axes in (roc, calibration):
-        axes.axline((0, 0), slope=1, color=MUTED, linewidth=0.8, linestyle="--")
+        axes.axline((0, 0), slope=1, **DASHED)
     roc.set(title="ROC", xlabel="Share of steady voters called", ylabel="Share of swing voters called")
     roc.legend(loc="lower right")
     calibration.set(title="Calibration", xlabel="Mean score in the decile", ylabel="Swing rate")
@@ -111,9 +110,7 @@ def _indicators(rates: pd.DataFrame) -> Chart:
     figure, panels = new_figure(columns, rows, height=2.4 * rows)
     for axes, (name, deciles) in zip(panels, by_name, strict=False):
         _draw_rates(axes, deciles["decile"], deciles, CATEGORIES[0])
-        axes.axhline(
-            np.average(deciles["rate"], weights=deciles["weight"]), color=MUTED, linewidth=0.8, linestyle="--"
-        )
+        axes.axhline(np.average(deciles["rate"], weights=deciles["weight"]), **DASHED)
         axes.set(title=shortened(str(name)), xlabel="Score decile", xticks=range(1, 11), ylim=(0, None))
     for axes in panels[len(by_name) :]:
         axes.set_axis_off()
@@ -140,51 +137,39 @@ def _interactions(pairs: pd.DataFrame) -> Chart:
     )
 
 
-def section(result: Result) -> list[Block]:
+def section(result: Result) -> Iterator[Block]:
     metrics = result["metrics"].sort_values("auc", ascending=False)
-    blocks: list[Block] = [
-        Heading("How good the scores are"),
-        _metrics(result),
-        _ranges(
-            "AUC of each model",
-            metrics["learner"].map(_title),
-            metrics[["auc", "auc_low", "auc_high"]],
-            "AUC on held-out respondents",
-            0.5,
-            "AUC is the chance that a swing voter outscores a steady one. Lines are 90% intervals, and the "
-            "dashed line is chance.",
-        ),
-        _curves(result),
-        _score_spread(result),
-    ]
+    yield Heading("How good the scores are")
+    yield _metrics(result)
+    yield _ranges(
+        "AUC of each model",
+        metrics.set_index(metrics["learner"].map(_title))[["auc", "auc_low", "auc_high"]],
+        "AUC on held-out respondents",
+        "AUC is the chance that a swing voter outscores a steady one. Lines are 90% intervals, and the "
+        "dashed line is chance.",
+        mark=0.5,
+    )
+    yield _curves(result)
+    yield _score_spread(result)
     if len(result.tables.get("indicators", ())):
-        blocks.append(_indicators(result["indicators"]))
-    blocks.append(Heading("What the scores rely on"))
+        yield _indicators(result["indicators"])
+    yield Heading("What the scores rely on")
     for table, key in (("importance", "predictor"), ("group_importance", "group")):
         if table in result.tables:
-            blocks.append(
-                _ranges(
-                    f"Importance by {key}",
-                    result[table][key],
-                    result[table][["importance", "low", "high"]],
-                    "AUC lost when shuffled",
-                    0,
-                    f"The further right, the more the scores rely on the {key}. Lines are 90% intervals. "
-                    "Predictors that stand in for each other share their credit.",
-                )
+            yield _ranges(
+                f"Importance by {key}",
+                result[table].set_index(key)[["importance", "low", "high"]],
+                "AUC lost when shuffled",
+                f"The further right, the more the scores rely on the {key}. Lines are 90% intervals. "
+                "Predictors that stand in for each other share their credit.",
             )
     if "ablation" in result.tables:
-        blocks.append(
-            _ranges(
-                "Refits on fewer predictors",
-                result["ablation"]["subset"],
-                result["ablation"][["auc_change", "auc_change_low", "auc_change_high"]],
-                "Change in AUC from the full ensemble",
-                0,
-                "Each is a new ensemble. One near the dashed line does as well without the predictors that "
-                "it lacks. Lines are 90% intervals.",
-            )
+        yield _ranges(
+            "Refits on fewer predictors",
+            result["ablation"].set_index("subset")[["auc_change", "auc_change_low", "auc_change_high"]],
+            "Change in AUC from the full ensemble",
+            "Each is a new ensemble. One near the dashed line does as well without the predictors that "
+            "it lacks. Lines are 90% intervals.",
         )
     if len(result["interactions"]):
-        blocks.append(_interactions(result["interactions"]))
-    return blocks
+        yield _interactions(result["interactions"])

@@ -13,7 +13,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.intervals import TAILS, bootstrap, interval
-from electorate.jobs.swing.ensemble import Ensemble, Member
+from electorate.jobs.swing.ensemble import Model
 from electorate.jobs.swing.metrics import METRICS, Scorecard
 from electorate.jobs.swing.sample import Sample
 from electorate.kernels.arrays import Floats, Integers
@@ -49,7 +49,7 @@ class Validation:
 
 
 @dataclass(frozen=True)
-class Judged:
+class Evaluation:
     """A model's scores of the held-out respondents, and `Validation.measure` of them."""
 
     scores: Floats
@@ -63,21 +63,21 @@ class Judged:
             row |= {f"{metric}_low": low[at], f"{metric}_high": high[at]}
         return row
 
-    def auc_above(self, other: Judged, name: str) -> dict[str, float]:
+    def auc_above(self, other: Evaluation, name: str) -> dict[str, float]:
         gain = self.measures[:, 0] - other.measures[:, 0]
         low, high = interval(gain[1:])
         return {name: gain[0], f"{name}_low": float(low), f"{name}_high": float(high)}
 
 
-def judge(model: Ensemble | Member, validation: Validation, predictors: list[int] | None = None) -> Judged:
+def evaluate(model: Model, validation: Validation, predictors: list[int] | None = None) -> Evaluation:
     sample = validation.sample.predictors(predictors) if predictors else validation.sample
     scores, threshold = model.score(sample.answers), model.calibration.threshold
-    return Judged(scores, threshold, validation.measure(scores, threshold))
+    return Evaluation(scores, threshold, validation.measure(scores, threshold))
 
 
-def roc_table(judged: Mapping[str, Judged], sample: Sample) -> pd.DataFrame:
+def roc_table(evaluated: Mapping[str, Evaluation], sample: Sample) -> pd.DataFrame:
     curves = []
-    for name, model in judged.items():
+    for name, model in evaluated.items():
         false_alarms, hits, thresholds = roc_curve(sample.swung, model.scores, sample_weight=sample.weight)
         curve = pd.DataFrame(
             {

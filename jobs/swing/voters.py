@@ -14,8 +14,15 @@ from electorate.jobs.inputs.problems import at_row, reject_all
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.inputs.stray_rows import TOTAL_LABEL, TOTAL_ROW
-from electorate.jobs.swing.answers import Predictor, answers_in, numbers, require_on_scale, who, with_numbers
-from electorate.jobs.swing.scale import Scale
+from electorate.jobs.swing.answers import (
+    Predictor,
+    Scale,
+    answers_in,
+    identifiers,
+    numbers,
+    require_on_scale,
+    with_numbers,
+)
 from electorate.jobs.swing.settings import Settings
 from electorate.kernels.arrays import Floats
 
@@ -124,7 +131,7 @@ def read_voters(
         )
         for coding, given in zip(codings, answers, strict=True):
             coding.count(frame, given, scored)
-        people = inputs.audit.exclude(who(frame, settings), ~scored, "no answers to score")
+        people = inputs.audit.exclude(identifiers(frame, settings), ~scored, "no answers to score")
         named = zip(answer_columns(len(answers)), answers, strict=True)
         return pd.concat(
             [people, pd.DataFrame({name: given[scored] for name, given in named}, people.index)], axis=1

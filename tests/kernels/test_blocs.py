@@ -48,9 +48,9 @@ def test_a_step_near_the_optimum_is_newtons(terms):
     )
     steps = -np.linalg.solve(hessians, gradients[..., None])[..., 0]
     moved = start.copy()
-    loss, promise = problem.step(moved)
+    loss, decrement = problem.step(moved)
     assert loss == pytest.approx(2 * losses.sum(), rel=1e-12)
-    assert promise == pytest.approx(-np.vdot(gradients, steps), rel=1e-8)
+    assert decrement == pytest.approx(-np.vdot(gradients, steps), rel=1e-8)
     np.testing.assert_allclose(moved, start + OVERSHOOT * steps, atol=1e-9)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from electorate.jobs.swing.trees import PackedTrees
+from electorate.jobs.swing.learners import PackedTrees
 
 RANDOM = np.random.default_rng(0)
 COLUMNS = RANDOM.normal(size=(800, 4))

@@ -143,7 +143,7 @@ def test_the_smallest_survey_with_one_predictor_that_gives_the_outcome_away(quic
     )
     assert metrics(result).loc["ensemble", ["auc", "mcc"]].tolist() == pytest.approx([1, 1])
     assert np.isfinite(metrics(result).drop(columns="fit")).all(axis=None)
-    assert section(result)
+    assert list(section(result))
 
 
 def test_the_voter_panel(real_data):

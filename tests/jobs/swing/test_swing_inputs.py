@@ -119,7 +119,7 @@ def test_every_row_is_used_or_excluded(quick):
     panel.loc[[1, 2], "survey_weight"] = [0, np.nan]
     survey, inputs = loaded(quick, weight="survey_weight")
     assert inputs.audit.excluded()["source_row"].tolist() == [2, 3, 4]
-    assert sorted(survey.who["source_row"]) == list(range(5, 902))
+    assert sorted(survey.people["source_row"]) == list(range(5, 902))
     assert inputs.audit.warnings == []
 
 

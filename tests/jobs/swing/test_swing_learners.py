@@ -74,7 +74,7 @@ def test_the_probit_recovers_planted_probabilities():
     assert np.abs(fitted - truth).mean() < 0.005
 
 
-def test_the_boosting_path_matches_a_fit_at_each_length(design):
+def test_boostings_stages_match_a_fit_at_each_length(design):
     path = learners.boosting(design, [5, 20], 3, 0)(design.columns)
     for trees, probabilities in zip([5, 20], path, strict=True):
         model = GradientBoostingClassifier(n_estimators=trees, random_state=0, **learners.BOOSTING)
@@ -92,7 +92,7 @@ def test_thinning_the_common_class_leaves_a_forests_probabilities_unbiased(name,
     assert (fitted if rare else 1 - fitted) == pytest.approx([0.01, 0.1], rel=0.1)
 
 
-def test_the_neighbour_path_matches_a_fit_at_each_size():
+def test_the_neighbours_stages_match_a_fit_at_each_size():
     random = np.random.default_rng(0)
     design = encode(numeric_sample(random.normal(size=(300, 3)), random.random(300) < 0.3))[1]
     everyone, *path = learners.knn(design, [1000, 30, 5], None, 0)(design.columns)
@@ -105,11 +105,11 @@ def test_the_neighbour_path_matches_a_fit_at_each_size():
 @pytest.mark.parametrize(
     ("name", "tolerance"), [("neural_network", 0), ("interaction_network", 0.003), ("gam", 0.003)]
 )
-def test_the_end_of_a_path_is_the_fit_made_directly(design, name, tolerance):
+def test_the_last_stage_is_the_fit_made_directly(design, name, tolerance):
     learner = learners.learner_named(name, SETTINGS)
-    stops, shape = learner.stops(SETTINGS)[:3], learner.shapes(SETTINGS)[0]
-    walked, direct = (learner.fit(design, some, shape, 0)(design.columns)[-1] for some in (stops, stops[-1:]))
-    assert np.abs(walked - direct).mean() <= tolerance
+    staged, outer = learner.staged(SETTINGS)[:3], learner.outer(SETTINGS)[0]
+    last, direct = (learner.fit(design, some, outer, 0)(design.columns)[-1] for some in (staged, staged[-1:]))
+    assert np.abs(last - direct).mean() <= tolerance
 
 
 @pytest.mark.parametrize("name", [*SETTINGS.learners, "gam"])
@@ -121,7 +121,7 @@ def test_every_learner_follows_survey_weights(name):
     learner = learners.learner_named(name, SETTINGS)
     for heavy, sign in ((half, 1), (~half, -1)):
         design = encode(numeric_sample(answers, (answers[:, 0] > 0) == half, np.where(heavy, 10.0, 1.0)))[1]
-        predict = learner.fit(design, learner.stops(SETTINGS)[:1], learner.shapes(SETTINGS)[0], 0)
+        predict = learner.fit(design, learner.staged(SETTINGS)[:1], learner.outer(SETTINGS)[0], 0)
         assert sign * np.corrcoef(predict(design.columns)[0], answers[:, 0])[0, 1] > 0.4
 
 

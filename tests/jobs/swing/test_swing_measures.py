@@ -12,7 +12,7 @@ from electorate.jobs.swing.calibration import Calibration, best_threshold, simpl
 from electorate.jobs.swing.explain import importance, interactions, swapped_scores
 from electorate.jobs.swing.metrics import Scorecard, auc
 from electorate.jobs.swing.sample import Sample
-from electorate.jobs.swing.validation import Judged, Validation, deciles, rates_by_decile
+from electorate.jobs.swing.validation import Evaluation, Validation, deciles, rates_by_decile
 
 
 def scored(rows=600, seed=0):
@@ -103,7 +103,7 @@ def test_auc_intervals_cover_the_truth():
         scores, swung, _ = scored(rows=400, seed=seed)
         sample = Sample(scores[:, None], np.array([False]), swung, np.ones(400))
         validation = Validation.draw(sample, 100, Context(seed))
-        row = Judged(scores, 0.3, validation.measure(scores, 0.3)).metrics()
+        row = Evaluation(scores, 0.3, validation.measure(scores, 0.3)).metrics()
         covered.append(row["auc_low"] < truth < row["auc_high"])
     assert 0.78 < np.mean(covered) < 0.99
 
@@ -138,7 +138,7 @@ def test_a_known_formula_is_explained():
 
     swung = (random.random(3000) < scores).astype(float)
     validation = Validation.draw(Sample(answers, np.zeros(4, bool), swung, weight), 50, Context())
-    intact = Judged(scores, 0.5, validation.measure(scores, 0.5))
+    intact = Evaluation(scores, 0.5, validation.measure(scores, 0.5))
     losses = importance({"c": [2], "d": [3], "all": [0, 1, 2]}, Formula(), validation, intact, 10, Context())
     assert losses.index.tolist() == ["all", "c", "d"]
     assert losses["importance"]["all"] == pytest.approx(intact.metrics()["auc"] - 0.5, abs=0.015)
