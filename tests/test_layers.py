@@ -64,3 +64,7 @@ def test_no_packages_import_each_other():
 def test_only_the_command_line_uses_click_or_rich():
     users = {path.parts[1] for path, name in sources("jobs") if name.split(".")[0] in ("click", "rich")}
     assert users == {"cli"}
+
+
+def test_tests_import_nothing_from_benchmarks():
+    assert [pair for pair in sources("tests") if pair[1].split(".")[0] == "benchmarks"] == []

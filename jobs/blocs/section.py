@@ -20,6 +20,7 @@ from electorate.jobs.report.style import CATEGORIES, new_figure, percent_ticks
 ABSENT = "#cfcfcf"
 LEGEND_LETTERS = 72
 MOST_ELECTION_PANELS = 3
+EXTREMES = 6
 
 
 def _colours(result: Result) -> dict[str, Any]:
@@ -135,9 +136,6 @@ def _turnout(result: Result) -> Chart:
         "Each bloc's share of an election's voters, with its 90% interval. A share moves when turnout does, "
         "and when precincts change bloc. It describes places, not the people in them.",
     )
-
-
-EXTREMES = 6
 
 
 def _moves(result: Result) -> Table:

@@ -117,3 +117,11 @@ class FitSettings(BaseModel):
     def upstream(self) -> dict[str, str]:
         """The fits of the same plan that this one builds on: each name, with the model that it must have."""
         return {}
+
+
+def distinct(values: list[Any]) -> list[Any]:
+    """A validator for a list that must not repeat itself."""
+    for value in values:
+        if values.count(value) > 1:
+            raise ValueError(f'"{value}" is listed twice')
+    return values

@@ -21,17 +21,7 @@ METRIC_NAMES = {
     "within_variance": "Variance within clusters (lower is more constraint)",
     "consolidation": "Share of variance between groups (consolidation)",
 }
-
-
-def with_interval(value: float, low: float, high: float, note: str = "") -> str:
-    """Such as "545 (1.10 to 7,981; scale barely identified)"."""
-    bounds = "" if math.isnan(low) else f"{cell_text(low)} to {cell_text(high)}"
-    aside = "; ".join(filter(None, (bounds, note)))
-    return f"{cell_text(value)} ({aside})" if aside else cell_text(value)
-
-
 Tables = Mapping[str, pd.DataFrame]
-
 BARELY_IDENTIFIED = "scale barely identified"
 # A variance that is unsure by more than this factor leaves the sd unsure by more than 3.
 _VAGUE_FACTOR = 10.0
@@ -39,6 +29,13 @@ _VAGUE_FACTOR = 10.0
 # limits the scale, and it does so alike in every resample.
 _UNRESPONSIVE_FACTOR = 100.0
 _REAL_MASS = 0.01
+
+
+def with_interval(value: float, low: float, high: float, note: str = "") -> str:
+    """Such as "545 (1.10 to 7,981; scale barely identified)"."""
+    bounds = "" if math.isnan(low) else f"{cell_text(low)} to {cell_text(high)}"
+    aside = "; ".join(filter(None, (bounds, note)))
+    return f"{cell_text(value)} ({aside})" if aside else cell_text(value)
 
 
 def with_notes(polarization: pd.DataFrame, units: int) -> pd.DataFrame:

@@ -44,7 +44,7 @@ def load(settings: Settings, inputs: Inputs) -> Data:
     precincts = _spelt_alike(precincts)
     _check_votes(precincts)
     precincts = _contested(inputs.audit, precincts)
-    _check_positions(inputs, settings.precincts, precincts)
+    _check_positions(inputs.audit, settings.precincts, precincts)
     _check_identified(precincts, max(settings.clusters))
     shapes = {
         unit: _shapes(inputs, source, precincts[unit])
@@ -89,7 +89,7 @@ def _contested(audit: Audit, precincts: pd.DataFrame) -> pd.DataFrame:
     return audit.exclude(precincts, unopposed, "uncontested race")
 
 
-def _check_positions(inputs: Inputs, source: Source, precincts: pd.DataFrame) -> None:
+def _check_positions(audit: Audit, source: Source, precincts: pd.DataFrame) -> None:
     positions = precincts[["left_position", "right_position"]]
     reach = positions.abs().max(axis=1)
     if (reach > MAX_POSITION).any():
@@ -100,7 +100,7 @@ def _check_positions(inputs: Inputs, source: Source, precincts: pd.DataFrame) ->
             f"{precincts[FILE].iloc[0]}: positions run from {lowest:g} to {highest:g}, but the priors suit "
             "scores of about -2 to 2, and will pull the estimates."
         )
-        inputs.audit.refuse_unless_accepted(source, "positions", problem, "Centre and rescale the positions.")
+        audit.refuse_unless_accepted(source, "positions", problem, "Centre and rescale the positions.")
 
 
 def _check_identified(precincts: pd.DataFrame, clusters: int) -> None:

@@ -13,6 +13,10 @@ from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.spatial_density import INTERCEPT, SLOPE, log_posterior, log_prior
 
 CLUSTER_FIGURES = ("weight", "mean", "sd", "voter_share")
+# With fewer, the bootstrap has too few distinct resamples for its tails to mean anything.
+FEWEST_DISTRICTS = 8
+RIVAL_MODES = 3
+_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,6 @@ def estimates_of(mixture: Floats, election: ElectionArrays, whole: ElectionArray
         {(population, name): value for population in metrics for name, value in metrics[population].items()},
         whole.by_district(everyone * positions) / whole.by_district(everyone),
     )
-
-
-# With fewer, the bootstrap has too few distinct resamples for its tails to mean anything.
-FEWEST_DISTRICTS = 8
-RIVAL_MODES = 3
-_FOLDS = 10
 
 
 def independent_units(election: ElectionArrays) -> int:

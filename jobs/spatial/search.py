@@ -16,6 +16,9 @@ from electorate.kernels.spatial_em import polish
 
 # In log units. Rough polishing tells modes apart; the winner is then polished to the end.
 ROUGH, FINE = 1e-3, 1e-8
+# Log-posteriors closer than this count as one mode.
+SAME_MODE = 0.05
+_LEADERS, _IDLE_ROUNDS, _MAX_ROUNDS = 4, 2, 12
 
 
 class Mode(NamedTuple):
@@ -77,11 +80,6 @@ def basin_hops(random: np.random.Generator, election: ElectionArrays, mode: Mode
         reached.append(polished(perturbed(random, election, mode.mixture), election))
         mode = highest([mode, reached[-1]])
     return reached
-
-
-# Log-posteriors closer than this count as one mode.
-SAME_MODE = 0.05
-_LEADERS, _IDLE_ROUNDS, _MAX_ROUNDS = 4, 2, 12
 
 
 @dataclass(frozen=True)

@@ -15,37 +15,6 @@ from electorate.jobs.spatial.findings import METRIC_NAMES, Tables, at_k, with_in
 _MEASURES_DRAWN = 6
 
 
-def validation_blocks(tables: Tables) -> Iterator[Block]:
-    """From the tables of one K, of a spatial fit or a series."""
-    if "validation" not in tables:
-        return
-    table, points = tables["validation"], tables["validation_districts"]
-    yield Heading("Against outside measures")
-    yield Table(
-        "Correlation across districts",
-        table.drop(columns=["fit", "k"]).rename(
-            columns={"p_value": "p", "rank_correlation": "rank correlation"}
-        ),
-        "Pearson's correlation with its 90% interval. The model helps only where it beats vote share.",
-    )
-    names = points["measure"].unique()[:_MEASURES_DRAWN]
-    if not len(names):
-        return
-    figure, panels = new_figure(2, len(names), height=2.2 * len(names))
-    for row, name in enumerate(names):
-        pairs = points[points["measure"] == name]
-        model, raw = panels[2 * row : 2 * row + 2]
-        model.scatter(pairs["mean"], pairs["value"], s=14, color=INK)
-        raw.scatter(pairs["right_share"], pairs["value"], s=14, color=INK)
-        model.set(xlabel="Mean voter, by the model", ylabel=name)
-        raw.set(xlabel="Right candidate's vote share", yticklabels=[])
-    yield Chart(
-        "Districts against each measure",
-        figure,
-        "Each dot is a district. The closer the dots lie to a line, the better the agreement.",
-    )
-
-
 def section(result: Result) -> Iterator[Block]:
     summary = result["summary"]
     main = summary[summary["headline"]].iloc[0]
@@ -125,3 +94,34 @@ def _over_k(summary: pd.DataFrame, polarization: pd.DataFrame) -> Iterator[Block
     ranges = polarization[polarization["population"] == "voters"].drop_duplicates("metric")
     shown = headed(ranges, metric="measure", lowest_over_k="lowest", highest_over_k="highest")
     yield Table("How K moves the voters' figures", shown.replace({"measure": METRIC_NAMES}))
+
+
+def validation_blocks(tables: Tables) -> Iterator[Block]:
+    """From the tables of one K, of a spatial fit or a series."""
+    if "validation" not in tables:
+        return
+    table, points = tables["validation"], tables["validation_districts"]
+    yield Heading("Against outside measures")
+    yield Table(
+        "Correlation across districts",
+        table.drop(columns=["fit", "k"]).rename(
+            columns={"p_value": "p", "rank_correlation": "rank correlation"}
+        ),
+        "Pearson's correlation with its 90% interval. The model helps only where it beats vote share.",
+    )
+    names = points["measure"].unique()[:_MEASURES_DRAWN]
+    if not len(names):
+        return
+    figure, panels = new_figure(2, len(names), height=2.2 * len(names))
+    for row, name in enumerate(names):
+        pairs = points[points["measure"] == name]
+        model, raw = panels[2 * row : 2 * row + 2]
+        model.scatter(pairs["mean"], pairs["value"], s=14, color=INK)
+        raw.scatter(pairs["right_share"], pairs["value"], s=14, color=INK)
+        model.set(xlabel="Mean voter, by the model", ylabel=name)
+        raw.set(xlabel="Right candidate's vote share", yticklabels=[])
+    yield Chart(
+        "Districts against each measure",
+        figure,
+        "Each dot is a district. The closer the dots lie to a line, the better the agreement.",
+    )

@@ -84,9 +84,8 @@ def solve(
             visited = tasks.run(_visited, sample.chains, election)
     modes = distinct(reached)
     modes[0] = best, modes[0][1]
-    return Solution(
-        modes, tasks.run(_masses, [mode for mode, _ in modes], election), restarts, sample, visited
-    )
+    masses = tasks.run(_masses, [mode for mode, _ in modes], election)
+    return Solution(modes, masses, restarts, sample, visited)
 
 
 def free_parameters(points: Floats) -> Floats:

@@ -32,6 +32,8 @@ _CODES = [*_LONG_CODES, *np.negative(_LONG_CODES), *range(-9, 0)]
 _SHORT_CODES = (7, 8, 9)
 # A count trails off with gaps, whereas a scale's last point is in use.
 _LEAST_AT_LAST_POINT = 0.01
+Answer = str | float
+_YES_AND_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 @dataclass(frozen=True)
@@ -83,11 +85,6 @@ class Scale:
     def exceeded_by(self, values: Floats) -> Mask:
         """Which values lie further out than a larger sample of the same people would reach."""
         return self._beyond(values, 0 if self.points else 0.1)
-
-
-Answer = str | float
-
-_YES_AND_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 def answer(written: Answer) -> Answer:

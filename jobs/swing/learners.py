@@ -35,6 +35,15 @@ from electorate.kernels.swing_trees import add_leaf_values
 _COMMON_PER_RARE = 3
 # Thinning a class below the first saves no time. The second keeps a forest small, however large the survey.
 _ROWS_PER_CLASS = (500, 25_000)
+# From (rows, columns) to the probabilities at each value of the staged hyperparameter.
+Predict = Callable[[Floats], list[Floats]]
+LANDMARKS = 250
+# This keeps the time linear in the size of the survey, and the fitted learner small.
+MOST_NEIGHBOUR_ROWS = 20_000
+FOREST_LEAF = 3
+BOOSTING = {"learning_rate": 0.04, "subsample": 0.5, "max_features": 0.3, "min_samples_leaf": 20}
+SVM = {"dual": False, "tol": 1e-2}
+NEURAL = {"alpha": 0.3, "learning_rate_init": 0.005}
 
 
 def tree_samples(swung: Floats, seed: int, replace: bool) -> Iterator[tuple[Integers, Floats]]:
@@ -88,18 +97,6 @@ class PackedTrees:
             self._value,
         )
         return total
-
-
-# From (rows, columns) to the probabilities at each value of the staged hyperparameter.
-Predict = Callable[[Floats], list[Floats]]
-
-LANDMARKS = 250
-# This keeps the time linear in the size of the survey, and the fitted learner small.
-MOST_NEIGHBOUR_ROWS = 20_000
-FOREST_LEAF = 3
-BOOSTING = {"learning_rate": 0.04, "subsample": 0.5, "max_features": 0.3, "min_samples_leaf": 20}
-SVM = {"dual": False, "tol": 1e-2}
-NEURAL = {"alpha": 0.3, "learning_rate_init": 0.005}
 
 
 def probit(design: Design, ridges: Sequence[float], _outer: None, _seed: int) -> Predict:

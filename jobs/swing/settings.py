@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from electorate.jobs.core.settings import FitSettings
+from electorate.jobs.core.settings import FitSettings, distinct
 from electorate.jobs.inputs.source import People
 
 LearnerName = Literal[
@@ -21,16 +21,9 @@ LearnerName = Literal[
 ]
 
 
-def _distinct(values: list[Any]) -> list[Any]:
-    for value in values:
-        if values.count(value) > 1:
-            raise ValueError(f'"{value}" is listed twice')
-    return values
-
-
-_LISTED = (Field(min_length=1, max_length=500), AfterValidator(_distinct))
+_LISTED = (Field(min_length=1, max_length=500), AfterValidator(distinct))
 Names = Annotated[list[str], *_LISTED]
-Waves = Annotated[list[str], Field(min_length=2), AfterValidator(_distinct)]
+Waves = Annotated[list[str], Field(min_length=2), AfterValidator(distinct)]
 Counts = Annotated[list[Annotated[int, Field(ge=1, le=5000)]], *_LISTED]
 NodeSizes = Annotated[list[Annotated[int, Field(ge=2, le=100_000)]], *_LISTED]
 Knots = Annotated[list[Annotated[int, Field(ge=2, le=30)]], *_LISTED]

@@ -17,6 +17,8 @@ from electorate.jobs.spatial.settings import headline
 from electorate.jobs.spatial.validation import validated
 
 ROSE, FELL, UNCLEAR = "rose", "fell", "unclear"
+# More of the precincts than this change district only when the map is redrawn.
+_REDRAWN_SHARE = 0.1
 
 
 def _verdict(before: pd.DataFrame, after: pd.DataFrame, population: str) -> tuple[str, str]:
@@ -45,10 +47,6 @@ def changes(trend: pd.DataFrame, elections: list[str]) -> pd.DataFrame:
                 verdict = _verdict(by_election[earlier], by_election[later], str(population))
                 rows.append((population, metric, earlier, later, *verdict))
     return pd.DataFrame(rows, columns=["population", "metric", "earlier", "later", "verdict", "reason"])
-
-
-# More of the precincts than this change district only when the map is redrawn.
-_REDRAWN_SHARE = 0.1
 
 
 def fit(measures: dict[str, "pd.Series[float]"], settings: Settings, context: Context) -> Result:
