@@ -63,7 +63,7 @@ def main():
     )
     compiling, compiled = cpu_seconds(lambda: spatial_peers.compiled_nutpie(election, mode))
     nuts, points = cpu_seconds(lambda: spatial_peers.nutpie_draws(compiled, draws=4000))
-    peer = diagnosed([None] * len(points), free_parameters(points))
+    peer = diagnosed(free_parameters(points))
     gap = np.abs(peer.parameters.mean(axis=(0, 1)) - sample.parameters.mean(axis=(0, 1)))
     assert (gap < 0.2 * sample.parameters.std(axis=(0, 1))).all(), "the samplers disagree"
     speed, peer_speed = sample.ess.min() / sampling, peer.ess.min() / nuts

@@ -1,7 +1,7 @@
 """Sample a posterior around its mode, with independent chains on the cluster, and diagnose the draws."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -27,10 +27,10 @@ _RIDGE = 1e-4
 class Sample:
     """`parameters` is (chains, draws, parameters). `rhat` and `ess` have an entry for each parameter."""
 
-    chains: list[Chain]
     parameters: Floats
     rhat: Floats
     ess: Floats
+    chains: Sequence[Chain] = ()
 
     @property
     def wanted_ess(self) -> float:
@@ -50,15 +50,15 @@ class Sample:
         )
 
 
-def diagnosed(chains: list[Chain], parameters: Floats) -> Sample:
+def diagnosed(parameters: Floats, chains: Sequence[Chain] = ()) -> Sample:
     """Rank-normalised split R-hat and bulk ESS. A single chain is compared with itself, half by half."""
     series = np.moveaxis(parameters, -1, 0)
-    if len(chains) == 1:
+    if len(parameters) == 1:
         series = series[..., : series.shape[-1] // 2 * 2].reshape(len(series), 2, -1)
     with np.errstate(all="ignore"):
         rhat, ess = array_stats.rhat(series, method="rank"), array_stats.ess(series, method="bulk")
     # Chains that never moved have no R-hat, and must not pass for converged.
-    return Sample(chains, parameters, np.where(np.isnan(rhat), np.inf, rhat), np.nan_to_num(ess))
+    return Sample(parameters, np.where(np.isnan(rhat), np.inf, rhat), np.nan_to_num(ess), chains)
 
 
 def _chain(random: np.random.Generator, target: Any, proposal: Proposal, draws: int, thin: int) -> Chain:
@@ -67,7 +67,7 @@ def _chain(random: np.random.Generator, target: Any, proposal: Proposal, draws: 
 
 
 def _diagnosed_points(chains: list[Chain], to_parameters: Callable[[Floats], Floats]) -> Sample:
-    return diagnosed(chains, to_parameters(np.stack([chain.points for chain in chains])))
+    return diagnosed(to_parameters(np.stack([chain.points for chain in chains])), chains)
 
 
 def _piloted(random: np.random.Generator, target: Any, mode: Floats) -> Proposal:

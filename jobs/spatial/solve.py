@@ -1,5 +1,6 @@
 """Search and sampling for one K, by the default recipe or by the thesis's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -127,9 +128,9 @@ def _diagnosed_walks(chains: list[Chain], election: ElectionArrays) -> Sample:
     for chain in chains:
         order = cluster_order(from_sampler(chain.best_point), election)
         relabelled.append(chain._replace(points=to_sampler(from_sampler(chain.points)[..., order])))
-    return diagnosed(relabelled, free_parameters(np.stack([chain.points for chain in relabelled])))
+    return diagnosed(free_parameters(np.stack([chain.points for chain in relabelled])), relabelled)
 
 
-def _visited(chains: list[Chain], election: ElectionArrays) -> list[Mode]:
+def _visited(chains: Sequence[Chain], election: ElectionArrays) -> list[Mode]:
     mixtures = [from_sampler(chain.best_point) for chain in chains]
     return [Mode(mixture, log_posterior(election.votes, mixture)) for mixture in mixtures]

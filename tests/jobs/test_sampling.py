@@ -65,7 +65,7 @@ def test_each_kind_of_step_is_right_under_a_poor_proposal(by_quadrature, indepen
     proposal, random = Proposal(MODE + 0.2, 0.4 * np.eye(2), independent), np.random.default_rng(0)
     target = target_of(LEFT, RIGHT, MIDPOINT)
     chains = [run_chain(target, proposal, np.zeros(2), 500, 4000, 5, random) for _ in range(4)]
-    sample = diagnosed(chains, mean_and_log_sd(np.stack([chain.points for chain in chains])))
+    sample = diagnosed(mean_and_log_sd(np.stack([chain.points for chain in chains])))
     for column, expected in enumerate(by_quadrature):
         assert_mean(sample, column, expected)
 
@@ -105,5 +105,5 @@ def test_laplace_matches_the_fisher_information_of_a_probit():
 )
 def test_bad_chains_fail_their_diagnostics(spoil):
     draws = np.random.default_rng(0).normal(size=(4, 1000, 2))
-    assert diagnosed([None] * 4, draws).converged
-    assert not diagnosed([None] * len(spoil(draws)), spoil(draws)).converged
+    assert diagnosed(draws).converged
+    assert not diagnosed(spoil(draws)).converged
