@@ -8,8 +8,7 @@ from electorate.jobs.core.wording import examples
 from electorate.jobs.forecast.data import MOST_RACES, PAIR, VOTES, History
 from electorate.jobs.forecast.incumbents import past_incumbents
 from electorate.jobs.forecast.settings import Settings
-from electorate.jobs.inputs.alignment import misaligned
-from electorate.jobs.inputs.audit import Audit
+from electorate.jobs.inputs.alignment import aligned
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.crosswalk import report_unmatched
 from electorate.jobs.inputs.ids import district_key, spelt_like
@@ -34,7 +33,7 @@ def read_history(settings: Settings, inputs: Inputs) -> History:
     pairs = {contest: table.groupby(PAIR).ngroups for contest, table in tables.items()}
     _check_shared_precincts(tables, pairs, inputs)
     office = settings.office or _district_office(tables, pairs)
-    tables = _aligned(tables, inputs.audit)
+    tables = aligned(tables, inputs.audit)
     last_year = max(year for year, _ in tables)
     if last_year < settings.last_year and (settings.swing is not None or settings.polls is not None):
         raise InputError(
@@ -96,27 +95,6 @@ def _read_contests(settings: Settings, inputs: Inputs) -> dict[Contest, pd.DataF
             problems.append(f"{label}: no race has votes for both candidates. Check the vote columns.")
     reject_all(problems)
     return tables
-
-
-def _aligned(tables: dict[Contest, pd.DataFrame], audit: Audit) -> dict[Contest, pd.DataFrame]:
-    """The contests without those that most others disagree with."""
-    contests, kept = list(tables), dict(tables)
-    for outlier in misaligned(list(tables.values()), [year for year, _ in contests]):
-        year, office = contests[outlier.place]
-        table = kept.pop((year, office))
-        others = ", ".join(f"{contests[at][1]} {contests[at][0]} ({r:.2f})" for at, r in outlier.weak.items())
-        problem = (
-            f"{table[FILE].iloc[0]}: the precincts' shares in {office} {year} correlate badly with those in "
-            f"{others}, so its {outlier.cause}."
-        )
-        if outlier.tied:
-            raise InputError(
-                f"{problem} The fault could be in either. Remove the wrong one from past, or add a third "
-                "contest."
-            )
-        audit.warn(f"{problem} It was left out.")
-        audit.record(table.assign(reason="its contest disagrees with the others"))
-    return kept
 
 
 def _check_shared_precincts(

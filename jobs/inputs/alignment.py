@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import Mask
+from electorate.jobs.inputs.columns import FILE
+
+if TYPE_CHECKING:
+    from electorate.jobs.inputs.audit import Audit
+
+# A year and an office.
+Contest = tuple[int, str]
 
 # Enough to know a correlation within a few hundredths, in 16 KB an election.
 _SAMPLE = 1000
@@ -103,10 +112,25 @@ def _outliers(shares: NDArray[np.float64], compared: Mask, years: Sequence[int])
         compared &= ~np.logical_or.outer(worst, worst)
 
 
-def misaligned(tables: Sequence[pd.DataFrame], years: Sequence[int]) -> Iterator[Outlier]:
-    """Among precincts tables in which an id always means the same precinct."""
-    shared, shares, _ = _overlaps([ElectionSample.of("", table) for table in tables])
-    return _outliers(shares, shared >= _FEWEST_SHARED, years)
+def aligned(tables: dict[Contest, pd.DataFrame], audit: Audit) -> dict[Contest, pd.DataFrame]:
+    """The contests without those that most others disagree with. An id must mean one precinct in all."""
+    contests, kept = list(tables), dict(tables)
+    shared, shares, _ = _overlaps([ElectionSample.of("", table) for table in tables.values()])
+    for outlier in _outliers(shares, shared >= _FEWEST_SHARED, [year for year, _ in contests]):
+        year, office = contests[outlier.place]
+        table = kept.pop((year, office))
+        others = ", ".join(f"{contests[at][1]} {contests[at][0]} ({r:.2f})" for at, r in outlier.weak.items())
+        problem = (
+            f"{table[FILE].iloc[0]}: the precincts' shares in {office} {year} correlate badly with those in "
+            f"{others}, so its {outlier.cause}."
+        )
+        if outlier.tied:
+            raise InputError(
+                f"{problem} The fault could be in either. Remove the wrong one, or add a third contest."
+            )
+        audit.warn(f"{problem} It was left out.")
+        audit.record(table.assign(reason="its contest disagrees with the others"))
+    return kept
 
 
 def compare_elections(elections: Mapping[str, Sequence[ElectionSample]]) -> dict[str, list[str]]:
