@@ -11,8 +11,10 @@ FORBIDDEN = {
     "kernels": ("electorate.cluster", "electorate.jobs", "pandas", "dask", "distributed", "fsspec"),
     "cluster": ("electorate.kernels", "electorate.jobs"),
 }
-MODEL_FOLDERS = {(model.package or model.name).split(".")[0] for model in MODELS.values()}
+MODEL_FOLDERS = {(model.package or model.name).split(".")[0] for model in MODELS.values()} | {"positions"}
 LAYERS = [{"core"}, {"inputs"}, {"report"}, MODEL_FOLDERS, {"runner"}, {"api"}, {"cli"}, {"fit_all"}]
+# What one model may import of another.
+PUBLIC_FACES = ("electorate.jobs.positions.leans.",)
 # Users import these by their paths. Each stands above the packages of its own folder.
 ENTRY_POINTS = {"jobs/api", "jobs/fit_all", "jobs/inputs/prepare"}
 HEIGHT = {part: height for height, parts in enumerate(LAYERS) for part in parts}
@@ -41,7 +43,9 @@ def test_kernels_and_cluster_import_nothing_above_them(layer):
 def test_each_part_of_jobs_imports_only_from_the_layers_below_it():
     assert {path.stem for path in (ROOT / "jobs").glob("[a-z]*") if path.suffix in ("", ".py")} == set(HEIGHT)
     ours = [
-        (path, name.split(".")[2]) for path, name in sources("jobs") if name.startswith("electorate.jobs.")
+        (path, name.split(".")[2])
+        for path, name in sources("jobs")
+        if name.startswith("electorate.jobs.") and not name.startswith(PUBLIC_FACES)
     ]
     assert [
         (str(path), part)

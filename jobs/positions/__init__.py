@@ -1,0 +1,1 @@
+"""Where voters stand, from every partisan race on the ballot."""

@@ -1,0 +1,454 @@
+"""A Gibbs sampler for the precincts of one state.
+
+    probit of a cell = level[race] − loading[contest] × voted[precinct, year] + t noise
+    voted[precinct, year] ~ N(position[precinct], (1 − own) × binomial variance + drift)
+    position[precinct] − level[region] ~ a mixture of normals
+
+`voted` is the mean position of those who voted. The same people vote in all of a year's races, so
+most of the binomial noise is shared through it, and only a part `own` is left to each cell.
+
+Given the t weights and the clusters, all but the loadings is jointly Gaussian, and is drawn at once: the
+levels with the precincts integrated out, and then the precincts.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from electorate.kernels.arrays import Floats
+from electorate.kernels.compiler import helper, kernel
+from electorate.kernels.gaussian import Elimination, Indices, draw_gaussian
+from electorate.kernels.special import exp, log
+from electorate.kernels.target import density_of
+
+# The weights' gamma draws are then sums of three exponentials.
+DEGREES = 5
+LOADING_SD = 0.15
+WEIGHT, MEAN, SD = range(3)
+# Of the sd of all positions. A narrower cluster would only fit a few precincts' noise.
+NARROWEST_CLUSTER = 0.15
+# The weight of a variance's starting value, in cells.
+_PRIOR_CELLS = 2.0
+_THIRD = 2**17
+_HOPS = 4
+
+
+class Cells(NamedTuple):
+    """One state's cells. Those of precinct i in year t begin at `starts[i × years + t]`.
+
+    Attributes:
+        binomial: The binomial variance of `probit`. `split` is the variance added in a part of a precinct.
+        level: By cell, and `region` by precinct: places in the vector of levels, the races and regions.
+        shared_binomial: By precinct and year.
+        level_contest: By level; a region has one past the last contest. `level_mean` and `level_sd` are the
+            prior.
+        level_weight: The weight of a level, and `contest_weight` of a contest, in its year's average contest.
+    """
+
+    starts: Indices
+    probit: Floats
+    binomial: Floats
+    split: Floats
+    level: Indices
+    contest: Indices
+    region: Indices
+    shared_binomial: Floats
+    level_contest: Indices
+    level_mean: Floats
+    level_sd: Floats
+    level_weight: Floats
+    contest_year: Indices
+    contest_weight: Floats
+    year_weight: Floats
+    pattern: Elimination
+
+
+class Prior(NamedTuple):
+    """`excess` is a variance by contest, and `mixture` has the rows WEIGHT, MEAN and SD."""
+
+    excess: Floats
+    own: float
+    drift: float
+    mixture: Floats
+
+
+class State(NamedTuple):
+    """What a sweep updates in place. `precision` is each cell's, given its t weight."""
+
+    loadings: Floats
+    levels: Floats
+    voted: Floats
+    positions: Floats
+    cluster: Indices
+    precision: Floats
+    residual: Floats
+
+
+class Summaries(NamedTuple):
+    """Linear functions of `averaged` in compressed rows, and the voters' weights by year and precinct."""
+
+    starts: Indices
+    columns: Indices
+    values: Floats
+    voters: Floats
+
+
+@helper
+def _add_precincts(
+    cells: Cells, prior: Prior, state: State, closeness: Floats, room: Floats, shift: Floats, sums: Floats
+) -> None:
+    """Add the precincts' evidence on the levels, with their own positions integrated out."""
+    years = len(cells.year_weight)
+    pulls, ties = np.empty(len(cells.level)), np.empty(len(cells.level))
+    for precinct in range(len(state.positions)):
+        home, cluster = cells.region[precinct], state.cluster[precinct]
+        home_precision, centre = prior.mixture[SD, cluster] ** -2, prior.mixture[MEAN, cluster]
+        # With the levels at zero, the position has precision `total` and mean `lean / total`.
+        total, lean = home_precision, home_precision * centre
+        for ballot in range(precinct * years, (precinct + 1) * years):
+            evidence = measured = 0.0
+            for cell in range(cells.starts[ballot], cells.starts[ballot + 1]):
+                loading = state.loadings[cells.contest[cell]]
+                pulls[cell] = pull = state.precision[cell] * loading
+                evidence += pull * loading
+                measured -= pull * cells.probit[cell]
+            sums[ballot, 0], sums[ballot, 1] = evidence, measured
+            passed = closeness[ballot] / (evidence + closeness[ballot])
+            total += evidence * passed
+            lean += measured * passed
+            for cell in range(cells.starts[ballot], cells.starts[ballot + 1]):
+                ties[cell] = pulls[cell] * passed
+        spread, last = 1 / total, cells.starts[(precinct + 1) * years]
+        for ballot in range(precinct * years, (precinct + 1) * years):
+            end, variance = cells.starts[ballot + 1], 1 / (sums[ballot, 0] + closeness[ballot])
+            for cell in range(cells.starts[ballot], end):
+                level, pull, tie = cells.level[cell], pulls[cell] * variance, ties[cell] * spread
+                shift[level] += (
+                    state.precision[cell] * cells.probit[cell] + pull * sums[ballot, 1] + tie * lean
+                )
+                room[level, level] += state.precision[cell]
+                room[level, home] -= tie * home_precision
+                same_year = pull + tie * closeness[ballot] * variance
+                for other in range(cell, end):
+                    room[level, cells.level[other]] -= same_year * pulls[other]
+                for other in range(end, last):
+                    room[level, cells.level[other]] -= tie * ties[other]
+        room[home, home] += home_precision - home_precision**2 * spread
+        shift[home] += home_precision * (lean * spread - centre)
+
+
+@helper
+def _draw_precincts(
+    cells: Cells, prior: Prior, state: State, closeness: Floats, sums: Floats, random: np.random.Generator
+) -> None:
+    years = len(cells.year_weight)
+    for precinct in range(len(state.positions)):
+        cluster = state.cluster[precinct]
+        total = prior.mixture[SD, cluster] ** -2
+        lean = total * (prior.mixture[MEAN, cluster] + state.levels[cells.region[precinct]])
+        for ballot in range(precinct * years, (precinct + 1) * years):
+            for cell in range(cells.starts[ballot], cells.starts[ballot + 1]):
+                pull = state.precision[cell] * state.loadings[cells.contest[cell]]
+                sums[ballot, 1] += pull * state.levels[cells.level[cell]]
+            passed = closeness[ballot] / (sums[ballot, 0] + closeness[ballot])
+            total += sums[ballot, 0] * passed
+            lean += sums[ballot, 1] * passed
+        position = (lean + random.standard_normal() * math.sqrt(total)) / total
+        state.positions[precinct] = position
+        for ballot in range(precinct * years, (precinct + 1) * years):
+            total = sums[ballot, 0] + closeness[ballot]
+            lean = sums[ballot, 1] + closeness[ballot] * position
+            state.voted[ballot] = (lean + random.standard_normal() * math.sqrt(total)) / total
+            for cell in range(cells.starts[ballot], cells.starts[ballot + 1]):
+                fitted = (
+                    state.levels[cells.level[cell]]
+                    - state.loadings[cells.contest[cell]] * state.voted[ballot]
+                )
+                state.residual[cell] = cells.probit[cell] - fitted
+
+
+@helper
+def _mixture_height(mixture: Floats, offset: float) -> float:
+    height = 1e-300
+    for k in range(mixture.shape[1]):
+        height += (
+            mixture[WEIGHT, k]
+            / mixture[SD, k]
+            * exp(-0.5 * ((offset - mixture[MEAN, k]) / mixture[SD, k]) ** 2)
+        )
+    return height
+
+
+@helper
+def _hop(
+    cells: Cells,
+    prior: Prior,
+    state: State,
+    conflicted: Indices,
+    spreads: tuple[Floats, Floats],
+    random: np.random.Generator,
+) -> None:
+    """Where two cells conflict, either may be the outlier. These Metropolis steps move between such modes.
+
+    A step is the gap between what two of the precinct's cells imply, and moves one year or all of them. The t
+    weights and the cluster are integrated out, and the next sweep draws them first.
+    """
+    years, (variance, closeness) = len(cells.year_weight), spreads
+    for precinct in conflicted:
+        first, last = cells.starts[precinct * years], cells.starts[(precinct + 1) * years]
+        for turn in range(_HOPS):
+            step, whole = 0.0, years == 1 or turn % 2 == 0
+            for sign in (1.0, -1.0):
+                cell = first + int(random.random() * (last - first))
+                step += sign * state.residual[cell] / state.loadings[cells.contest[cell]]
+            begin = precinct * years + (0 if whole else int(random.random() * years))
+            end = begin + (years if whole else 1)
+            if whole:
+                offset = state.positions[precinct] - state.levels[cells.region[precinct]]
+                ratio = _mixture_height(prior.mixture, offset + step) / _mixture_height(prior.mixture, offset)
+            else:
+                away = state.voted[begin] - state.positions[precinct]
+                ratio = math.exp(-0.5 * step * (2 * away + step) * closeness[begin])
+            for cell in range(cells.starts[begin], cells.starts[end]):
+                moved, base = (
+                    state.residual[cell] + state.loadings[cells.contest[cell]] * step,
+                    DEGREES * variance[cell],
+                )
+                ratio *= ((base + state.residual[cell] ** 2) / (base + moved**2)) ** ((DEGREES + 1) // 2)
+            if random.random() < ratio:
+                state.positions[precinct] += whole * step
+                for ballot in range(begin, end):
+                    state.voted[ballot] += step
+                for cell in range(cells.starts[begin], cells.starts[end]):
+                    state.residual[cell] += state.loadings[cells.contest[cell]] * step
+
+
+@helper
+def _draw_weights(state: State, variance: Floats, random: np.random.Generator) -> None:
+    """One uniform's 51 bits make three, whose product's log is a gamma draw."""
+    for cell in range(len(variance)):
+        bits = int(random.random() * _THIRD**3)
+        thirds = (bits % _THIRD + 0.5) * (bits // _THIRD % _THIRD + 0.5) * (bits // _THIRD**2 + 0.5)
+        state.precision[cell] = thirds / _THIRD**3
+    precision, residual = state.precision, state.residual
+    for cell in range(len(variance)):
+        precision[cell] = -2 * log(precision[cell]) / (DEGREES * variance[cell] + residual[cell] ** 2)
+
+
+@helper
+def _draw_clusters(cells: Cells, mixture: Floats, state: State, random: np.random.Generator) -> None:
+    clusters, precincts = mixture.shape[1], len(state.positions)
+    offset, below = np.empty(precincts), np.zeros((clusters + 1, precincts))
+    for precinct in range(precincts):
+        offset[precinct] = state.positions[precinct] - state.levels[cells.region[precinct]]
+    for k in range(clusters):
+        height, mean, rate = mixture[WEIGHT, k] / mixture[SD, k], mixture[MEAN, k], -0.5 / mixture[SD, k] ** 2
+        for precinct in range(precincts):
+            below[k + 1, precinct] = below[k, precinct] + height * exp(rate * (offset[precinct] - mean) ** 2)
+    for precinct in range(precincts):
+        point, chosen = random.random() * below[clusters, precinct], 0
+        for k in range(1, clusters):
+            chosen += below[k, precinct] < point
+        state.cluster[precinct] = chosen
+
+
+@helper
+def _draw_loadings(cells: Cells, state: State, random: np.random.Generator) -> None:
+    """With the levels integrated out, which the next sweep draws first."""
+    moments = np.zeros((len(state.levels), 5))
+    for ballot, voted in enumerate(state.voted):
+        for cell in range(cells.starts[ballot], cells.starts[ballot + 1]):
+            level, weight, probit = cells.level[cell], state.precision[cell], cells.probit[cell]
+            moments[level, 0] += weight
+            moments[level, 1] += weight * voted
+            moments[level, 2] += weight * voted**2
+            moments[level, 3] += weight * probit
+            moments[level, 4] += weight * probit * voted
+    for contest in range(len(state.loadings)):
+        total = lean = LOADING_SD**-2
+        for level in range(len(moments)):
+            if cells.level_contest[level] == contest:
+                prior_precision = cells.level_sd[level] ** -2
+                centre = moments[level, 1] / (moments[level, 0] + prior_precision)
+                total += moments[level, 2] - centre * moments[level, 1]
+                lean += (
+                    centre * (moments[level, 3] + prior_precision * cells.level_mean[level])
+                    - moments[level, 4]
+                )
+        state.loadings[contest] = (lean + random.standard_normal() * math.sqrt(total)) / total
+
+
+@kernel
+def variances(cells: Cells, prior: Prior) -> tuple[Floats, Floats]:
+    """The squared scale of each cell's noise, and the precision of each `voted` around its position."""
+    variance, closeness = np.empty(len(cells.probit)), np.empty(len(cells.shared_binomial))
+    for cell, contest in enumerate(cells.contest):
+        variance[cell] = prior.excess[contest] + prior.own * cells.binomial[cell] + cells.split[cell]
+    for ballot, binomial in enumerate(cells.shared_binomial):
+        closeness[ballot] = 1 / ((1 - prior.own) * binomial + prior.drift)
+    return variance, closeness
+
+
+@kernel
+def sweep(
+    cells: Cells,
+    prior: Prior,
+    state: State,
+    spreads: tuple[Floats, Floats],
+    conflicted: Indices,
+    room: Floats,
+    random: np.random.Generator,
+) -> None:
+    """Update everything once. `spreads` is from `variances`, and `conflicted` lists the precincts that hop."""
+    variance, closeness = spreads
+    _draw_weights(state, variance, random)
+    _draw_clusters(cells, prior.mixture, state, random)
+    _draw_loadings(cells, state, random)
+    count = len(state.levels)
+    shift, sums = np.empty(count), np.empty((len(closeness), 2))
+    for level in range(count):
+        room[level, level] = cells.level_sd[level] ** -2
+        shift[level] = cells.level_mean[level] * room[level, level]
+    _add_precincts(cells, prior, state, closeness, room, shift, sums)
+    for level, value in enumerate(draw_gaussian(cells.pattern, room, shift, random)):
+        state.levels[level] = value
+    _draw_precincts(cells, prior, state, closeness, sums, random)
+    _hop(cells, prior, state, conflicted, spreads, random)
+
+
+@kernel
+def refitted(cells: Cells, prior: Prior, state: State, spreads: tuple[Floats, Floats], start: Prior) -> Prior:
+    """A step of stochastic EM for the variances: each grows by how much its residuals exceed it."""
+    variance, closeness = spreads
+    # Rows: each contest's excess, then `own`, then `drift`. Columns: weighted squares, and weights.
+    sums = np.zeros((len(prior.excess) + 2, 2))
+    for cell, contest in enumerate(cells.contest):
+        square = state.residual[cell] ** 2 / variance[cell]
+        square *= (DEGREES + 1) / (DEGREES + square)
+        excess, own = (
+            prior.excess[contest] / variance[cell],
+            prior.own * cells.binomial[cell] / variance[cell],
+        )
+        sums[contest, 0] += excess * square
+        sums[contest, 1] += excess
+        sums[-2, 0] += own * square
+        sums[-2, 1] += own
+    for ballot, voted in enumerate(state.voted):
+        if cells.starts[ballot + 1] > cells.starts[ballot]:
+            share = prior.drift * closeness[ballot]
+            sums[-1, 0] += (
+                share * closeness[ballot] * (voted - state.positions[ballot // len(cells.year_weight)]) ** 2
+            )
+            sums[-1, 1] += share
+    values, firsts = (
+        np.append(prior.excess, (prior.own, prior.drift)),
+        np.append(start.excess, (start.own, start.drift)),
+    )
+    values = (values * sums[:, 0] + _PRIOR_CELLS * firsts) / (sums[:, 1] + _PRIOR_CELLS)
+    return Prior(values[:-2].copy(), min(values[-2], 0.95), values[-1], prior.mixture)
+
+
+@kernel
+def averaged(cells: Cells, state: State) -> Floats:
+    """(years + 1, precincts): positions in each year's average contest, and then over all years.
+
+    Only these are identified: the state's own origin and unit may wander.
+    """
+    years, precincts = len(cells.year_weight), len(state.positions)
+    loading, origin = np.zeros(years), np.zeros(years)
+    for contest, year in enumerate(cells.contest_year):
+        loading[year] += cells.contest_weight[contest] * state.loadings[contest]
+    for level, weight in enumerate(cells.level_weight):
+        if weight > 0:
+            origin[cells.contest_year[cells.level_contest[level]]] += weight * state.levels[level]
+    seen = np.zeros((years + 1, precincts))
+    for year in range(years):
+        for precinct in range(precincts):
+            seen[year, precinct] = loading[year] * state.voted[precinct * years + year] - origin[year]
+            seen[years, precinct] += cells.year_weight[year] * seen[year, precinct]
+    return seen
+
+
+@kernel
+def run_chain(
+    cells: Cells,
+    prior: Prior,
+    state: State,
+    conflicted: Indices,
+    summaries: Summaries,
+    sweeps: tuple[int, int, int],
+    random: np.random.Generator,
+) -> tuple[Floats, Floats]:
+    """Make `sweeps` = (warm-up, draws, thinning) from `state`.
+
+    Returns a row for each draw: the summaries, then each year's variance between precincts. And the mean and
+    mean square of `averaged`, since all precincts' draws would be too many to keep.
+    """
+    warmup, draws, thin = sweeps
+    years, precincts = summaries.voters.shape
+    rows = len(summaries.starts) - 1
+    kept, moments = np.zeros((draws, rows + years)), np.zeros((2, (years + 1) * precincts))
+    spreads, room = variances(cells, prior), np.zeros((len(state.levels), len(state.levels)))
+    for draw in range(-1, draws):
+        for _ in range(thin if draw >= 0 else warmup):
+            sweep(cells, prior, state, spreads, conflicted, room, random)
+        if draw < 0:
+            continue
+        seen = averaged(cells, state).ravel()
+        for place, value in enumerate(seen):
+            moments[0, place] += value / draws
+            moments[1, place] += value * value / draws
+        for row in range(rows):
+            total = 0.0
+            for entry in range(summaries.starts[row], summaries.starts[row + 1]):
+                total += summaries.values[entry] * seen[summaries.columns[entry]]
+            kept[draw, row] = total
+        for year in range(years):
+            mean = square = 0.0
+            for precinct, weight in enumerate(summaries.voters[year]):
+                mean += weight * seen[year * precincts + precinct]
+                square += weight * seen[year * precincts + precinct] ** 2
+            kept[draw, rows + year] = square - mean**2
+    return kept, moments
+
+
+class MixtureTarget(NamedTuple):
+    """Measured positions in standard units, in bins of some precincts, with an error variance each."""
+
+    position: Floats
+    error: Floats
+    precincts: Floats
+
+
+@kernel
+def as_mixture(point: Floats) -> Floats:
+    """From the optimiser's coordinates: K log weights, K means, and the logs of K sds' excess."""
+    mixture, total = np.empty((3, len(point) // 3)), 0.0
+    for k in range(mixture.shape[1]):
+        mixture[WEIGHT, k] = math.exp(point[k])
+        mixture[MEAN, k] = point[mixture.shape[1] + k]
+        mixture[SD, k] = NARROWEST_CLUSTER + math.exp(point[2 * mixture.shape[1] + k])
+        total += mixture[WEIGHT, k]
+    for k in range(mixture.shape[1]):
+        mixture[WEIGHT, k] /= total
+    return mixture
+
+
+@density_of(MixtureTarget)
+def _mixture_density(target: MixtureTarget, point: Floats) -> float:
+    """Each coordinate has a wide normal prior, which keeps an empty cluster near the others."""
+    value = 0.0
+    for coordinate in point:
+        value -= coordinate**2 / 8
+    if not value > -1000:
+        return -math.inf
+    mixture, density = as_mixture(point), np.full(len(target.precincts), 1e-300)
+    for k in range(mixture.shape[1]):
+        weight, mean, variance = mixture[WEIGHT, k], mixture[MEAN, k], mixture[SD, k] ** 2
+        for place in range(len(density)):
+            root = 1 / math.sqrt(variance + target.error[place])
+            density[place] += weight * root * exp(-0.5 * ((target.position[place] - mean) * root) ** 2)
+    for place in range(len(density)):
+        density[place] = target.precincts[place] * log(density[place])
+    return value + float(density.sum())
