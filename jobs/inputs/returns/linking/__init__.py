@@ -33,9 +33,10 @@ class Links:
     """The units that several elections share.
 
     Attributes:
-        table: election, state, precinct, votes, unit and method, with a row for each precinct of each
-            election. A unit is named after its latest precinct, and has the least sure method of its links:
-            "same id", "tidied id", "crosswalk", "shapes", "combined" or "unlinked".
+        table: election, state, precinct, votes, unit, method and strict_unit, with a row for each precinct
+            of each election. A unit is named after its latest precinct, and has the least sure method of its
+            links: "same id", "tidied id", "crosswalk", "shapes", "combined" or "unlinked". `strict_unit`
+            is the unit as it would be if nothing were combined.
         overlaps: earlier and later, which are rows of `table`, and the size of their overlap in later votes,
             for the links by crosswalk or shapes.
     """
@@ -43,15 +44,17 @@ class Links:
     table: pd.DataFrame
     overlaps: pd.DataFrame
 
-    def units(self, election: Hashable, precincts: "pd.Series[str]") -> "pd.Series[str]":
+    def units(
+        self, election: Hashable, precincts: "pd.Series[str]", column: str = "unit"
+    ) -> "pd.Series[str]":
         """The unit of each of one election's ids, where no two states share an id."""
         own = self.table[self.table["election"] == election]
-        return precincts.map(own.set_index("precinct")["unit"]).astype("str")
+        return precincts.map(own.set_index("precinct")[column]).astype("str")
 
     @property
     def changed(self) -> bool:
-        """Whether any unit is other than a precinct under its own id."""
-        return bool((self.table["unit"] != self.table["precinct"]).any())
+        """Whether any link took more than the same id."""
+        return not self.table["method"].isin([Method.SAME_ID.label, Method.UNLINKED.label]).all()
 
     @property
     def sentence(self) -> str:
@@ -86,47 +89,39 @@ def link_precincts(
             must have joined another. If not, such a precinct stays a unit by itself unless sizes show
             where it went.
     """
-    places = _places(elections)
+    places, labels = _places(elections), list(elections)
     rows, towns = _coded(places)
     districts = [name for name in rows.columns if name.startswith("district")]
-    node, method = np.arange(len(rows)), np.full(len(rows), -1)
-    edges, overlaps = [(node, node)], [pd.DataFrame({"earlier": node[:0], "later": node[:0], "size": 0.0})]
+    node = np.arange(len(rows))
+    links = pd.DataFrame({"row": node, "to": node, "method": -1})
+    overlaps = [pd.DataFrame({"earlier": node[:0], "later": node[:0], "size": 0.0})]
     # The latest view of all ground so far, since an election may cover only a part.
-    known = rows[rows["election"] == 0]
-    for at, label in list(enumerate(elections))[1:]:
+    known = rows.iloc[:0]
+    for at, label in enumerate(labels):
         new = rows[rows["election"] == at]
-        if known.empty or new.empty:
-            known = pd.concat([known, new])
-            continue
-        both = _comparable(pd.concat([known.assign(later=False), new.assign(later=True)]), towns)
-        pair = Pair(both, complete)
-        for way, found in _given_overlaps(places, known, new, (crosswalks or {}).get(label)).items():
-            ends = (
-                both.index.get_indexer(pd.Index(without_slivers(found)[side]))
-                for side in ("earlier", "later")
-            )
-            pair.join(*ends, method=way)  # type: ignore[misc]
-            overlaps.append(found)
-        pair.settle([name for name in districts if known[name].any() and new[name].any()])
-        linked = pair.group >= 0
-        members = both.index.to_numpy()[linked]
-        edges.append(
-            (members, members[np.unique(pair.group[linked], return_index=True)[1]][pair.group[linked]])
-        )
-        method[members] = np.maximum(method[members], pair.method[linked])
-        moved = known.assign(
-            votes=pair.agreement.votes[: len(known)],
-            left_share=np.sin(pair.agreement.angle[: len(known)]) ** 2,
-        )
-        known = pd.concat([moved[~linked[: len(known)]], new])
-    unit = components(len(rows), *np.concatenate(edges, axis=1))
-    least_sure = pd.Series(method).groupby(unit).transform("max").replace(-1, Method.UNLINKED)
+        if len(known) and len(new):
+            both = _comparable(known, new, towns)
+            pair = Pair(both.assign(unit=_units(links)[both.index]), complete)
+            for method, found in _given_overlaps(places, known, new, (crosswalks or {}).get(label)).items():
+                pair.join(without_slivers(found), method)
+                overlaps.append(found)
+            maps = [name for name in districts if known[name].any() and new[name].any()]
+            links = pd.concat([links, pair.settle(maps)])
+            known = pair.unseen(known)
+        known = pd.concat([known, new])
+    unit, strict_unit = _units(links), _units(links[links["method"] != Method.COMBINED])
+    least_sure = links["method"].groupby(unit[links["row"]]).max().replace(-1, Method.UNLINKED)
     table = places[[*_PLACE, "votes"]].assign(
-        election=pd.Series(list(elections), dtype=object).take(places["election"]).to_numpy(),
-        unit=_unit_names(places, unit, list(elections)),
-        method=pd.array([way.label for way in Method], dtype="str").take(least_sure.to_numpy()),
+        election=pd.Series(labels, dtype=object).take(places["election"]).to_numpy(),
+        unit=_unit_names(places, unit, labels),
+        method=pd.array([method.label for method in Method], dtype="str").take(least_sure.to_numpy()[unit]),
+        strict_unit=_unit_names(places, strict_unit, labels),
     )
     return Links(table, pd.concat(overlaps, ignore_index=True))
+
+
+def _units(links: pd.DataFrame) -> Integers:
+    return components(links["row"].max() + 1, links["row"].to_numpy(), links["to"].to_numpy())
 
 
 def _places(elections: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
@@ -195,8 +190,9 @@ def _county_and_name(state: str, county: str, precinct: str) -> tuple[str, str]:
     return county, " ".join(parts)
 
 
-def _comparable(both: pd.DataFrame, towns: pd.Index) -> pd.DataFrame:
+def _comparable(known: pd.DataFrame, new: pd.DataFrame, towns: pd.Index) -> pd.DataFrame:
     """Without the states or counties that only one election gives, and with one spelling of each town."""
+    both = pd.concat([known.assign(later=False), new.assign(later=True)])
     later = both["later"].to_numpy()
     state, county = (
         codes * (codes[later].any() and codes[~later].any())
@@ -204,9 +200,8 @@ def _comparable(both: pd.DataFrame, towns: pd.Index) -> pd.DataFrame:
     )
     area = pd.factorize(state * (county.max() + 1) + county)[0]
     named = list(zip(area.tolist(), towns.take(both["town"].to_numpy()).tolist(), strict=True))
-    earlier = int((~later).sum())
     town = both["town"].to_numpy()
-    if respelt := respellings(set(named[:earlier]), set(named[earlier:])):
+    if respelt := respellings(set(named[: len(known)]), set(named[len(known) :])):
         town = towns.get_indexer(pd.Index([respelt.get(place, place[1]) for place in named]))
     ids = pd.factorize(state * (both["id"].max() + 1) + both["id"].to_numpy())[0]
     return both.assign(
@@ -228,12 +223,14 @@ def _given_overlaps(
 
 
 def _unit_names(places: pd.DataFrame, unit: Integers, labels: list[Any]) -> "pd.Series[str]":
-    """A unit's first id in its latest election, and how many more it has there."""
-    latest = places[places["election"] == places["election"].groupby(unit).transform("max")]
-    first = latest.iloc[np.unique(unit[latest.index], return_index=True)[1]].reset_index(drop=True)
-    more = pd.Series(np.bincount(unit[latest.index]) - 1)
-    names = first["precinct"].where(more == 0, first["precinct"] + " and " + more.astype("str") + " more")
+    """A unit's first id in its latest election, with what it takes to tell it from others of that id."""
+    election = places["election"]
+    latest = np.flatnonzero(election == election.groupby(unit).transform("max"))
+    first = places.iloc[latest[np.unique(unit[latest], return_index=True)[1]]]
+    names = first["precinct"]
     names = names.mask(first["state"].groupby(names).transform("nunique") > 1, first["state"] + ":" + names)
-    when = pd.Series(list(map(str, labels)), dtype="str").take(first["election"]).to_numpy()
-    superseded = first["election"] < first["election"].groupby(names).transform("max")
-    return names.mask(superseded, names + " (" + when + ")").take(unit).reset_index(drop=True)
+    reused = places.duplicated(["state", "precinct"], keep="last")[first.index]
+    names.loc[reused] += pd.array([f" ({labels[at]})" for at in first["election"][reused]], dtype="str")
+    more = np.bincount(unit[latest]) - 1
+    names.loc[more > 0] += pd.array([f" and {count} more" for count in more[more > 0]], dtype="str")
+    return names.take(unit).reset_index(drop=True)

@@ -67,38 +67,38 @@ class Totals:
 
 
 class Agreement:
-    """Compares groups of rows, once the earlier ones are moved by their county's change in turnout and share.
+    """Compares groups of rows, once the earlier ones are moved by their area's change in turnout and share.
 
     Attributes:
         votes, angle: Each row's size and share, as they would be at the later election.
     """
 
-    def __init__(self, rows: pd.DataFrame, link: Integers, complete: bool) -> None:
-        """`link` numbers the proposed links, of which most should be true."""
+    def __init__(self, rows: pd.DataFrame, link: Integers, town: Integers) -> None:
+        """`link` numbers the proposed links, of which most should be true, and `town` each row's town."""
         self._later, county = rows["later"].to_numpy(), rows["county"].to_numpy()
         self.votes = rows["votes"].to_numpy(float)
         self.angle = np.arcsin(np.sqrt(rows["left_share"].to_numpy(float)))
-        home = np.zeros(link.max() + 1, int)
-        home[link[link >= 0]] = county[link >= 0]
-        size, share = self._drift(self.totals(link), home, self.totals(county), complete)[:, county]
-        self.votes = np.where(self._later, self.votes, self.votes * np.exp(size))
-        self.angle = np.where(self._later, self.angle, self.angle + share)
-        self._scale = self._scales(self.totals(link), home)
+        member = np.flatnonzero(link >= 0)[np.unique(link[link >= 0], return_index=True)[1]]
+        for area in (np.zeros_like(county), county, town):
+            size, share = self._drift(self.totals(link), area[member], self.totals(area), area is town)[
+                :, area
+            ]
+            self.votes = np.where(self._later, self.votes, self.votes * np.exp(size))
+            self.angle = np.where(self._later, self.angle, self.angle + share)
+        self._scale = self._scales(self.totals(link), county[member])
 
     @staticmethod
-    def _drift(links: Totals, home: Integers, counties: Totals, complete: bool) -> Floats:
-        """Each county's change: that of its links or of its totals, whichever is nearer to the others'."""
-        drift = []
-        for linked, whole in zip(links.gaps, counties.gaps, strict=True):
-            enough = np.isfinite(linked).sum() >= _FEWEST_LINKS and not (
-                complete and len(whole) >= _FEWEST_LINKS
-            )
-            usual = _typical(linked) if enough else _typical(whole)
-            local = _medians(home, linked, len(whole))
-            local = np.where(np.isnan(local) & (np.bincount(home, minlength=len(whole)) > 0), usual, local)
-            nearer = np.where((np.abs(whole - usual) < np.abs(local - usual)) | np.isnan(local), whole, local)
-            drift.append(np.nan_to_num(nearer, nan=usual))
-        return np.array(drift)
+    def _drift(links: Totals, home: Integers, areas: Totals, small: bool) -> Floats:
+        """Each area's change: that of its links or of its totals, whichever is less.
+
+        Links mislead where precincts were merged, and totals where an election covers only a part.
+        """
+        count = areas.rows.shape[1]
+        linked = np.array([_medians(home, gaps, count) for gaps in links.gaps])
+        whole = np.where(np.isnan(linked) & (small | (np.bincount(home, minlength=count) > 0)), 0, areas.gaps)
+        if count == 1:
+            return np.nan_to_num(np.where(np.isnan(linked), areas.gaps, linked))
+        return np.nan_to_num(np.where(np.isnan(linked) | (np.abs(whole) < np.abs(linked)), whole, linked))
 
     @staticmethod
     def _scales(links: Totals, home: Integers) -> Floats:
@@ -135,7 +135,7 @@ class Agreement:
         """How each link's family of links, such as a town's, compares with the same precincts paired at random.
 
         Returns:
-            The log likelihood ratio in favour of the links, and (size or share, links) their correlation.
+            (size or share, links): the log likelihood ratio in favour of the family, and its correlation.
         """
         values = np.where(np.isnan(links.gaps), np.nan, links.values)
         earlier, later = (_centred(side, family) for side in values)
@@ -154,4 +154,4 @@ class Agreement:
         ratio = log_density(true) - log_density(np.fmax(spread * (_DEGREES - 1) / _DEGREES, true))
         with np.errstate(divide="ignore", invalid="ignore"):
             correlation = 1 - by_family(squared, "mean") / spread
-        return by_family(ratio, "sum").sum(axis=0), correlation
+        return by_family(ratio, "sum"), correlation

@@ -91,7 +91,7 @@ def parse(text: str) -> Name:
             mode = _MODES[token]
         elif token in _FILLERS or (token in _INITIALS and counted):
             pass
-        elif len(token) == 1 and numbers and before == numbers[-1] and not after:
+        elif numbers and (words or ward or (len(token) == 1 and not after)):
             numbers[-1] += token
         else:
             if numbers and not words:
