@@ -4,6 +4,7 @@ import click
 
 from electorate.jobs.cli.forecast import forecast
 from electorate.jobs.cli.history import diff, forget, prune, runs
+from electorate.jobs.cli.match import match
 from electorate.jobs.cli.plans import check, fit, init
 from electorate.jobs.cli.polls import polls
 from electorate.jobs.cli.prepare import prepare
@@ -17,7 +18,7 @@ class _InOrderOfUse(click.Group):
 
 @click.group(
     cls=_InOrderOfUse,
-    commands=[init, prepare, check, fit, show, report, runs, diff, forget, prune, polls, forecast],
+    commands=[init, prepare, match, check, fit, show, report, runs, diff, forget, prune, polls, forecast],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="electorate")

@@ -66,3 +66,15 @@ log_format_option = click.option(
     show_default=True,
     help="With json, all output is one JSON object a line on standard error.",
 )
+
+
+def path_or_table(_context: click.Context, _parameter: click.Parameter, text: str | None) -> Any:
+    """A path, or a table as in a plan."""
+    if text is None or not text.lstrip().startswith("{"):
+        return text
+    import tomllib
+
+    try:
+        return tomllib.loads(f"input = {text}")["input"]
+    except tomllib.TOMLDecodeError as error:
+        raise click.BadParameter(f"this is no TOML table ({error}).") from None

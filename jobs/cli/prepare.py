@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from electorate.cluster.errors import UsageError
-from electorate.jobs.cli.options import Command, location
+from electorate.jobs.cli.options import Command, location, path_or_table
 
 if TYPE_CHECKING:
     from electorate.jobs.inputs.prepare import Prepared
@@ -33,18 +33,6 @@ def _conditions(pairs: list[list[str]]) -> dict[str, Any]:
     return where
 
 
-def _input(_context: click.Context, _parameter: click.Parameter, text: str | None) -> Any:
-    """A path, or a table as in a plan."""
-    if text is None or not text.lstrip().startswith("{"):
-        return text
-    import tomllib
-
-    try:
-        return tomllib.loads(f"input = {text}")["input"]
-    except tomllib.TOMLDecodeError as error:
-        raise click.BadParameter(f"this is no TOML table ({error}).") from None
-
-
 @click.command(cls=Command)
 @click.argument("returns", nargs=-1, required=True)
 @click.option(
@@ -58,17 +46,19 @@ def _input(_context: click.Context, _parameter: click.Parameter, text: str | Non
     "--candidates",
     metavar="FILE",
     required=True,
-    callback=_input,
+    callback=path_or_table,
     help="Positions: a table or a DIME export.",
 )
 @location("--to", metavar="FILE", required=True, help="The table to write: .csv, .csv.gz or .parquet.")
 @click.option("--year", type=int, metavar="YEAR", help="The election, if the files hold several.")
-@click.option("--districts", metavar="FILE", callback=_input, help="A crosswalk of precinct and district.")
 @click.option(
-    "--boundaries", metavar="FILE", callback=_input, help="District shapes, in place of a crosswalk."
+    "--districts", metavar="FILE", callback=path_or_table, help="A crosswalk of precinct and district."
 )
 @click.option(
-    "--locations", metavar="FILE", callback=_input, help="Precinct shapes or points, for --boundaries."
+    "--boundaries", metavar="FILE", callback=path_or_table, help="District shapes, in place of a crosswalk."
+)
+@click.option(
+    "--locations", metavar="FILE", callback=path_or_table, help="Precinct shapes or points, for --boundaries."
 )
 @click.option(
     "--candidate-column",

@@ -12,7 +12,8 @@ from electorate.jobs.core.context import Context
 from electorate.jobs.core.intervals import interval, normal_interval
 from electorate.jobs.demographics.estimate import PointEstimate, resampled_support
 from electorate.jobs.demographics.identification import bounds_only, headline_interval, regress
-from electorate.jobs.inputs.ids import spelt_like
+from electorate.jobs.inputs.returns.linking import link_precincts
+from electorate.jobs.inputs.returns.linking.tables import places_of
 from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.demographics import PackedVotes
 
@@ -20,6 +21,7 @@ Tables = Mapping[str, pd.DataFrame]
 
 # A group's two-party voters are the product of the first three.
 CAUSES = ("population", "coverage", "turnout", "preference")
+_AS_PRECINCTS = {"unit": "precinct", "dem_votes": "left_votes", "rep_votes": "right_votes"}
 
 
 def _factors(groups: pd.DataFrame, support: Floats) -> list[Floats]:
@@ -67,6 +69,17 @@ def _regression_interval(votes: list[tuple[Floats, Floats]], places: list[Intege
     return normal_interval(new.support - old.support, np.linalg.norm(moved, axis=1))
 
 
+def _shared_places(earlier: pd.DataFrame, later: pd.DataFrame) -> list[Integers]:
+    """A number for each unit of both elections, which linked ones share. Combining would leave too few."""
+    elections = {
+        at: places_of(units.rename(columns=_AS_PRECINCTS)) for at, units in enumerate((earlier, later))
+    }
+    links = link_precincts(elections, complete=False)
+    old, new = (links.units(at, units["unit"], "strict_unit") for at, units in enumerate((earlier, later)))
+    codes, _ = pd.factorize(pd.concat([new, old]))
+    return [codes[len(new) :], codes[: len(new)]]
+
+
 def change_tables(context: Context, previous: str, tables: Tables, replicates: int) -> Tables:
     """`change` by cause, and `group_change` by group, from the fit named `previous` to these tables."""
     earlier = context.upstream[previous].tables
@@ -80,9 +93,7 @@ def change_tables(context: Context, previous: str, tables: Tables, replicates: i
     old_support, new_support = old["support"].to_numpy(copy=True), new["support"].to_numpy(copy=True)
 
     # A unit leans the same way in both elections, so it is drawn for both or for neither.
-    new_ids = tables["units"]["unit"]
-    codes, _ = pd.factorize(pd.concat([new_ids, spelt_like(earlier["units"]["unit"], new_ids)]))
-    places = [codes[len(new_ids) :], codes[: len(new_ids)]]
+    places = _shared_places(earlier["units"], tables["units"])
     votes = [_votes(earlier, new.index), _votes(tables, new.index)]
     elections = [
         PointEstimate(PackedVotes.of(*votes[0]), places[0], old_support),

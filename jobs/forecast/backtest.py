@@ -12,8 +12,9 @@ from electorate.jobs.forecast.fit import fit
 from electorate.jobs.forecast.load import load
 from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.inputs.columns import FILE
-from electorate.jobs.inputs.ids import spelt_like
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.linking import link_precincts
+from electorate.jobs.inputs.returns.linking.tables import places_of
 from electorate.jobs.inputs.returns.precincts import read_precincts
 from electorate.jobs.inputs.source import Source
 
@@ -32,15 +33,16 @@ def _scored_rows(data: ForecastData, actual: pd.DataFrame) -> pd.DataFrame:
     """The ballot's rows with their votes: those contested both times, or all of a newly contested seat."""
     history, ballot = data.history, data.ballot
     label = actual[FILE].iloc[0]
-    ids = spelt_like(actual["precinct"], history.precincts)
-    actual = actual.assign(precinct=history.precincts.get_indexer(pd.Index(ids)))
-    actual = actual[actual["precinct"] >= 0]
     rows = ballot.rows.assign(name=ballot.districts.district.to_numpy()[ballot.rows.district])
-    # Only a split precinct needs its district's name, which the two tables may not share.
-    split = actual["precinct"].duplicated(keep=False) | actual["precinct"].isin(
-        rows.precinct[rows.precinct.duplicated()]
+    rows = rows[rows.precinct >= 0]
+    links = link_precincts(
+        {"next": rows[["id"]].set_axis(["precinct"], axis=1), "actual": places_of(actual)}, complete=False
     )
-    votes = actual[["precinct", "district", *VOTES]].rename(columns={"district": "name"})
+    rows["id"] = links.units("next", rows["id"], "strict_unit")
+    actual = actual.assign(id=links.units("actual", actual["precinct"], "strict_unit"))
+    # Only a split precinct needs its district's name, which the two tables may not share.
+    split = actual["id"].duplicated(keep=False) | actual["id"].isin(rows["id"][rows["id"].duplicated()])
+    votes = actual[["id", "district", *VOTES]].rename(columns={"district": "name"})
     rows = pd.concat([rows.merge(votes[~split].drop(columns="name")), rows.merge(votes[split])])
     rows = rows[ballot.districts[PAIR].notna().all(axis=1).to_numpy()[rows.district]]
     if rows.empty:

@@ -19,7 +19,7 @@ class History:
     """Past elections. A contest is one office in one year, and a race is one district of a contest.
 
     Attributes:
-        precincts: The sorted ids.
+        precincts: The names of the units that the contests share.
         contests: year, office, by_district, and a weight that fades with age; oldest first.
         races: contest, district, left_position, right_position, incumbent, left_share; in the contests'
             order. `incumbent` is 1 for left, −1 for right, 0 for none, and NaN where not known.
@@ -61,7 +61,8 @@ class Ballot:
 
     Attributes:
         districts: district, left_position, right_position, incumbent. A side with no candidate has NaN.
-        rows: precinct (−1 where it has no past), district, voters, and usual_voters, its past turnout.
+        rows: precinct (−1 where it has no past), district, voters, usual_voters (its past turnout)
+            and id, as `next` spells it.
     """
 
     year: int

@@ -12,7 +12,7 @@ from electorate.jobs.forecast.settings import NextSource, Settings
 from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.crosswalk import assign_districts, report_unmatched
-from electorate.jobs.inputs.ids import district_key, spelt_like
+from electorate.jobs.inputs.ids import district_key
 from electorate.jobs.inputs.problems import about, reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.totals import find_totals
@@ -23,16 +23,18 @@ _FEWEST_TO_JUDGE = 3
 _GAP_RATIO = 3
 
 
-def _read_ballot(settings: Settings, history: History, inputs: Inputs) -> Ballot:
-    table = _read_rows(settings.next, inputs)
+def _ballot(
+    table: pd.DataFrame, units: "pd.Series[str]", settings: Settings, history: History, inputs: Inputs
+) -> Ballot:
     label = table[FILE].iloc[0]
-    precinct = history.precincts.get_indexer(pd.Index(spelt_like(table["precinct"], history.precincts)))
+    precinct = history.precincts.get_indexer(pd.Index(units))
     _require_a_past(table, pd.Series(precinct >= 0), history, settings, inputs)
     turnout = history.usual_turnout
     usual_voters = np.where(precinct >= 0, turnout[precinct], np.median(turnout))
+    # A unit's past is shared out as its voters are, or else evenly.
+    part = table["voters"] if "voters" in table else pd.Series(1.0, table.index)
+    usual_voters = usual_voters * (part / part.groupby(units).transform("sum")).to_numpy()
     voters = table["voters"].to_numpy() if "voters" in table else usual_voters
-    # A split precinct's past is shared out as its voters are.
-    usual_voters = usual_voters * voters / pd.Series(voters).groupby(table["precinct"]).transform("sum")
     district, names = pd.factorize(table["district"], sort=True)
     if len(names) > MOST_RACES:
         raise InputError(f"{label}: it has {len(names):,} districts, and the limit is {MOST_RACES:,}.")
@@ -40,7 +42,9 @@ def _read_ballot(settings: Settings, history: History, inputs: Inputs) -> Ballot
     districts = _districts(table, settings, inputs.audit)
     _require_past_scale(districts, history, settings.next, inputs.audit)
     _require_own_sides(districts, history)
-    return Ballot(settings.next_year, districts[["district", *_FACTS]], pd.DataFrame(rows))
+    return Ballot(
+        settings.next_year, districts[["district", *_FACTS]], pd.DataFrame(rows).assign(id=table["precinct"])
+    )
 
 
 def _listed(districts: "pd.Series[str]", names: list[str | int]) -> "pd.Series[bool]":
@@ -180,5 +184,6 @@ def _require_own_sides(districts: pd.DataFrame, history: History) -> None:
 
 
 def load(settings: Settings, inputs: Inputs) -> ForecastData:
-    history = read_history(settings, inputs)
-    return ForecastData(history, _read_ballot(settings, history, inputs))
+    table = _read_rows(settings.next, inputs)
+    history, units = read_history(settings, inputs, table)
+    return ForecastData(history, _ballot(table, units, settings, history, inputs))

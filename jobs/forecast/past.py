@@ -11,9 +11,11 @@ from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.inputs.alignment import aligned
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.crosswalk import report_unmatched
-from electorate.jobs.inputs.ids import district_key, spelt_like
+from electorate.jobs.inputs.ids import district_key
 from electorate.jobs.inputs.problems import reject_all
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.linking import link_precincts
+from electorate.jobs.inputs.returns.linking.tables import places_of, read_crosswalks
 from electorate.jobs.inputs.returns.precincts import read_precincts
 
 Contest = tuple[int, str]
@@ -28,12 +30,16 @@ def one_spelling(districts: "pd.Series[str]") -> "pd.Series[str]":
     return chosen.take(codes).set_axis(districts.index)
 
 
-def read_history(settings: Settings, inputs: Inputs) -> History:
+def read_history(
+    settings: Settings, inputs: Inputs, coming: pd.DataFrame
+) -> tuple[History, "pd.Series[str]"]:
+    """The history on the units that its contests share, and the unit of each row of the `coming` ballot."""
     tables = _read_contests(settings, inputs)
     pairs = {contest: table.groupby(PAIR).ngroups for contest, table in tables.items()}
-    _check_shared_precincts(tables, pairs, inputs)
     office = settings.office or _district_office(tables, pairs)
-    tables = aligned(tables, inputs.audit)
+    tables = aligned(tables, inputs.audit, renumbered=list(settings.crosswalks))
+    tables, coming_units = _on_shared_units(tables, coming, settings, inputs)
+    _check_shared_precincts(tables, pairs, inputs)
     last_year = max(year for year, _ in tables)
     if last_year < settings.last_year and (settings.swing is not None or settings.polls is not None):
         raise InputError(
@@ -49,7 +55,7 @@ def read_history(settings: Settings, inputs: Inputs) -> History:
     contests = pd.DataFrame(list(tables), columns=["year", "office"])
     contests["by_district"] = [name == office or pairs[year, name] > 1 for year, name in tables]
     rows = pd.concat(
-        table[["precinct", "district", *PAIR, *VOTES]].assign(contest=index)
+        table[["precinct", "id", "district", *PAIR, *VOTES]].assign(contest=index)
         for index, table in enumerate(tables.values())
     )
     rows["district"] = rows["district"].where(
@@ -69,16 +75,20 @@ def read_history(settings: Settings, inputs: Inputs) -> History:
             inputs, settings.past_incumbents, races.join(contests, on="contest"), office
         )
 
-    precinct, precincts = pd.factorize(rows["precinct"], sort=True)
+    # In the order of their first ids, so that a later respelling changes no random number.
+    precincts = rows.groupby("precinct")["id"].first().sort_values(kind="stable").index
+    precinct = precincts.get_indexer(pd.Index(rows["precinct"]))
     votes = rows[VOTES].assign(precinct=precinct, race=by_race.ngroup().to_numpy())
     votes = votes.groupby(["precinct", "race"], as_index=False).sum()
     votes["contest"] = races["contest"].to_numpy()[votes["race"]]
     contests["weight"] = 0.5 ** ((last_year - contests["year"]) / settings.half_life_years)
-    return History(pd.Index(precincts), contests, races, votes, office, settings.match_incumbents)
+    return History(
+        pd.Index(precincts), contests, races, votes, office, settings.match_incumbents
+    ), coming_units
 
 
 def _read_contests(settings: Settings, inputs: Inputs) -> dict[Contest, pd.DataFrame]:
-    tables, problems, known = {}, [], pd.Index([], dtype="str")
+    tables, problems = {}, []
     for source in sorted(settings.past, key=lambda source: source.contest):
         try:
             table = read_precincts(inputs, source)
@@ -87,8 +97,6 @@ def _read_contests(settings: Settings, inputs: Inputs) -> dict[Contest, pd.DataF
             continue
         label = table[FILE].iloc[0]
         table["district"] = one_spelling(table["district"])
-        table["precinct"] = spelt_like(table["precinct"], known)
-        known = known.append(pd.Index(table["precinct"])).unique()
         unopposed = (table.groupby(["district", *PAIR])[VOTES].transform("sum") == 0).any(axis=1)
         tables[source.contest] = inputs.audit.exclude(table, unopposed, "uncontested")
         if unopposed.all():
@@ -97,10 +105,37 @@ def _read_contests(settings: Settings, inputs: Inputs) -> dict[Contest, pd.DataF
     return tables
 
 
+def _on_shared_units(
+    tables: dict[Contest, pd.DataFrame], coming: pd.DataFrame, settings: Settings, inputs: Inputs
+) -> tuple[dict[Contest, pd.DataFrame], "pd.Series[str]"]:
+    """The contests with units for their precincts, and the units of `coming`."""
+    ballot = (settings.next_year, "next")
+    # A year's widest contest comes first, and takes its crosswalk.
+    order = sorted(tables, key=lambda contest: (contest[0], -len(tables[contest]), contest[1]))
+    places = {contest: places_of(tables[contest]) for contest in order}
+    places[ballot] = coming[["precinct", "district"]].rename(columns={"district": "district_"})
+    first = {contest[0]: contest for contest in reversed(places)}
+    given = read_crosswalks(inputs, settings.crosswalks)
+    crosswalks = {first[year]: crosswalk for year, crosswalk in given.items() if year in first}
+    links = link_precincts(places, crosswalks, complete=False)
+    # The next map's districts would all get the mean of a combined unit that they divide.
+    districts = coming["district"].groupby(links.units(ballot, coming["precinct"])).nunique()
+    links = links.without_combining(districts.index[districts > 1])
+    if links.changed:
+        inputs.audit.notes.append(links.sentence)
+    return (
+        {
+            contest: table.assign(id=table["precinct"], precinct=links.units(contest, table["precinct"]))
+            for contest, table in tables.items()
+        },
+        links.units(ballot, coming["precinct"]),
+    )
+
+
 def _check_shared_precincts(
     tables: dict[Contest, pd.DataFrame], pairs: dict[Contest, int], inputs: Inputs
 ) -> None:
-    """Only precincts that keep their ids tie the contests together."""
+    """Only the units that they share tie the contests together."""
     parts = [table["precinct"].drop_duplicates() for table in tables.values()]
     ids = pd.concat(parts, ignore_index=True)
     owner, shared = np.repeat(range(len(parts)), [len(part) for part in parts]), ids.duplicated(keep=False)

@@ -38,6 +38,10 @@ class Settings(FitSettings):
         description="The next election: precinct, district, left_position, right_position, "
         "[voters, incumbent]."
     )
+    crosswalks: dict[int, Source] = Field(
+        default_factory=dict,
+        description="By a year whose precincts were redrawn: precinct, earlier_precinct, [share].",
+    )
     unopposed: list[str | int] = Field(
         default_factory=list, description="The districts of `next` that have only one candidate."
     )
@@ -103,6 +107,9 @@ class Settings(FitSettings):
             )
         if self.next_year <= self.last_year:
             raise ValueError(f"year ({self.year}) must come after every year of past ({self.last_year}).")
+        years = sorted({self.next_year, *(year for year, _ in contests)})
+        if unknown := sorted(self.crosswalks.keys() - years[1:]):
+            raise ValueError(f"crosswalks has {unknown[0]}. Name each after the later of its two years.")
         if self.swing is not None and self.polls is not None:
             raise ValueError("swing and polls both give the national swing. Keep one.")
         if (self.polls is None) != (self.last_national_share is None):

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.cells import Mask
 from electorate.jobs.inputs.columns import FILE
+from electorate.jobs.inputs.ids import id_key
 
 if TYPE_CHECKING:
     from electorate.jobs.inputs.audit import Audit
@@ -112,10 +113,18 @@ def _outliers(shares: NDArray[np.float64], compared: Mask, years: Sequence[int])
         compared &= ~np.logical_or.outer(worst, worst)
 
 
-def aligned(tables: dict[Contest, pd.DataFrame], audit: Audit) -> dict[Contest, pd.DataFrame]:
-    """The contests without those that most others disagree with. An id must mean one precinct in all."""
-    contests, kept = list(tables), dict(tables)
-    shared, shares, _ = _overlaps([ElectionSample.of("", table) for table in tables.values()])
+def aligned(
+    tables: dict[Contest, pd.DataFrame], audit: Audit, renumbered: Sequence[int] = ()
+) -> dict[Contest, pd.DataFrame]:
+    """The contests without those that most others disagree with.
+
+    An id must mean one precinct in all, except across the years in which precincts were `renumbered`.
+    """
+    contests, kept, samples = list(tables), dict(tables), []
+    for (year, _), table in tables.items():
+        era = sum(change <= year for change in renumbered)
+        samples.append(ElectionSample.of("", table.assign(precinct=f"{era}:" + id_key(table["precinct"]))))
+    shared, shares = _overlaps(samples)[:2]
     for outlier in _outliers(shares, shared >= _FEWEST_SHARED, [year for year, _ in contests]):
         year, office = contests[outlier.place]
         table = kept.pop((year, office))

@@ -34,9 +34,15 @@ class Destination:
 
     def write(self, prepared: Prepared) -> None:
         """The table goes last, so that a new one never stands beside old excluded rows."""
+        self._write(self._names[1], prepared.excluded)
+        self.write_table(prepared.precincts)
+
+    def write_table(self, table: pd.DataFrame) -> None:
+        self._write(self._names[0], table)
+
+    def _write(self, name: str, table: pd.DataFrame) -> None:
         try:
-            self._files.write(self._names[1], self._encoded(prepared.excluded))
-            self._files.write(self._names[0], self._encoded(prepared.precincts))
+            self._files.write(name, self._encoded(table))
         except UnreachableError as error:
             # Trying again would not mend a local folder.
             raise UsageError(str(error)) if isinstance(self._files, LocalFiles) else error from None

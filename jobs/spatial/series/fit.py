@@ -10,7 +10,10 @@ from electorate.jobs.core.context import Context
 from electorate.jobs.core.result import Result
 from electorate.jobs.core.wording import cell_text
 from electorate.jobs.inputs.ids import district_key
+from electorate.jobs.inputs.returns.linking import Links, link_precincts
+from electorate.jobs.inputs.returns.linking.tables import places_of
 from electorate.jobs.spatial.findings import METRIC_NAMES, at_k, validation_findings, with_interval
+from electorate.jobs.spatial.series.load import SeriesData
 from electorate.jobs.spatial.series.prediction import predicted_districts, prediction_errors, total_errors
 from electorate.jobs.spatial.series.settings import Settings
 from electorate.jobs.spatial.settings import headline
@@ -19,6 +22,8 @@ from electorate.jobs.spatial.validation import validated
 ROSE, FELL, UNCLEAR = "rose", "fell", "unclear"
 # More of the precincts than this change district only when the map is redrawn.
 _REDRAWN_SHARE = 0.1
+
+PairLinks = dict[tuple[str, str], Links]
 
 
 def _verdict(before: pd.DataFrame, after: pd.DataFrame, population: str) -> tuple[str, str]:
@@ -49,7 +54,7 @@ def changes(trend: pd.DataFrame, elections: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["population", "metric", "earlier", "later", "verdict", "reason"])
 
 
-def fit(measures: dict[str, "pd.Series[float]"], settings: Settings, context: Context) -> Result:
+def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
     elections = {name: context.upstream[name] for name in settings.fits}
     ks = sorted(set.intersection(*(set(result["summary"]["k"]) for result in elections.values())))
     if not ks:
@@ -62,18 +67,23 @@ def fit(measures: dict[str, "pd.Series[float]"], settings: Settings, context: Co
         return rows[rows["k"].isin(ks)]
 
     trend = stacked("polarization")[["election", "k", "population", "metric", "value", "low", "high", "note"]]
-    predicted, warnings = _predictions(elections, ks)
-    districts, on_last_map = stacked("districts"), _on_last_map(elections)
+    places = {name: places_of(at_k(result.tables, main)["precincts"]) for name, result in elections.items()}
+    links = {
+        pair: link_precincts({name: places[name] for name in pair}, data.crosswalks, complete=False)
+        for pair in pairwise(elections)
+    }
+    predicted, warnings = _predictions(elections, links, ks)
+    districts, on_last_map = stacked("districts"), _on_last_map(elections, links, main)
     if earlier := [name for name in elections if name not in on_last_map]:
         redrawn = f"The map was redrawn between {earlier[-1]} and {on_last_map[0]}."
-        if measures:
+        if data.measures:
             raise InputError(
                 f"{redrawn} A measure cannot describe the districts of both. Move `validation` to the "
                 "spatial fits, or give `fits` of one map."
             )
         warnings.append(f"{redrawn} The districts table averages only the elections since.")
     pooled = _pooled(districts[districts["election"].isin(on_last_map)])
-    validation, lacking = validated(pooled, measures)
+    validation, lacking = validated(pooled, data.measures)
     summary = pd.DataFrame(
         {"k": k} | total_errors(context, predicted[predicted["k"] == k]) for k in ks
     ).assign(elections=len(elections), headline=[k == main for k in ks])
@@ -87,7 +97,10 @@ def fit(measures: dict[str, "pd.Series[float]"], settings: Settings, context: Co
     } | validation
     return Result(
         tables,
-        findings=_findings(tables, main),
+        findings=[
+            *_findings(tables, main),
+            *(f"{' to '.join(pair)}. {found.sentence}" for pair, found in links.items() if found.changed),
+        ],
         estimates={
             f"K={k} {method} error": float(error)
             for method in ("baseline", "rule")
@@ -109,27 +122,35 @@ def _pooled(districts: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _on_last_map(elections: dict[str, Result]) -> list[str]:
+def _with_units(elections: dict[str, Result], links: Links, name: str, k: int) -> pd.DataFrame:
+    precincts = at_k(elections[name].tables, k)["precincts"]
+    return precincts.assign(unit=links.units(name, precincts["precinct"]))
+
+
+def _on_last_map(elections: dict[str, Result], links: PairLinks, k: int) -> list[str]:
     """The elections since districts' names last came to mean other places."""
     names = list(elections)
-    maps = [result["precincts"][["precinct", "district"]].drop_duplicates() for result in elections.values()]
-    maps = [table.assign(district=district_key(table["district"])) for table in maps]
-    for at in range(len(maps) - 1, 0, -1):
-        before, after = maps[at - 1], maps[at]
+    for pair, found in reversed(links.items()):
+        before, after = (
+            table[["unit"]].assign(district=district_key(table["district"])).drop_duplicates()
+            for table in (_with_units(elections, found, name, k) for name in pair)
+        )
         # Districts that are named after their candidates get new names each year, and are never averaged.
-        both = before[before["district"].isin(after["district"])].merge(after, on="precinct")
-        stayed = (both["district_x"] == both["district_y"]).groupby(both["precinct"]).any()
+        both = before[before["district"].isin(after["district"])].merge(after, on="unit")
+        stayed = (both["district_x"] == both["district_y"]).groupby(both["unit"]).any()
         if 1 - stayed.mean() > _REDRAWN_SHARE:
-            return names[at:]
+            return names[names.index(pair[1]) :]
     return names
 
 
-def _predictions(elections: dict[str, Result], ks: list[int]) -> tuple[pd.DataFrame, list[str]]:
+def _predictions(
+    elections: dict[str, Result], links: PairLinks, ks: list[int]
+) -> tuple[pd.DataFrame, list[str]]:
     tables, warnings = [], []
-    for earlier, later in pairwise(elections):
+    for (earlier, later), found in links.items():
         for k in ks:
-            before, after = at_k(elections[earlier].tables, k), at_k(elections[later].tables, k)
-            districts = predicted_districts(before["clusters"], before["precincts"], after["precincts"])
+            before, after = (_with_units(elections, found, name, k) for name in (earlier, later))
+            districts = predicted_districts(at_k(elections[earlier].tables, k)["clusters"], before, after)
             tables.append(
                 districts.assign(k=k, earlier=earlier, later=later)[["k", "earlier", "later", *districts]]
             )
@@ -137,7 +158,7 @@ def _predictions(elections: dict[str, Result], ks: list[int]) -> tuple[pd.DataFr
         if shared < precincts / 2:
             warnings.append(
                 f"Only {shared:,} of the {precincts:,} precincts of {later} are in {earlier} too, and the "
-                "prediction covers those alone. Check that both use the same ids."
+                "prediction covers those alone. If the precincts were redrawn, give `crosswalks`."
             )
     return pd.concat(tables, ignore_index=True), warnings
 

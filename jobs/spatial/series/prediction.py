@@ -17,21 +17,29 @@ def predicted_districts(clusters: pd.DataFrame, earlier: pd.DataFrame, later: pd
     """Each later district's left share, actual and predicted, over the precincts contested both times.
 
     The thesis's rule puts each precinct's likeliest cluster before the new candidates' midpoint. The
-    arguments are spatial tables of one K: the earlier fit's `clusters`, and both fits' `precincts`.
+    arguments are spatial tables of one K: the earlier fit's `clusters`, and both fits' `precincts` with
+    their shared `unit`. A unit of several precincts is a mixture of their clusters.
     """
-    past = earlier[["precinct", "cluster", "left_votes"]].merge(clusters[["cluster", "mean", "sd"]])
-    past["voters"] = (earlier["left_votes"] + earlier["right_votes"]).to_numpy()
-    totals = past.groupby("precinct")[["left_votes", "voters"]].transform("sum")
+    past = earlier[["precinct", "unit", "cluster", "left_votes"]].assign(
+        past_voters=earlier["left_votes"] + earlier["right_votes"]
+    )
     # A precinct that was split between districts takes the cluster of its largest part.
-    past = past.assign(baseline=totals["left_votes"] / totals["voters"]).sort_values("voters", kind="stable")
-    past = past.drop_duplicates("precinct", keep="last")[["precinct", "mean", "sd", "baseline"]]
-    both = later[["precinct", "district", "left_votes", "right_votes", "midpoint"]].merge(past)
-    voters = both["left_votes"] + both["right_votes"]
+    past = past.sort_values("past_voters", kind="stable")
+    past["cluster"] = past.groupby("precinct")["cluster"].transform("last")
+    past = past.groupby(["unit", "cluster"], as_index=False)[["left_votes", "past_voters"]].sum()
+    totals = past.groupby("unit")[["left_votes", "past_voters"]].transform("sum")
+    past = past[["unit", "cluster"]].assign(
+        baseline=totals["left_votes"] / totals["past_voters"],
+        part=past["past_voters"] / totals["past_voters"],
+    )
+    both = later[["unit", "district", "left_votes", "right_votes", "midpoint"]].reset_index(names="row")
+    both = both.merge(past.merge(clusters[["cluster", "mean", "sd"]]))
+    voters = (both["left_votes"] + both["right_votes"]) * both["part"]
     votes = pd.DataFrame(
         {
-            "precincts": 1,
+            "precincts": (~both["row"].duplicated()).astype(int),
             "voters": voters,
-            "left_share": both["left_votes"],
+            "left_share": both["left_votes"] * both["part"],
             "baseline": voters * both["baseline"],
             "rule": voters * ndtr((both["midpoint"] - both["mean"]) / both["sd"]),
         }

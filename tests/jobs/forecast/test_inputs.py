@@ -214,9 +214,10 @@ def test_a_bad_ballot_is_refused_with_its_row(state, forecast, column, rows, val
 def test_past_tables_must_share_their_ids(state, forecast):
     past = state.past(2024)
     table = past[3]["path"]
-    past[3]["path"] = table.assign(precinct=table.precinct.mask(table.index < 100, "x" + table.precinct))
+    strangers = "x9" + table.precinct.str[1:]
+    past[3]["path"] = table.assign(precinct=table.precinct.mask(table.index < 100, strangers))
     assert "lacks 100 of 480 precincts" in forecast(past=past).warnings[0]
-    past[3]["path"] = table.assign(precinct="x" + table.precinct)
+    past[3]["path"] = table.assign(precinct=strangers)
     with pytest.raises(InputError, match="Use the same ids"):
         forecast(past=past)
 

@@ -5,6 +5,7 @@ not depend on the share. A true link's gap in each is Student-t, with a scale th
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -18,11 +19,13 @@ _LEAST_SCALE, _USUAL_SCALE = np.array([[0.06], [0.015]]), np.array([[0.15], [0.0
 _SAMPLING = np.array([[0.5], [0.125]])
 _DEGREES = 4
 _FEWEST_LINKS = 5
+# Gaps, in units of a true link's: one that hints at a moved boundary, a large one, and one past belief.
+SUSPECT, LARGE, WILD = 2.5, 3.5, 6.0
 
 
-def sums(group: Integers, values: Floats | Mask, count: int) -> Floats:
+def _sums(group: Integers, values: Floats | Mask, count: int) -> Floats:
     """By group, without the rows whose group is −1."""
-    return np.bincount(group + 1, values, count + 1)[1:].astype(float)
+    return np.asarray(np.bincount(group + 1, values, count + 1)[1:], float)
 
 
 def _medians(group: Integers, values: Floats, count: int) -> Floats:
@@ -43,7 +46,7 @@ def _centred(values: Floats, family: Integers) -> Floats:
 
 @dataclass(frozen=True)
 class Totals:
-    """By group. `votes` is (earlier or later, groups), and `values` is (earlier or later, size or share, groups)."""
+    """`rows` and `votes` are (election, groups), and `values` is (election, size or share, groups)."""
 
     rows: Floats
     votes: Floats
@@ -102,7 +105,7 @@ class Agreement:
 
     @staticmethod
     def _scales(links: Totals, home: Integers) -> Floats:
-        """Links that agree no better than strangers do may all be false, and cannot set their own standard."""
+        """Links that agree no better than strangers may all be false, and cannot set the standard."""
         if len(home) < _FEWEST_LINKS:
             return _USUAL_SCALE
         strangers = np.hypot(*(_centred(side, home) for side in links.values))
@@ -116,7 +119,7 @@ class Agreement:
         votes = np.nan_to_num(self.votes)
         weight = np.where(np.isnan(self.angle), 0, votes)
         rows, cast, counted, left = (
-            np.array([sums(group, values * side, count) for side in (~self._later, self._later)])
+            np.array([_sums(group, values * side, count) for side in (~self._later, self._later)])
             for values in (np.ones(len(votes)), votes, weight, weight * np.nan_to_num(self.angle))
         )
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -132,7 +135,7 @@ class Agreement:
         return np.where(totals.two_sided, np.abs(self.scores(totals)).max(axis=0), np.inf)
 
     def evidence(self, links: Totals, family: Integers) -> tuple[Floats, Floats]:
-        """How each link's family of links, such as a town's, compares with the same precincts paired at random.
+        """How each link's family, such as a town's links, compares with its precincts paired at random.
 
         Returns:
             (size or share, links): the log likelihood ratio in favour of the family, and its correlation.
@@ -140,7 +143,7 @@ class Agreement:
         values = np.where(np.isnan(links.gaps), np.nan, links.values)
         earlier, later = (_centred(side, family) for side in values)
 
-        def by_family(terms: Floats, how: str) -> Floats:
+        def by_family(terms: Floats, how: Literal["mean", "sum"]) -> Floats:
             return np.asarray(pd.DataFrame(terms.T).groupby(family).transform(how).to_numpy().T)
 
         true = self._scale**2 + links.sampling_variance

@@ -119,7 +119,7 @@ def _variants(name: str) -> Iterable[str]:
 
 
 def respellings(earlier: set[tuple[int, str]], later: set[tuple[int, str]]) -> dict[tuple[int, str], str]:
-    """For names by area that only the earlier election has, the one new name that is cut short or misspelt."""
+    """For an area's name that only the earlier has, the one new name that is a prefix or slip away."""
     sides = earlier - later, later - earlier
     pairs = set()
     spelt = defaultdict(list)

@@ -16,7 +16,8 @@ _SLIVER = 0.1
 def rows_named(given: "pd.Series[str]", rows: pd.DataFrame) -> "pd.Series[float]":
     """The label in `rows` of each given id, which may lack its county if no two counties share it."""
     found = pd.Series(np.nan, given.index)
-    for ids in (rows["precinct"], rows["precinct"].str.replace(r"^.*:", "", regex=True)):
+    bare = rows["precinct"].str.replace(r"^[^:]*:", "", regex=True)
+    for ids in (rows["precinct"], rows.get("county", "") + ":" + bare, bare):
         ids = ids.drop_duplicates(keep=False)
         found = found.fillna(spelt_like(given, ids).map(pd.Series(ids.index, ids)))
     return found
@@ -49,12 +50,12 @@ def shape_overlaps(earlier: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
     old_shapes, new_shapes = (shapely.make_valid(shapely.from_wkb(wkb.to_numpy())) for wkb in (old, new))
     new_at, old_at = shapely.STRtree(old_shapes).query(new_shapes, predicate="intersects")
     area = shapely.area(shapely.intersection(old_shapes[old_at], new_shapes[new_at]))
-    met = area > _SLIVER**2 * np.minimum(shapely.area(old_shapes)[old_at], shapely.area(new_shapes)[new_at])
+    met = area > 0
     old_at, new_at, area = old_at[met], new_at[met], area[met]
     votes = later["votes"].fillna(1).clip(lower=1).loc[new.index[new_at]].to_numpy()
     size = votes * area / shapely.area(new_shapes)[new_at]
     real = area >= _SLIVER * np.minimum(shapely.area(old_shapes)[old_at], shapely.area(new_shapes)[new_at])
-    return pd.DataFrame({"earlier": old.index[old_at], "later": new.index[new_at], "size": size})[real]
+    return pd.DataFrame({"earlier": old.index[old_at[real]], "later": new.index[new_at[real]], "size": size[real]})
 
 
 def without_slivers(pairs: pd.DataFrame) -> pd.DataFrame:

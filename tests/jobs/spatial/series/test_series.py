@@ -102,7 +102,7 @@ def test_districts_are_not_averaged_across_a_new_map(fits):
 
 
 def test_fits_that_share_no_precincts_predict_nothing(fits):
-    renamed = with_columns(fits["same"], precinct=lambda table: "new " + table["precinct"])
+    renamed = with_columns(fits["same"], precinct=lambda table: "new 9" + table["precinct"].str[1:])
     apart = api.fit("series", fits=["first", "same"], upstream=fits | {"same": renamed})
     assert apart["summary"][["rule_error", "difference", "low"]].isna().all(axis=None)
     assert not any("Predicting" in finding for finding in apart.findings)

@@ -1,0 +1,79 @@
+"""Link precincts by their overlaps or their ids, and undo the links that their votes speak against."""
+
+import numpy as np
+import pandas as pd
+
+from electorate.jobs.inputs.cells import Mask
+from electorate.jobs.inputs.returns.linking.agreement import LARGE, WILD, Agreement
+from electorate.jobs.inputs.returns.linking.groups import Groups, Method, components, looked_up
+from electorate.kernels.arrays import Integers
+
+# Log likelihood ratios between a family of links and the same precincts paired at random.
+_SOME, _STRONG, _OVERWHELMING = 1.5, 5.0, 30.0
+_WEAK_CORRELATION = 0.7
+# Where more of the links than this were renumbered, it takes less to believe it of others.
+_COMMON = 0.03
+
+
+def link_overlaps(groups: Groups, overlaps: pd.DataFrame, method: Method) -> None:
+    """`overlaps` has the labels of `earlier` and `later` rows."""
+    ends = np.array([groups.rows.index.get_indexer(pd.Index(overlaps[end])) for end in ("earlier", "later")])
+    ends = ends[:, groups.free[ends].all(axis=0)]
+    count = len(groups.rows)
+    groups.link(components(count, ends[0], ends[1]), np.isin(np.arange(count), ends), method)
+
+
+def _link_unique(groups: Groups, key: Integers, rivals: Mask, method: Method = Method.TIDIED_ID) -> None:
+    """Link two free rows that share a key, if no other of the `rivals` has it."""
+    earlier, later, free = (
+        np.bincount(key, rivals & chosen) for chosen in (~groups.later, groups.later, groups.free)
+    )
+    groups.link(key, ((earlier == 1) & (later == 1) & (free == 2))[key] & rivals, method)
+
+
+def link_ids(groups: Groups) -> Mask:
+    """Returns the rows that only a number links, under different names."""
+    _link_unique(groups, groups.key("id"), groups.free, Method.SAME_ID)
+    if not (groups.free[groups.later].any() and groups.free[~groups.later].any()):
+        return np.zeros(len(groups.rows), bool)
+    _link_unique(groups, groups.rows["loose_id"].to_numpy(), groups.free)
+    for parts in (["tokens"], ["town", "kind", "ward", "number"], ["town", "ward", "number"]):
+        _link_unique(groups, groups.key(*parts), groups.free)
+    # A part may be left out where it tells no two precincts of a town apart.
+    for kept in ("kind ward stem", "kind number", "kind ward", "kind", "number", "ward", ""):
+        _link_unique(groups, groups.key("town", *kept.split()), groups.has("town"))
+    unnamed = groups.free
+    _link_unique(groups, groups.key("ward", "number"), groups.free & groups.has("number"))
+    _link_unique(groups, groups.key("code"), groups.free & groups.has("code"))
+    return unnamed & ~groups.free
+
+
+def undo_false_links(groups: Groups, agreement: Agreement, by_number: Mask) -> Mask:
+    """Undo the links of a renumbered town or county, and unsure links that do not fit.
+
+    Returns:
+        The rows whose ids agreed, but whose votes did not.
+    """
+    if groups.free.all():
+        return ~groups.free
+    links = agreement.totals(groups.group)
+    guessed, tidied = (groups.greatest(rows) > 0 for rows in (by_number, groups.method == Method.TIDIED_ID))
+    county, town = groups.greatest(groups.key()), groups.greatest(groups.key("town", "kind"))
+    # A town's only precinct cannot have been renumbered, and guesses stand or fall together in each county.
+    numbered = ~guessed & (np.bincount(town)[town] > 1)
+    ratio, correlation = agreement.evidence(links, np.where(numbered, town, -1 - 2 * county - guessed))
+    against, share_against = -ratio.sum(axis=0), -ratio[1]
+
+    doubted = numbered & (against > _SOME) & ~(correlation.mean(axis=0) >= _WEAK_CORRELATION)
+    # Sizes alone cannot overturn the same id, since turnout may be of another kind.
+    doubted &= tidied | np.isfinite(correlation[1])
+    renumbered = doubted & ((against > _OVERWHELMING) | (against > _STRONG) & (share_against > _SOME))
+    if renumbered.mean() > _COMMON:
+        renumbered = doubted & ((against > _STRONG) | (share_against > 0) | tidied)
+    size, share = np.abs(agreement.scores(links))
+    # A precinct may well grow by half, but it seldom doubles unless it is redrawn.
+    wild = (share > WILD) | (size > WILD) & (np.abs(links.gaps[0]) > np.log(2))
+    unproven = (against > -_STRONG) | (np.maximum(size, share) > LARGE)
+    undone = looked_up(renumbered | tidied & wild | guessed & unproven, groups.group)
+    groups.undo(undone)
+    return undone & ~by_number

@@ -1,0 +1,162 @@
+"""Precincts tables and crosswalks as `link_precincts` takes them, and its links as a crosswalk."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from electorate.cluster.errors import InputError
+from electorate.jobs.core.wording import examples, quoted
+from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, Column
+from electorate.jobs.inputs.crosswalk import PRECINCT
+from electorate.jobs.inputs.problems import reject
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.linking import Links
+from electorate.jobs.inputs.returns.linking.groups import Method
+from electorate.jobs.inputs.returns.linking.overlaps import rows_named
+from electorate.jobs.inputs.returns.linking.places import ID
+from electorate.jobs.inputs.returns.totals import find_totals
+from electorate.jobs.inputs.shapes import read_features
+from electorate.jobs.inputs.source import Source
+
+_PREPARED = [
+    PRECINCT,
+    *(
+        Column(name, "number", aliases=(alias,), minimum=0, largest=IMPLAUSIBLE)
+        for name, alias in (("left_votes", "num_votes_0"), ("right_votes", "num_votes_1"))
+    ),
+    *(
+        Column(name, required=False, blanks=True)
+        for name in ("state", "county", "office", "district", "year")
+    ),
+]
+_CROSSWALK = [
+    Column("precinct", blanks=True),
+    Column("earlier_precinct", blanks=True),
+    Column("share", "number", required=False, blanks=True, minimum=0, largest=IMPLAUSIBLE, share=True),
+    Column("method", required=False, blanks=True),
+]
+_MOST_PAIRS = 20_000_000
+
+
+def places_of(table: pd.DataFrame) -> pd.DataFrame:
+    """One election's places, from its two-party votes by precinct and perhaps by district and office."""
+    ids = [name for name in ID if name in table]
+    rows = table.reindex(columns=[*ids, "office", "district", "left_votes", "right_votes"])
+    rows = rows.astype(dict.fromkeys([*ids, "office", "district"], "str")).fillna(
+        dict.fromkeys([*ids, "office"], "")
+    )
+    rows["votes"] = rows["left_votes"] + rows["right_votes"]
+    races = rows.groupby(["office", "district"], dropna=False)[["left_votes", "right_votes"]]
+    contested = (races.transform("sum") > 0).all(axis=1)
+    rows = rows.assign(left=rows["left_votes"] * contested, counted=rows["votes"] * contested)
+    # A split precinct lies where most of it does.
+    offices = (
+        rows.sort_values(["votes", "district"])
+        .groupby([*ids, "office"])
+        .agg({"votes": "sum", "left": "sum", "counted": "sum", "district": "last"})
+    )
+    places = offices.groupby(ids).agg({"votes": "max", "left": "sum", "counted": "sum"})
+    maps = offices["district"].unstack("office").add_prefix("district_")
+    places = places[["votes"]].assign(left_share=places["left"] / places["counted"])
+    return places.join(maps.loc[:, maps.nunique() > 1]).reset_index()
+
+
+def read_places(inputs: Inputs, source: Source, shapes: Source | None) -> pd.DataFrame:
+    """The places of a prepared table of one year."""
+    table = inputs.table(source, _PREPARED)
+    if "year" in table and table["year"].nunique() > 1:
+        years = table["year"].dropna()
+        reject(
+            table[table["year"] != years.iloc[0]],
+            f"the table has several years ({examples(years)}). Choose one, as in "
+            f"'{{ path = \"...\", where = {{ year = {years.max()} }} }}'.",
+        )
+    races = (
+        table.reindex(columns=["office", "district"]).groupby(["office", "district"], dropna=False).ngroup()
+    )
+    totals = find_totals(table.assign(district=races), source.is_total)
+    places = places_of(inputs.audit.exclude(table, totals, "a total row"))
+    if shapes is None:
+        return places
+    drawn = read_features(inputs, shapes, [PRECINCT, Column("county", required=False, blanks=True)])
+    row = rows_named(drawn["precinct"], places)
+    if "county" in drawn:
+        row = rows_named(drawn["county"].fillna("") + ":" + drawn["precinct"], places).fillna(row)
+    if row.isna().all():
+        raise InputError(
+            f"{drawn[FILE].iloc[0]}: no id, such as {examples(drawn['precinct'])}, is one of "
+            f"{table[FILE].iloc[0]}, such as {examples(places['precinct'])}. Name the shapes' id column with "
+            'columns = { precinct = "..." }.'
+        )
+    return places.assign(geometry=_united(drawn["geometry"], row))
+
+
+def _united(wkb: "pd.Series[Any]", row: "pd.Series[float]") -> "pd.Series[Any]":
+    """One shape for each row, since a precinct in several pieces may have a feature for each."""
+    import shapely
+
+    def union(pieces: "pd.Series[Any]") -> bytes:
+        return bytes(shapely.union_all(shapely.make_valid(shapely.from_wkb(pieces.to_numpy()))).wkb)
+
+    wkb = wkb.set_axis(row)[row.notna().to_numpy()]
+    several = wkb.index.duplicated(keep=False)
+    return pd.Series(pd.concat([wkb[~several], wkb[several].groupby(level=0).agg(union)])).rename(int)
+
+
+def read_crosswalks(inputs: Inputs, sources: Mapping[Any, Source]) -> dict[Any, pd.DataFrame]:
+    """Without the rows that `electorate match` only combined, which linking will combine again."""
+    crosswalks = {}
+    for election, source in sources.items():
+        table = inputs.table(source, _CROSSWALK)
+        if "method" in table:
+            table = table[table["method"] != Method.COMBINED.label]
+        table = inputs.audit.exclude(
+            table, table[["precinct", "earlier_precinct"]].isna().any(axis=1), "it names only one precinct"
+        )
+        if len(table):
+            crosswalks[election] = table
+    return crosswalks
+
+
+def as_crosswalk(links: Links, earlier: Any, later: Any) -> pd.DataFrame:
+    """precinct, earlier_precinct, share, method, earlier_share and unit, for the links of two elections.
+
+    `share` is the part of the precinct that comes from the earlier one, and `earlier_share` the part of the
+    earlier one that goes to it. Within a combined unit, both are in proportion to votes.
+    """
+    table = links.table
+    drawn = table["method"].isin([Method.CROSSWALK.label, Method.SHAPES.label])
+    old, new = (
+        table.loc[(table["election"] == election) & ~drawn, ["unit"]].reset_index(names=end)
+        for election, end in ((earlier, "earlier"), (later, "later"))
+    )
+    sizes = old["unit"].value_counts() * new["unit"].value_counts()
+    if sizes.sum() > _MOST_PAIRS:
+        raise InputError(
+            f"The precincts of {quoted(sizes.idxmax())} have no id, town or district in common, and would "
+            f"make {sizes.max():,.0f} pairs. Give a crosswalk or shapes, or ids that begin with their county."
+        )
+    given = links.overlaps[
+        drawn[links.overlaps["later"]].to_numpy() & drawn[links.overlaps["earlier"]].to_numpy()
+    ]
+    pairs = pd.concat([new.merge(old), given], ignore_index=True)
+    # A precinct with no votes still lies somewhere.
+    votes = table["votes"].to_numpy() + 1e-9
+    weight = pairs["size"].fillna(pd.Series(votes[pairs["earlier"]]))
+    share = weight / weight.groupby(pairs["later"]).transform("sum")
+    moved = share * votes[pairs["later"]]
+    crosswalk = table.loc[pairs["later"], [*ID, "method", "unit"]].assign(
+        earlier_precinct=table["precinct"].array.take(pairs["earlier"].to_numpy()),
+        share=share.to_numpy(),
+        earlier_share=(moved / moved.groupby(pairs["earlier"]).transform("sum")).to_numpy(),
+    )
+    alone = table[table["method"] == Method.UNLINKED.label]
+    gone = alone["election"] == earlier
+    alone = alone.assign(
+        precinct=alone["precinct"].mask(gone), earlier_precinct=alone["precinct"].where(gone)
+    )
+    columns = ["precinct", "earlier_precinct", "share", "method", "earlier_share", "unit"]
+    if table.duplicated(["election", "precinct"]).any():
+        columns += ["state", "county"]
+    return pd.concat([crosswalk, alone])[columns].sort_values([*columns[:2], "unit"], ignore_index=True)
