@@ -82,9 +82,8 @@ def read_history(
     votes = votes.groupby(["precinct", "race"], as_index=False).sum()
     votes["contest"] = races["contest"].to_numpy()[votes["race"]]
     contests["weight"] = 0.5 ** ((last_year - contests["year"]) / settings.half_life_years)
-    return History(
-        pd.Index(precincts), contests, races, votes, office, settings.match_incumbents
-    ), coming_units
+    history = History(precincts.rename(None), contests, races, votes, office, settings.match_incumbents)
+    return history, coming_units
 
 
 def _read_contests(settings: Settings, inputs: Inputs) -> dict[Contest, pd.DataFrame]:

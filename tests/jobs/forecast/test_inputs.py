@@ -302,3 +302,32 @@ def test_a_total_row_in_next_weighs_nothing(state, forecast):
     result = forecast(next=pd.concat([first, total, ballot.drop(first.index)], ignore_index=True))
     pd.testing.assert_frame_equal(result["districts"], forecast(next=ballot)["districts"])
     assert result["excluded"]["reason"].tolist() == ["a total row"]
+
+
+def renumbered(table):
+    return table.assign(precinct="P" + (481 - table.precinct.str[1:].astype(int)).astype(str).str.zfill(6))
+
+
+def test_a_crosswalk_carries_the_past_over_a_renumbering(state, forecast, usual):
+    past = [
+        one | {"path": renumbered(one["path"])} if one["year"] == 2022 else one for one in state.past(2024)
+    ]
+    ballot = state.ballot(2024)
+    crosswalk = renumbered(ballot)[["precinct"]].assign(earlier_precinct=ballot.precinct)
+    result = forecast(past=past, next=renumbered(ballot), crosswalks={"2022": crosswalk})
+    pd.testing.assert_frame_equal(result["districts"], usual["districts"], atol=1e-5)
+    assert "(100.0%) linked by a crosswalk" in result.findings[-1]
+
+
+def test_years_with_no_id_in_common_are_combined_unless_the_next_map_divides_them(state, forecast, usual):
+    def in_counties(table, prefix):
+        number = table.precinct.str[1:].astype(int) - 1
+        return table.assign(precinct="C" + (number // 10).astype(str) + f":{prefix}" + number.astype(str))
+
+    past = [one | {"path": in_counties(one["path"], "9" * (one["year"] == 2020))} for one in state.past(2024)]
+    ballot = in_counties(state.ballot(2024), "")
+    result = forecast(past=past, next=ballot)
+    assert len(result["precincts"]) == 48
+    assert result["districts"].left_share.tolist() == pytest.approx(usual["districts"].left_share, abs=0.02)
+    ballot.loc[0, ballot.columns[1:]] = ballot.iloc[-1, 1:]
+    assert len(forecast(past=past, next=ballot)["precincts"]) == 47 + 2 * 10

@@ -12,11 +12,18 @@ from electorate.jobs.inputs.returns.linking.agreement import Agreement
 from electorate.jobs.inputs.returns.linking.combining import Combiner
 from electorate.jobs.inputs.returns.linking.direct import link_ids, link_overlaps, undo_false_links
 from electorate.jobs.inputs.returns.linking.groups import Groups, Method, components
-from electorate.jobs.inputs.returns.linking.places import ID, coded, maps_in, side_by_side, stacked_places, unit_names
 from electorate.jobs.inputs.returns.linking.overlaps import (
     crosswalk_overlaps,
     shape_overlaps,
     without_slivers,
+)
+from electorate.jobs.inputs.returns.linking.places import (
+    ID,
+    coded,
+    maps_in,
+    side_by_side,
+    stacked_places,
+    unit_names,
 )
 from electorate.kernels.arrays import Integers
 
@@ -146,16 +153,6 @@ def _units(links: pd.DataFrame) -> Integers:
     return components(links["row"].max() + 1, links["row"].to_numpy(), links["to"].to_numpy())
 
 
-
-
-
-
-
-
-
-
-
-
 def _given_overlaps(
     places: pd.DataFrame, known: pd.DataFrame, new: pd.DataFrame, crosswalk: pd.DataFrame | None
 ) -> dict[Method, pd.DataFrame]:
@@ -167,5 +164,3 @@ def _given_overlaps(
     if all(places["geometry"][rows.index].notna().any() for rows in (known, new)):
         found[Method.SHAPES] = shape_overlaps(places.loc[known.index], places.loc[new.index])
     return found
-
-

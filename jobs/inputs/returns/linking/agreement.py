@@ -25,7 +25,7 @@ SUSPECT, LARGE, WILD = 2.5, 3.5, 6.0
 
 def _sums(group: Integers, values: Floats | Mask, count: int) -> Floats:
     """By group, without the rows whose group is −1."""
-    return np.asarray(np.bincount(group + 1, values, count + 1)[1:], float)
+    return np.bincount(group + 1, values, count + 1).astype(float)[1:]
 
 
 def _medians(group: Integers, values: Floats, count: int) -> Floats:

@@ -55,7 +55,9 @@ def shape_overlaps(earlier: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
     votes = later["votes"].fillna(1).clip(lower=1).loc[new.index[new_at]].to_numpy()
     size = votes * area / shapely.area(new_shapes)[new_at]
     real = area >= _SLIVER * np.minimum(shapely.area(old_shapes)[old_at], shapely.area(new_shapes)[new_at])
-    return pd.DataFrame({"earlier": old.index[old_at[real]], "later": new.index[new_at[real]], "size": size[real]})
+    return pd.DataFrame(
+        {"earlier": old.index[old_at[real]], "later": new.index[new_at[real]], "size": size[real]}
+    )
 
 
 def without_slivers(pairs: pd.DataFrame) -> pd.DataFrame:

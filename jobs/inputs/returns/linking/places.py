@@ -21,7 +21,9 @@ def stacked_places(elections: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
     """One row for each precinct of each election, sorted. A split precinct lies where most of it does."""
     rows = pd.concat(table.assign(election=at) for at, table in enumerate(elections.values()))
     maps = maps_in(rows)
-    rows = rows.reset_index(drop=True).reindex(columns=["election", *ID, *maps, "votes", "left_share", "geometry"])
+    rows = rows.reset_index(drop=True).reindex(
+        columns=["election", *ID, *maps, "votes", "left_share", "geometry"]
+    )
     rows = rows.astype(dict.fromkeys([*ID, *maps], "str") | {"votes": float, "left_share": float})
     rows = rows.fillna(dict.fromkeys([*ID, *maps], ""))
     rows = rows.sort_values(["election", *ID, "votes", *maps], ignore_index=True)

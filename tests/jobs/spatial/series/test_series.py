@@ -101,6 +101,20 @@ def test_districts_are_not_averaged_across_a_new_map(fits):
         api.fit("series", validation=[MEASURE], **keys)
 
 
+def test_respelt_or_crosswalked_precincts_predict_as_before(fits, series):
+    ids = fits["same"]["precincts"]["precinct"].drop_duplicates()
+    crosswalk = pd.DataFrame({"precinct": "new 9" + ids.str[1:], "earlier_precinct": ids})
+    expected = series["predicted_districts"].query("later == 'same'").drop(columns="fit")
+    for prefix, crosswalks in (("Precinct 0", {}), ("new 9", {"same": crosswalk})):
+        renamed = with_columns(
+            fits["same"], precinct=lambda table, new=prefix: new + table["precinct"].str[1:]
+        )
+        result = api.fit(
+            "series", fits=["first", "same"], crosswalks=crosswalks, upstream=fits | {"same": renamed}
+        )
+        pd.testing.assert_frame_equal(result["predicted_districts"].drop(columns="fit"), expected)
+
+
 def test_fits_that_share_no_precincts_predict_nothing(fits):
     renamed = with_columns(fits["same"], precinct=lambda table: "new 9" + table["precinct"].str[1:])
     apart = api.fit("series", fits=["first", "same"], upstream=fits | {"same": renamed})
