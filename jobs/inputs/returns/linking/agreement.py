@@ -31,7 +31,8 @@ def _sums(group: Integers, values: Floats | Mask, count: int) -> Floats:
 def _medians(group: Integers, values: Floats, count: int) -> Floats:
     """NaN for a group with too few values."""
     by_group = pd.Series(values).groupby(group)
-    return by_group.median().where(by_group.count() >= _FEWEST_LINKS).reindex(range(count)).to_numpy()
+    medians = by_group.median().where(by_group.count() >= _FEWEST_LINKS).reindex(range(count))
+    return np.asarray(medians, float)
 
 
 def _typical(values: Floats, otherwise: float = 0.0) -> float:
