@@ -39,18 +39,20 @@ def _conditions(pairs: list[list[str]]) -> dict[str, Any]:
     "--office",
     metavar="TEXT",
     multiple=True,
-    required=True,
-    help='Such as "U.S. House". Repeat for other spellings.',
+    help='Such as "U.S. House". Repeat for other spellings. [default: every office]',
 )
 @click.option(
     "--candidates",
     metavar="FILE",
-    required=True,
     callback=path_or_table,
-    help="Positions: a table or a DIME export.",
+    help="Positions: a table, DIME or Voteview. [default: Democrats left, Republicans right]",
 )
 @location("--to", metavar="FILE", required=True, help="The table to write: .csv, .csv.gz or .parquet.")
 @click.option("--year", type=int, metavar="YEAR", help="The election, if the files hold several.")
+@click.option("--state", metavar="CODE", help="The state, if the files hold several or do not say.")
+@click.option(
+    "--totals", metavar="FILE", callback=path_or_table, help="Official results, to check each race against."
+)
 @click.option(
     "--districts", metavar="FILE", callback=path_or_table, help="A crosswalk of precinct and district."
 )

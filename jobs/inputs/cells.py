@@ -139,8 +139,9 @@ def joined(parts: Sequence[Cells]) -> Cells:
     """One id from several columns, such as "Kent:01-28"."""
     if len(parts) == 1:
         return parts[0]
-    texts = [pa.array(part.strings(), pa.string()) for part in parts]
-    return Cells.from_arrow(pc.binary_join_element_wise(*texts, ":"))
+    texts = [pa.array(part.strings(), pa.string()).fill_null("") for part in parts]
+    whole = pc.binary_join_element_wise(*texts, ":")
+    return Cells.from_arrow(pc.if_else(pc.equal(whole, ":" * (len(parts) - 1)), "", whole))
 
 
 def _stacked_codes(blocks: Sequence[pa.DictionaryArray]) -> pa.Array:

@@ -3,28 +3,28 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.settings import checked_keys
-from electorate.jobs.core.wording import counted, examples
-from electorate.jobs.inputs.columns import FILE
+from electorate.jobs.core.wording import examples
+from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.plausibility import check_precincts
-from electorate.jobs.inputs.problems import gathered, reject_all
+from electorate.jobs.inputs.problems import reject_all
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.returns.contests import Contests
-from electorate.jobs.inputs.returns.counts import Counts
-from electorate.jobs.inputs.returns.geography import read_district_map
-from electorate.jobs.inputs.returns.layouts import presumption, read_returns
-from electorate.jobs.inputs.returns.ledger import Ledger
-from electorate.jobs.inputs.returns.overlaps import drop_overlaps
-from electorate.jobs.inputs.returns.places import Places
-from electorate.jobs.inputs.returns.races import assign_races, keep_one_election
-from electorate.jobs.inputs.returns.recipe import PrecinctSource
-from electorate.jobs.inputs.returns.roster import ROSTER_COLUMNS, roster_of
-from electorate.jobs.inputs.returns.tally import tally
-from electorate.jobs.inputs.returns.vocabulary import NOT_A_PLACE, TOTAL, is_pseudo_candidate
+from electorate.jobs.inputs.returns.ledger import categorical, combinations
+from electorate.jobs.inputs.returns.names import Likeness
+from electorate.jobs.inputs.returns.pairs import pair_off
+from electorate.jobs.inputs.returns.read import Returns, nothing_left, read_returns
+from electorate.jobs.inputs.returns.recipe import ReturnsSource
+from electorate.jobs.inputs.returns.vocabulary import AT_LARGE
+
+_COLUMNS = [
+    *("precinct", "district", "left_votes", "right_votes", "left_position", "right_position"),
+    *("left_candidate", "right_candidate", FILE, ROW, "level", "state", "county", "year", "office"),
+]
 
 
 @dataclass
@@ -37,6 +37,7 @@ class Prepared:
         matches: Each `name` in the returns that was matched to a `candidate` who is spelt otherwise.
         votes_in: The sum of all the office's counts in the returns, total rows included.
         files: Where the inputs lie.
+        checks: With `totals`, each race's leaders with their `votes`, the `official` ones, the `gap` and a `verdict`.
     """
 
     precincts: pd.DataFrame
@@ -45,6 +46,7 @@ class Prepared:
     votes_in: float
     warnings: list[str]
     files: list[str]
+    checks: pd.DataFrame | None = None
 
     @property
     def votes_used(self) -> float:
@@ -61,14 +63,17 @@ class Prepared:
         return f"{votes_in} votes in = {used} used + {excluded} excluded"
 
 
-def prepare(returns: Any, /, *, office: str | list[str], candidates: Any, **keys: Any) -> Prepared:
+def prepare(
+    returns: Any, /, *, office: str | list[str] | None = None, candidates: Any = None, **keys: Any
+) -> Prepared:
     """Turn published returns into a precincts table.
 
     Args:
         returns: A DataFrame, a path, a glob or a list of paths.
-        office: Such as "U.S. House". Its other spellings in the returns are found too.
+        office: Such as "U.S. House". Its other spellings in the returns are found too. By default, every office.
         candidates: Their positions, as a DataFrame, a path, or an input such as {"path": ..., "where": ...}.
-        keys: Any other key of a plan's input, such as `year`, `districts`, `names` or `columns`.
+            Without them, left is the Democrat and right the Republican.
+        keys: Any other key of a plan's input, such as `year`, `totals`, `districts`, `names` or `columns`.
 
     Raises:
         UsageError: A key is unknown or has a bad value.
@@ -76,63 +81,97 @@ def prepare(returns: Any, /, *, office: str | list[str], candidates: Any, **keys
     """
     keys |= {"path": returns, "office": office, "candidates": candidates}
     inputs = Inputs()
-    source = checked_keys(PrecinctSource, keys, "prepare")
+    source = checked_keys(ReturnsSource, keys, "prepare")
     prepared = prepare_source(inputs, source)
-    check_precincts(inputs.audit, source, prepared.precincts)
-    prepared.precincts = with_plain_text(prepared.precincts)
+    table = prepared.precincts
+    checked = table[(table["level"] == "precinct") & table["main"]]
+    if len(checked):
+        check_precincts(
+            inputs.audit,
+            source,
+            checked.assign(precinct=checked["precinct"].astype("str"), district=checked["label"]),
+        )
+    prepared.precincts = with_plain_text(table.drop(columns=["main", "label"]))
     return prepared
 
 
-def prepare_source(inputs: Inputs, source: PrecinctSource) -> Prepared:
-    if mapped := source.districts or source.boundaries:
-        source = source.model_copy(update={"accept": [*source.accept, *mapped.accept]})
-    assert source.candidates is not None
-    problems: list[str] = []
-    with gathered(problems):
-        returns = read_returns(inputs, source)
-        ledger = Ledger(returns.lines)
-        year = keep_one_election(ledger) or returns.year
-    with gathered(problems):
-        candidates = inputs.table(source.candidates, ROSTER_COLUMNS)
-    with gathered(problems):
-        district_map = read_district_map(inputs, source)
-    reject_all(problems)
-    roster = roster_of(candidates, returns.office, year, source.names)
-
-    ledger.set_aside(ledger.matching("precinct", TOTAL) | ledger.matching("county", TOTAL), "a total row")
-    if not returns.wide:
-        ledger.set_aside(ledger.mapped("candidate", is_pseudo_candidate), "not a candidate")
-    ledger.set_aside(ledger.matching("precinct", f"^$|{NOT_A_PLACE}"), "not a precinct")
-    places = Places(ledger)
-    assign_races(inputs, source, district_map, returns, ledger, places, roster)
-    contests = Contests(ledger, places, roster, returns.wide)
-    if returns.presumed and contests.mingled:
-        raise InputError(
-            f"{ledger.lines[FILE].iloc[0]}: this is ambiguous. {examples(contests.mingled)} may stand in "
-            f"another contest than those with the most votes. {presumption(returns.presumed)}"
-        )
-    counts = Counts(inputs, source, ledger, places, contests)
-    with gathered(contests.problems):
-        drop_overlaps(counts, source.repeats, returns.by_candidate)
-    reject_all(contests.problems)
-    precincts = tally(counts, source.is_total)
-
-    unplaced = f"{roster.label}: it has no position for {examples(contests.unplaced, 8)}."
-    if returns.presumed:
-        unplaced = f"{presumption(returns.presumed)} {unplaced}"
-    if contests.unplaced:
+def prepare_source(inputs: Inputs, source: ReturnsSource) -> Prepared:
+    returns = read_returns(inputs, source, party_primaries=False)
+    scored = bool(source.offices and source.candidates)
+    if scored and len(years := sorted(set(returns.races["year"]))) > 1:
+        label = returns.ballots.ledger.lines[FILE].iloc[0]
+        raise InputError(f"{label}: it has that office in {examples(map(str, years), 12)}. Give the year.")
+    pairs = pair_off(returns, uncontested=False, scored=scored)
+    unplaced = f"The candidates have no position for {examples(_in_races(returns, pairs.unplaced), 8)}."
+    if len(pairs.unplaced):
         inputs.audit.warn(f"{unplaced} Their races were left out.")
-    if contests.crowded:
+    if len(pairs.crowded):
+        crowded = examples(_in_races(returns, pairs.crowded), 8)
         inputs.audit.warn(
-            f"Only each race's two leading candidates are used, though "
-            f"{examples(contests.crowded, 8)} came a strong third."
+            f"Only two candidates of each race are used, though {crowded} came a strong third or better."
         )
-    excluded = ledger.excluded()
-    if precincts.empty:
-        reasons = excluded["reason"].value_counts()
-        why = "; ".join(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons.items())
-        nothing = f"{ledger.lines[FILE].iloc[0]}: no precinct can be used: {why}."
-        reject_all([nothing, unplaced] if contests.unplaced else [nothing])
+    excluded = pairs.ledger.excluded()
+    if pairs.table.empty:
+        advice = [] if source.candidates else ["Without `candidates`, the returns must give the parties."]
+        reject_all([nothing_left(excluded), *([unplaced] if len(pairs.unplaced) else advice)])
+    audit, votes_in = inputs.audit, pairs.ledger.votes_in
+    table = _precincts(returns, pairs.table)
     return Prepared(
-        precincts, excluded, contests.matches, ledger.votes_in, inputs.audit.warnings, inputs.files.urls
+        table, excluded, _matches(returns), votes_in, audit.warnings, inputs.files.urls, returns.checks
     )
+
+
+def _in_races(returns: Returns, runners: np.ndarray) -> list[str]:
+    chosen = returns.runners.take(runners[:100])
+    return [
+        f"{name} in {returns.races['label'][race]}"
+        for name, race in zip(chosen["candidate"], chosen["race"], strict=True)
+    ]
+
+
+def _district_label(state: str, district: str, at_large: bool) -> str:
+    """Such as "3", or "TX-3" in a table of several states."""
+    return "-".join(filter(None, (state, district or (AT_LARGE if at_large else "")))) or "statewide"
+
+
+def _precincts(returns: Returns, table: pd.DataFrame) -> pd.DataFrame:
+    """The pairs with ids and districts that are unique across states, in their order within each office."""
+    races, race, several = returns.races, table["race"].to_numpy(), returns.ballots.places.several_states
+    seat, first = combinations(race, table["district"].cat.codes.to_numpy())
+    states = races["state"].to_numpy()[race[first]] if several else [""] * len(first)
+    labels = list(
+        map(
+            _district_label, states, table["district"].array[first], races["at_large"].to_numpy()[race[first]]
+        )
+    )
+    table["district"] = categorical(labels, seat)
+    if several:
+        table["precinct"] = categorical(returns.ballots.places.full_ids, table.pop("place"))
+    table["main"] = races["main"].to_numpy()[race]
+    one_office = races["contest"].nunique() == races["state"].nunique()
+    table["label"] = table["district"] if one_office else categorical(races["label"], race)
+    year = table["year"].to_numpy()
+    table["year"] = pd.arrays.IntegerArray(year, year == 0)
+    keys = [year, table["office"].cat.codes, table["precinct"].cat.codes, table["district"].cat.codes]
+    order = combinations(*map(np.asarray, keys))[0].argsort(kind="stable")
+    unscored = returns.source.candidates is None and table["left_position"].isna().all()
+    absent = ["left_position", "right_position"] * bool(unscored)
+    absent += [name for name in ("state", "county") if table[name].cat.categories.tolist() == [""]]
+    return (
+        table[[*(name for name in _COLUMNS if name not in absent), "main", "label"]]
+        .take(order)
+        .reset_index(drop=True)
+    )
+
+
+def _matches(returns: Returns) -> pd.DataFrame:
+    ballots, races, found = returns.ballots, returns.races, []
+    leaders = returns.runners[(returns.runners["rank"] < 2) & returns.runners["position"].notna()]
+    for runner, race in leaders["race"].items():
+        person = ballots.people[ballots.runner_person[runner]]
+        for one in (person, *person.spellings):
+            if (known := one.match.sure) and known.name.casefold() != one.name.casefold():
+                state = races["state"][race] if ballots.places.several_states else ""
+                district = _district_label(state, races["district"][race], races["at_large"][race])
+                found.append((district, one.name, known.name, one.match.likeness is Likeness.SAME_WORDS))
+    return pd.DataFrame(found, columns=["district", "name", "candidate", "same_words"])

@@ -16,7 +16,7 @@ from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.headers import COUNTY, PRECINCT
 from electorate.jobs.inputs.returns.places import Places, join_key
-from electorate.jobs.inputs.returns.recipe import PrecinctSource
+from electorate.jobs.inputs.returns.recipe import ReturnsSource
 from electorate.jobs.inputs.returns.vocabulary import district_of
 from electorate.jobs.inputs.shapes import read_features, require_geopandas
 from electorate.jobs.inputs.source import Source
@@ -35,7 +35,7 @@ _POINT = (
 _CENSUS = ("sldust", "sldlst", *(f"cd{congress}fp" for congress in range(125, 102, -1)))
 
 
-def read_district_map(inputs: Inputs, source: PrecinctSource) -> pd.DataFrame | None:
+def read_district_map(inputs: Inputs, source: ReturnsSource) -> pd.DataFrame | None:
     """A table of precinct, district, [county, share], if the source has a crosswalk or boundaries."""
     if source.boundaries is not None:
         return _overlay(inputs, source, source.boundaries)
@@ -49,7 +49,7 @@ def locate(inputs: Inputs, source: Source, table: pd.DataFrame, places: Places, 
     district = table["district"].fillna("").map(district_of)
     table = table.assign(precinct=spelt_like(theirs, ours), district=district.mask(district == ""))
     fate = "Their votes count in no district."
-    found = join_crosswalk(inputs, label, ours[needed], table, fate, source, shown=places.ids[needed])
+    found = join_crosswalk(inputs, label, ours[needed], table, fate, source, shown=places.full_ids[needed])
     return found.rename(columns={"row": "place"}).sort_values(["place", "district"], ignore_index=True)
 
 
@@ -60,7 +60,7 @@ def _common_ids(places: Places, table: pd.DataFrame) -> tuple["pd.Series[str]", 
         theirs.insert(0, join_key(table["county"].fillna("") + ":" + table["precinct"]))
         # A name that two counties use is no id.
         theirs[1] = theirs[1].mask(theirs[0].groupby(theirs[1]).transform("nunique") > 1, theirs[0])
-    whole = join_key(places.ids)
+    whole = join_key(places.full_ids)
     shorter = (join_key(places.joined(*columns)) for columns in (("county", "precinct"), ("precinct",)))
     ours = [whole, *(ids.mask(ids.duplicated(keep=False), whole) for ids in shorter)]
     pairs = [(one, other) for one in ours for other in theirs]
@@ -70,7 +70,7 @@ def _common_ids(places: Places, table: pd.DataFrame) -> tuple["pd.Series[str]", 
     return max(pairs, key=lambda pair: int(pair[0].isin(pair[1]).sum()))
 
 
-def _overlay(inputs: Inputs, source: PrecinctSource, boundaries: Source) -> pd.DataFrame:
+def _overlay(inputs: Inputs, source: ReturnsSource, boundaries: Source) -> pd.DataFrame:
     """Each precinct with the districts that it meets, and the share of its area in each."""
     require_geopandas()
     import shapely
@@ -98,7 +98,7 @@ def _overlay(inputs: Inputs, source: PrecinctSource, boundaries: Source) -> pd.D
     return pd.DataFrame(met)
 
 
-def _as_locations(source: PrecinctSource) -> Source:
+def _as_locations(source: ReturnsSource) -> Source:
     """Returns that have each precinct's longitude and latitude."""
     names = {column.name for column in (*_IDS, *_POINT)}
     keys = {key: getattr(source, key) for key in Source.model_fields}

@@ -1,14 +1,15 @@
 """What the headers of published returns mean."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from electorate.jobs.inputs.cells import Cells, matching
 from electorate.jobs.inputs.columns import IMPLAUSIBLE, Column
 from electorate.jobs.inputs.numbers import number_readings
-from electorate.jobs.inputs.returns.vocabulary import is_pseudo_candidate
+from electorate.jobs.inputs.returns.vocabulary import is_pseudo_candidate, party_of
 from electorate.jobs.inputs.selection import wanted_headers
 from electorate.jobs.inputs.sheet import Sheet, header_key
 from electorate.jobs.inputs.source import Source
@@ -21,7 +22,13 @@ def optional_column(name: str, *aliases: str) -> Column:
 def count_column(name: str, *aliases: str) -> Column:
     """A withheld count is read as −∞, which survives addition and stays apart from an empty cell."""
     return Column(
-        name, "number", aliases=aliases, blanks=True, minimum=0, largest=IMPLAUSIBLE, withheld=-np.inf
+        name,
+        "number",
+        aliases=aliases,
+        blanks=True,
+        minimum=-IMPLAUSIBLE,
+        largest=IMPLAUSIBLE,
+        withheld=-np.inf,
     )
 
 
@@ -36,27 +43,51 @@ _OTHER_IDS = (
     "vtd08",
     "vtd10",
     "reporting_unit",
+    "ward",
 )
 PRECINCT = Column("precinct", aliases=(*_STATEWIDE_IDS, *_OTHER_IDS), blanks=True)
-COUNTY = optional_column("county", "county_name", "parish", "jurisdiction_name", "locality")
+COUNTY = optional_column("county", "county_name", "parish", "jurisdiction_name", "jurisdiction", "locality")
 STATE = optional_column("state_po", "state_postal", "state")
 VOTES = count_column("votes", "total_votes", "candidatevotes", "vote_count", "vote_total", "total")
 OFFICE = Column("office", aliases=("contest", "contest_name", "office_name", "race"), blanks=True)
 _CANDIDATE = Column("candidate", aliases=("candidate_name", "choice"), blanks=True)
 _PARTY = optional_column("party", "party_detailed", "party_simplified", "choice_party")
+_PLACE_NAMES = ("precinct", "county", "town", "ward")
 # Where, when and how votes were cast.
 SETTING = (
     PRECINCT,
     COUNTY,
     STATE,
-    optional_column("town", "jurisdiction_name", "municipality"),
+    optional_column("town", "jurisdiction_name", "jurisdiction", "municipality"),
+    optional_column("ward"),
     optional_column("district"),
     optional_column("mode", "vote_type", "vote_mode", "vote_method"),
     optional_column("year"),
     optional_column("stage", "election_type"),
+    optional_column("election"),
     optional_column("special"),
+    optional_column("runoff"),
+    optional_column("seats", "magnitude"),
 )
-LONG = (*SETTING, OFFICE, _CANDIDATE, _PARTY)
+LONG = (*SETTING, OFFICE, _CANDIDATE, _PARTY, optional_column("writein"))
+# MEDSL gives −1 votes to an unopposed candidate whose votes were never counted.
+RESULTS = (
+    optional_column("precinct"),
+    *(replace(one, required=one is _CANDIDATE) for one in LONG if one.name not in _PLACE_NAMES),
+    optional_column("fusion_ticket"),
+    replace(VOTES, aliases=("candidatevotes", *VOTES.aliases), blanks=False, minimum=-1, withheld=None),
+)
+PAIRS = (
+    PRECINCT,
+    optional_column("county"),
+    STATE,
+    optional_column("district", "congdist"),
+    *map(optional_column, ("level", "year", "office", "left_candidate", "right_candidate")),
+    count_column("left_votes", "num_votes_0"),
+    count_column("right_votes", "num_votes_1"),
+    Column("left_position", "number", False, ("cf_score_0",), blanks=True, largest=IMPLAUSIBLE),
+    Column("right_position", "number", False, ("cf_score_1",), blanks=True, largest=IMPLAUSIBLE),
+)
 _MODE = re.compile(
     "electionday|early|absentee|mail|vbm|provisional|advance|military|federal|inperson|polling|polls|machine"
     "|paper|onestop|uocava|overseas|affidavit|limited|curbside|emergency|failsafe"
@@ -69,12 +100,68 @@ _NOT_A_PERSON = re.compile(
 )
 
 
-def place_columns(sheet: Sheet, mapping: dict[str, str], columns: Sequence[Column]) -> list[Column]:
-    """`columns`, without the county where the precinct's id is whole by itself."""
+# The Harvard Election Data Archive, the thesis, ALARM and VEST.
+_CODED = (
+    re.compile(r"g(?P<year>\d{4})[_ .](?P<office>[a-z0-9]+)[_ .](?P<party>[dr])v", re.I),
+    re.compile(r"t[_ .](?P<office>[a-z0-9]+)[_ .](?P<party>[dr])[_ .](?P<year>\d{4})", re.I),
+    re.compile(
+        r"(?P<office>[a-z0-9]{3})_(?P<stage>r?)(?P<year>\d\d)_(?P<party>[a-z]{3})_(?P<name>[a-z]{2,3})", re.I
+    ),
+    re.compile(
+        r"(?P<stage>[GPRSC])(?P<year>\d\d)(?P<office>[A-Z][A-Z0-9]{2})(?P<party>[A-Z])(?P<name>[A-Z]{2,3})",
+        re.I,
+    ),
+)
+_STAGE_CODES = {"P": "primary", "R": "runoff", "S": "special", "C": "recount"}
+_OFFICE_CODES = {
+    "PRE": "President",
+    "USP": "President",
+    "USS": "U.S. Senate",
+    "USH": "U.S. House",
+    "GOV": "Governor",
+    "LTG": "Lieutenant Governor",
+    "ATG": "Attorney General",
+    "SOS": "Secretary of State",
+    "TRE": "Treasurer",
+    "AUD": "Auditor",
+    "STH": "State House",
+    "STS": "State Senate",
+}
+
+
+class CodedHeader(NamedTuple):
+    """What a header such as "G20PREDBID" says of its counts."""
+
+    year: str
+    stage: str
+    office: str
+    district: str
+    party: str
+    candidate: str
+
+
+def coded_header(name: str) -> CodedHeader | None:
+    found = next(filter(None, (pattern.fullmatch(name) for pattern in _CODED)), None)
+    if found is None:
+        return None
+    parts = {"stage": "", "name": ""} | {key: text.upper() for key, text in found.groupdict().items()}
+    party = party_of(parts["party"]) or parts["party"]
+    seat = re.fullmatch(r"H(\d\d|AL)", parts["office"])
+    return CodedHeader(
+        parts["year"] if len(parts["year"]) == 4 else f"20{parts['year']}",
+        _STAGE_CODES.get(parts["stage"], "general"),
+        "U.S. House" if seat else _OFFICE_CODES.get(parts["office"], parts["office"]),
+        seat[1] if seat else "",
+        party,
+        parts["name"] or party,
+    )
+
+
+def has_whole_ids(sheet: Sheet, mapping: dict[str, str]) -> bool:
+    """Whether the precinct's id needs no county before it."""
     names = [mapping["precinct"]] if "precinct" in mapping else [PRECINCT.name, *PRECINCT.aliases]
     header = next((name for name in names if "+" in name or sheet.find(name)), "")
-    whole = ("+" in header or header_key(header) in _STATEWIDE_IDS) and "county" not in mapping
-    return [column for column in columns if not (whole and column.name in ("county", "town"))]
+    return ("+" in header or header_key(header) in _STATEWIDE_IDS) and "county" not in mapping
 
 
 def other_headers(sheet: Sheet, source: Source) -> list[str]:

@@ -1,6 +1,7 @@
 """The lines of the returns, each of which ends up either used or set aside with a reason."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,22 @@ from numpy.typing import NDArray
 
 from electorate.jobs.inputs.cells import Mask, Positions, matching
 from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.inputs.frames import stacked
 
-_SHOWN = (FILE, ROW, "state", "county", "precinct", "district", "candidate", "party", "mode", "votes")
+_SHOWN = (
+    FILE,
+    ROW,
+    "state",
+    "county",
+    "precinct",
+    "year",
+    "office",
+    "district",
+    "candidate",
+    "party",
+    "mode",
+    "votes",
+)
 
 
 def combinations(*codes: Positions) -> tuple[Positions, Positions]:
@@ -64,13 +79,37 @@ def _numbered(keys: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.in
     return keys if present.all() else (np.cumsum(present) - 1).take(keys), first[present]
 
 
+def greatest(values: NDArray[Any], group: Positions) -> NDArray[Any]:
+    """For each of some values that are not negative, the greatest of its group."""
+    found = np.zeros(int(group.max(initial=0)) + 1, values.dtype)
+    np.maximum.at(found, group, values)
+    return found[group]
+
+
+def ranks(values: NDArray[np.float64], group: Positions) -> Positions:
+    """Each value's place in its group: 0 for the greatest, and for the first of equals."""
+    order = np.lexsort((-values, group))
+    found = np.empty(len(order), np.intp)
+    found[order] = np.arange(len(order)) - np.searchsorted(group[order], group[order])
+    return found
+
+
+def categorical(texts: Iterable[str], rows: Positions) -> "pd.Categorical[str]":
+    """The text at each of `rows`."""
+    codes, distinct = pd.factorize(pd.array(texts, dtype="str"), sort=True)
+    small = codes.astype(np.min_scalar_type(-len(distinct) - 2))
+    return pd.Categorical.from_codes(small.take(rows), pd.Index(distinct), validate=False)
+
+
 class Ledger:
     """`lines` has source_file, source_row, `votes` (NaN where unknown) and any text, as Categoricals."""
 
     def __init__(self, lines: pd.DataFrame) -> None:
         self.lines = lines
+        self._texts: dict[str, pa.Array] = {}
         self.votes_in = float(lines["votes"].sum())
         self._reasons = [""]
+        self._parts: list[pd.DataFrame] = []
         self._reason = np.zeros(len(lines), np.int8)
 
     @property
@@ -90,8 +129,10 @@ class Ledger:
 
     def texts(self, column: str) -> pa.Array:
         """A column's distinct texts, and last the empty one."""
-        known = [pa.array(self.lines[column].cat.categories, pa.string())] if column in self.lines else []
-        return pa.chunked_array([*known, pa.array([""])]).combine_chunks()
+        if column not in self._texts:
+            known = [pa.array(self.lines[column].cat.categories, pa.string())] if column in self.lines else []
+            self._texts[column] = pa.chunked_array([*known, pa.array([""])]).combine_chunks()
+        return self._texts[column]
 
     def values(self, column: str, rows: Positions) -> NDArray[Any]:
         return np.asarray(np.array(self.texts(column).to_pylist(), object)[self.codes(column)[rows]])
@@ -119,7 +160,27 @@ class Ledger:
         self.lines["votes"] *= shares
         self._reason = self._reason[rows]
 
+    def keep_part(self, rows: Positions, votes: NDArray[np.float64], reason: str) -> None:
+        """Leave these lines with `votes`, and set the rest of their counts aside."""
+        counts = self.votes.copy()
+        self._parts.append(self._shown(rows).assign(votes=counts[rows] - votes, reason=reason))
+        counts[rows] = votes
+        self.lines["votes"] = counts
+
+    def copy(self) -> "Ledger":
+        """A ledger of the same lines, in which more can be set aside."""
+        other = copy(self)
+        other._reason, other._reasons = self._reason.copy(), [*self._reasons]
+        return other
+
+    def given(self, *reasons: str) -> Mask:
+        """The lines that were set aside for one of these reasons."""
+        return np.isin(self._reasons, reasons)[self._reason]
+
     def excluded(self) -> pd.DataFrame:
         rows = np.flatnonzero(self._reason)
         reasons = pd.Categorical.from_codes(self._reason[rows] - 1, pd.Index(self._reasons[1:], dtype="str"))
-        return self.lines.filter(_SHOWN).take(rows).reset_index(drop=True).assign(reason=reasons)
+        return stacked([self._shown(rows).assign(reason=reasons), *self._parts])
+
+    def _shown(self, rows: Positions) -> pd.DataFrame:
+        return self.lines.filter(_SHOWN).take(rows).reset_index(drop=True)

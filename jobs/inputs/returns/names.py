@@ -82,6 +82,11 @@ def parse_name(text: str) -> Name:
     )
 
 
+def last_word(words: list[str]) -> str:
+    """A quick guess at the surname among a text's words."""
+    return next((word for word in reversed(words) if len(word) > 1 and word not in _NOT_NAMES), "")
+
+
 def likeness(listed: Name, known: Name, ticket: bool = False) -> Likeness:
     """How well a name in the returns fits a known one. In a `ticket`, a running mate's name may follow."""
     if listed == known and listed.words:

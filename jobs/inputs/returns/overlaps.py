@@ -3,129 +3,195 @@
 import numpy as np
 import pandas as pd
 
-from electorate.cluster.errors import InputError
-from electorate.jobs.core.wording import counted, quoted
+from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.inputs.problems import at_row
-from electorate.jobs.inputs.returns.counts import Counts
-from electorate.jobs.inputs.returns.ledger import combinations
-from electorate.jobs.inputs.returns.vocabulary import TOTAL, party_of
+from electorate.jobs.inputs.returns.ballots import Ballots
+from electorate.jobs.inputs.returns.candidates import party_names
+from electorate.jobs.inputs.returns.doubts import MOST_MISCOUNTED, Doubt, Doubts
+from electorate.jobs.inputs.returns.layouts import Layout
+from electorate.jobs.inputs.returns.ledger import combinations, greatest
+from electorate.jobs.inputs.returns.vocabulary import TOTAL
+
+_COUNTED = "already counted in a total"
+_COPY = "repeats an earlier row"
+_NO_MODE = r"^(unspecified|unknown|not (specified|reported)|none|)$"
+_SLACK = 1e-6
+# Sums hold throughout a county if they hold in this share of it, since clerks slip.
+_THROUGHOUT = 0.9
+# With fewer votes than this, labelled lines could agree by chance.
+_TELLING_VOTES = 50
 
 
-def drop_overlaps(counts: Counts, repeats: str, by_candidate: bool) -> None:
-    """First totals over vote modes, then totals over parties, then lines that nothing tells apart.
+class Overlaps:
+    """The lines of the cells that have several."""
 
-    In returns with columns `by_candidate`, a precinct's fusion lines all stand in one row.
-    """
-    if np.bincount(counts.cell).max(initial=0) < 2:
-        return
-    party = _parties(counts)
-    party_line = combinations(counts.cell, party)[0]
-    _prefer_totals(counts, counts.matching("mode", TOTAL), party_line)
-    _prefer_totals(counts, _unlabelled_sums(counts, counts.codes("mode") < 0, party_line), party_line)
-    _prefer_totals(counts, counts.matching("party", TOTAL) | counts.matching("candidate", TOTAL), counts.cell)
-    _prefer_totals(counts, _unlabelled_sums(counts, party < 0, counts.cell), counts.cell)
-    if repeats != "sum":
-        _settle_repeats(counts, party, by_candidate, refuse=repeats == "refuse")
+    def __init__(self, ballots: Ballots, stated: Positions, doubts: Doubts) -> None:
+        self._ballots, self._ledger, self._doubts = ballots, ballots.ledger, doubts
+        crowded = np.flatnonzero((np.bincount(ballots.cell_of_row) > 1)[ballots.cell_of_row])
+        self._rows, self._cell = ballots.rows[crowded], ballots.cell_of_row[crowded]
+        self._votes, self._kept = self._ledger.votes[self._rows], np.ones(len(crowded), bool)
+        self._ballot = ballots.ballot[self._cell]
+        names = np.array([name or None for name in party_names(self._ledger)], object)
+        self._party = pd.factorize(names)[0].take(self._codes("party"))
+        modes = [text.casefold() or None for text in self._ledger.texts("mode").to_pylist()]
+        self._mode = pd.factorize(np.array(modes, object))[0].take(self._codes("mode"))
+        # A statewide race may be reported by district, and a candidate may have write-in votes too.
+        self._part = combinations(self._cell, stated[self._rows], self._codes("writein"))[0]
+
+    def _codes(self, column: str) -> Positions:
+        return self._ledger.codes(column)[self._rows]
+
+    def _matching(self, column: str, pattern: str) -> Mask:
+        return self._ledger.matching(column, pattern)[self._rows]
+
+    def _drop(self, lines: Mask | Positions, reason: str) -> None:
+        self._ledger.set_aside(self._rows[lines], reason)
+        self._kept[lines] = False
+
+    def settle(self, repeats: str, layouts: set[Layout]) -> Positions:
+        """Drop copies, then totals over modes, then totals over parties. Gives the lines that stay unclear."""
+        if not len(self._rows):
+            return self._rows
+        party_line = combinations(self._part, self._party)[0]
+        line, first = combinations(party_line, self._mode)
+        repeated = len(first) < len(line) and repeats != "sum"
+        if repeated:
+            self._drop_copies(line, whole_ballots="results" not in layouts)
+        if self._mode.min() < self._mode.max():
+            series = combinations(self._ballots.listed, self._ballots.county)[0][self._ballot]
+            self._prefer(self._matching("mode", TOTAL), party_line)
+            unlabelled = self._matching("mode", _NO_MODE)
+            self._prefer_sums(party_line, self._mode, series, unlabelled, partial=True)
+        self._prefer(self._matching("party", TOTAL) | self._matching("candidate", TOTAL), self._part)
+        if len(combinations(self._part)[1]) < int(party_line.max()) + 1:
+            series = combinations(self._ballots.person[self._cell], self._ballots.county[self._ballot])[0]
+            self._prefer_sums(self._part, self._party, series, self._party < 0, partial=False)
+        return self._unclear(line, "named" in layouts) if repeated else self._rows[:0]
+
+    def _drop_copies(self, line: Positions, whole_ballots: bool) -> None:
+        """A ballot's rows are copies if every count on it comes again. One count alone may be chance."""
+        voted = np.flatnonzero(self._votes > 0)
+        same, first = combinations(line[voted], pd.factorize(self._votes[voted])[0])
+        again = np.ones(len(voted), bool)
+        again[first] = False
+        if whole_ballots:
+            ballots = self._ballots
+            counts = np.bincount(ballots.ballot[ballots.cell_of_row], self._ledger.votes[ballots.rows] > 0)
+            copied = np.bincount(self._ballot[voted], np.bincount(same)[same] > 1, len(counts))
+            again &= (copied == counts)[self._ballot[voted]]
+        self._drop(voted[again], _COPY)
+
+    def _prefer(self, totals: Mask, group: Positions) -> None:
+        """Where a total stands beside its parts, keep the total or, if that is unknown, the parts."""
+        total, part = totals & self._kept, ~totals & self._kept
+        if not total.any() or not part.any():
+            return
+        size = int(group.max()) + 1
+        stated, added = (np.bincount(group[kind], self._votes[kind], size) for kind in (total, part))
+        has_total, has_part = (np.bincount(group[kind], minlength=size) > 0 for kind in (total, part))
+        both, unknown = has_total & has_part, np.isnan(stated)
+        short, over = (
+            np.flatnonzero(total & (both & (gap > 0.5))[group]) for gap in (added - stated, stated - added)
+        )
+        words = "this total is less than the sum of its parts.", "Correct one or the other."
+        gaps = (added - stated)[group[short]]
+        self._doubts.add(
+            Doubt(self._cell[short], self._rows[short], gaps, lambda _: words, MOST_MISCOUNTED, "sums")
+        )
+        self._doubts.warn(
+            self._rows[over], "this total was used, since the file lists only some of its parts."
+        )
+        self._drop(total & (both & unknown)[group], "a total row")
+        self._drop(part & (both & ~unknown)[group], _COUNTED)
+
+    def _prefer_sums(
+        self, group: Positions, label: Positions, series: Positions, unlabelled: Mask, partial: bool
+    ) -> None:
+        """Find the label whose count is a copy or the sum of the rest of its `group`, throughout a `series`.
+
+        Args:
+            partial: Whether an `unlabelled` total may stand beside only most of its parts.
+        """
+        counted = np.flatnonzero(self._kept & (self._votes > 0))
+        lines = np.bincount(group[counted])[group[counted]]
+        if not len(counted := counted[lines > 1]):
+            return
+        lines, votes, own = lines[lines > 1], self._votes[counted], group[counted]
+        rest = np.bincount(own, votes)[own] - votes
+        kind, first = combinations(series[counted], label[counted])
+
+        def throughout(holds: Mask, among: Positions) -> Mask:
+            telling = (np.bincount(among, votes * holds) >= _TELLING_VOTES) & (np.bincount(among, holds) > 2)
+            return np.asarray(telling & (np.bincount(among, holds) >= _THROUGHOUT * np.bincount(among)))
+
+        # In a few small precincts, two labels may have the same count. In all of a county's they are copies.
+        equal = np.abs(rest - (lines - 1) * votes) < _SLACK
+        copies = np.flatnonzero(throughout(equal, series[counted])[series[counted]] & equal)
+        self._drop(
+            np.delete(counted[copies], combinations(own[copies])[1]), "the same count under another label"
+        )
+
+        summing = np.abs(rest - votes) < _SLACK
+        bare = unlabelled[counted[first]]
+        totals = throughout(summing, kind) | (bare & (np.bincount(kind, ~summing) == 0))
+        if partial:
+            most = 2 * np.bincount(kind, rest) > np.bincount(kind, votes)
+            totals |= bare & most & throughout(votes + _SLACK > rest, kind)
+        found = np.zeros(len(group), bool)
+        found[counted[totals[kind]]] = True
+        self._prefer(found, group)
+
+    def _unclear(self, line: Positions, by_column: bool) -> Positions:
+        """Counts that agree in precinct, candidate, party and mode are fusion lines, or else ambiguous.
+
+        In returns `by_column`, a precinct's fusion lines all stand in one row.
+        """
+        kept = np.flatnonzero(self._kept)
+        group, votes, person = (
+            line[kept],
+            np.nan_to_num(self._votes[kept]),
+            self._ballots.person[self._cell[kept]],
+        )
+        copies = np.bincount(group)[group]
+        series = combinations(
+            self._ballots.county[self._ballot[kept]], person, self._party[kept], self._mode[kept]
+        )[0]
+
+        def throughout(holds: Mask) -> Mask:
+            return np.asarray((np.bincount(series, ~holds) == 0)[series])
+
+        # Fusion lines come as often in each of several precincts, in one file, and are no copies of each other.
+        origin = (self._ledger.lines[ROW].to_numpy()[self._rows] if by_column else self._codes(FILE))[kept]
+        regular = throughout((copies == greatest(copies, series)) & (origin == greatest(origin, group)))
+        everywhere = np.bincount(self._ballots.runner_in_county)[
+            self._ballots.runner_in_county[self._cell[kept]]
+        ]
+        regular &= np.bincount(series)[series] >= copies * everywhere
+        several = (np.bincount(person, (copies > 1) / copies) > 1.5)[person]
+        largest = greatest(votes, group)
+        copied = throughout(votes == largest) & ~throughout(largest == 0)
+        fused = (self._party[kept] < 0) & (copies > 1) & regular & several & ~copied
+        self._doubts.warn(
+            self._rows[kept[fused][:1]],
+            "a candidate has several counts in every precinct, with no party. They were added as fusion lines.",
+        )
+        summed = fused & (copies > 2) & throughout(np.isclose(2 * largest, np.bincount(group, votes)[group]))
+        totals = np.flatnonzero(summed & (votes == largest))
+        self._drop(kept[totals[combinations(group[totals])[1]]], "a total row")
+        # A zero beside a count changes nothing, whichever of them is meant.
+        unclear = np.flatnonzero(~fused & (votes > 0) & (np.bincount(group, votes > 0)[group] > 1))
+        return self._rows[kept[np.delete(unclear, combinations(group[unclear])[1])]]
 
 
-def _parties(counts: Counts) -> Positions:
-    """Each count's party as a code that "DEM" and "Democrat" share, and −1 for none."""
-    texts = [party_of(text) or text.casefold() or None for text in counts.ledger.texts("party").to_pylist()]
-    return np.asarray(pd.factorize(np.array(texts, object))[0].take(counts.codes("party")))
-
-
-def _prefer_totals(counts: Counts, totals: Mask, group: Positions) -> None:
-    """Where a total stands beside its parts, keep the total or, if that is withheld, the parts."""
-    total, part = totals & counts.kept, ~totals & counts.kept
-    if not total.any() or not part.any():
-        return
-    size = int(group.max()) + 1
-    stated, added = (np.bincount(group[kind], counts.votes[kind], size) for kind in (total, part))
-    has_total, has_part = (np.bincount(group[kind], minlength=size) > 0 for kind in (total, part))
-    both, withheld = has_total & has_part, np.isnan(stated)
-    short, over = (
-        counts.rows[total & (both & (gap > 0.5))[group]] for gap in (added - stated, stated - added)
-    )
-    counts.refuse(short, "sums", "this total is less than the sum of its parts.", "Correct one or the other.")
-    counts.warn(over, "this total was used, since the file lists only some of its parts.")
-    counts.drop(total & (both & withheld)[group], "a total row")
-    counts.drop(part & (both & ~withheld)[group], "already counted in a total")
-
-
-def _unlabelled_sums(counts: Counts, unlabelled: Mask, group: Positions) -> Mask:
-    """Counts with no label that equal the sum of their group's labelled ones, all through a county."""
-    bare, labelled = unlabelled & counts.kept, ~unlabelled & counts.kept
-    if not bare.any() or not labelled.any():
-        return np.zeros_like(bare)
-    bare &= np.bincount(group, labelled)[group] > 0
-    gap = np.abs(np.bincount(group, np.where(labelled, counts.votes, 0))[group] - counts.votes)
-    series = combinations(counts.codes("county"), counts.runner)[0]
-    # An unknown count is evidence for neither.
-    agreeing, differing = (np.bincount(series, bare & holds) > 0 for holds in (gap < 1e-6, gap >= 1e-6))
-    return np.asarray(bare & (agreeing & ~differing)[series])
-
-
-def _settle_repeats(counts: Counts, party: Positions, by_candidate: bool, refuse: bool) -> None:
-    """Counts that agree in precinct, candidate, party and mode are fusion lines, or else ambiguous."""
-    kept = np.flatnonzero(counts.kept)
-    labels = [party[kept], counts.codes("mode")[kept]]
-    if "race" not in counts.ledger.lines:  # A statewide race may be reported by district.
-        labels.append(counts.codes("district")[kept])
-    group, first = combinations(counts.cell[kept], *labels)
-    if len(first) == len(kept):
-        return
-    runner, votes = counts.runner[kept], np.nan_to_num(counts.votes[kept])
-    series = combinations(counts.codes("county")[kept], runner, *labels)[0]
-
-    def throughout(holds: Mask) -> Mask:
-        return np.asarray((np.bincount(series, ~holds) == 0)[series])
-
-    copies, file = np.bincount(group)[group], counts.codes(FILE)[kept]
-    largest = _greatest(votes, group)
-    # Fusion lines come as often in each of several precincts, in one file, and are no copies of each other.
-    regular = throughout((copies == _greatest(copies, series)) & (file == _greatest(file, group)))
-    if by_candidate:
-        row = counts.ledger.lines[ROW].to_numpy()[counts.rows[kept]]
-        regular &= throughout(row == _greatest(row, group))
-    several = (np.bincount(runner[first], copies[first] > 1) > 1)[runner]
-    copied = throughout(votes == largest) & ~throughout(largest == 0)
-    fused = (party[kept] < 0) & (copies > 1) & regular & several & ~copied
-
-    unclear = (copies > 1) & ~fused
-    if refuse and unclear.any():
-        raise InputError(_ambiguity(counts, kept[unclear], group[unclear]))
-    counts.warn(
-        counts.rows[kept[fused][:1]],
-        "a candidate has several counts in every precinct, with no party. They were added as fusion lines.",
-    )
-    summed = fused & (copies > 2) & throughout(np.isclose(2 * largest, np.bincount(group, votes)[group]))
-    totals = np.flatnonzero(summed & (votes == largest))
-    counts.drop(kept[totals[combinations(group[totals])[1]]], "a total row")
-    counts.drop_units(
-        np.bincount(counts.unit[kept[unclear]], minlength=len(counts.first)) > 0, "repeated rows"
-    )
-
-
-def _greatest(values: np.ndarray, group: Positions) -> np.ndarray:
-    """For each of some values that are not negative, the greatest of its group."""
-    greatest = np.zeros(int(group.max()) + 1, values.dtype)
-    np.maximum.at(greatest, group, values)
-    return greatest[group]
-
-
-def _ambiguity(counts: Counts, unclear: Positions, group: Positions) -> str:
-    rows = counts.rows[unclear]
-    first, second = (counts.ledger.lines.iloc[row] for row in rows[group == group[0]][:2])
-    name = counts.contests.runners["candidate"].iloc[counts.runner[unclear[0]]]
-    places = counts.places.of_line[rows]
-    return at_row(
-        second[FILE],
-        second[ROW],
-        f"this is ambiguous. Precinct {quoted(counts.places.ids.iloc[places[0]])} already has a row for "
-        f"{quoted(name)} ({first[FILE]}, row {first[ROW]}), and no party or mode tells them apart. Such "
-        f"rows, in {counted(len(np.unique(places)), 'precinct')}, may be different precincts with one id, "
-        'parts of one count, or copies. Give each precinct its own id, or set repeats = "sum" or '
-        'repeats = "exclude" (--repeats).',
+def ambiguity(ballots: Ballots, line: int) -> tuple[str, str]:
+    """The problem of a line that nothing tells from an earlier one, and its remedy."""
+    cell = ballots.cell_of_line[line]
+    earlier = ballots.ledger.lines.iloc[ballots.first[cell]]
+    name = ballots.people[ballots.person[cell]].name
+    return (
+        f"this is ambiguous. Precinct {quoted(ballots.id_of(line))} already has a row for {quoted(name)} "
+        f"({earlier[FILE]}, row {earlier[ROW]}), and no party or mode tells them apart, so it was left out.",
+        "Such rows may be different precincts with one id, or parts of one count. Give each precinct its own "
+        'id, or set repeats = "sum" or repeats = "exclude" (--repeats).',
     )

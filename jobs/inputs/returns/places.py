@@ -1,16 +1,17 @@
 """Precincts' ids: a county and a name, in any letter case."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from electorate.jobs.inputs.cells import Positions, in_order, run_starts
-from electorate.jobs.inputs.returns.ledger import Ledger, combinations
+from electorate.jobs.inputs.cells import Positions, in_order, matching, run_starts
+from electorate.jobs.inputs.returns.ledger import Ledger, combinations, ranks
+
+_PARTS = ("state", "county", "town", "ward", "precinct")
 
 
 def folded(texts: pa.Array) -> pa.Array:
@@ -28,80 +29,92 @@ def join_key(ids: "pd.Series[str]") -> "pd.Series[str]":
     return pd.Series(pd.array(keys, dtype="str"), ids.index)
 
 
-def _sorting(keys: pa.Array) -> Positions:
-    """The order of a ledger's texts, whose last is the empty one."""
-    return np.roll(np.arange(len(keys)), 1) if in_order(keys[:-1]) else np.asarray(pc.sort_indices(keys))
+def _own_texts(ledger: Ledger, column: str) -> pa.Array:
+    """Without the ".0" that a program gave to whole numbers, unless other ids have decimals too."""
+    texts = pc.ascii_trim(ledger.texts(column), '"')
+    if pc.any(pc.ends_with(texts, ".0")).as_py() and not matching(texts, r"^\d+\.\d*[1-9]\d*$").any():
+        return pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
+    return texts
 
 
-@dataclass
-class _Part:
-    """One column of the id: each line's rank among the distinct names, and a spelling for each rank."""
-
-    ranks: Positions
-    spellings: pa.Array
-
-    @classmethod
-    def of(cls, ledger: Ledger, column: str) -> "_Part":
-        texts = pc.ascii_trim(ledger.texts(column), '"')
-        codes, keys = ledger.codes(column), folded(texts)
-        order = _sorting(keys)
-        starts = run_starts(keys.take(order))
-        if not starts.all():  # A place goes by its commonest spelling.
-            spellings = pa.table(
-                {
-                    "key": keys,
-                    "uses": np.roll(np.bincount(codes + 1, minlength=len(texts)), -1),
-                    "text": texts,
-                }
-            )
-            by = [("key", "ascending"), ("uses", "descending"), ("text", "descending")]
-            order = np.asarray(pc.sort_indices(spellings, by))
-        ranks = np.empty(len(texts), np.int32)
-        ranks[order] = np.cumsum(starts) - 1
-        return cls(ranks.take(codes), texts.take(order[starts]))
+def _ranked(keys: pa.Array) -> Positions:
+    """Each of a ledger's texts' rank among the distinct ones. The last, which is empty, has rank 0."""
+    order = np.roll(np.arange(len(keys)), 1) if in_order(keys[:-1]) else np.asarray(pc.sort_indices(keys))
+    found = np.empty(len(keys), np.int32)
+    found[order] = np.cumsum(run_starts(keys.take(order))) - 1
+    return found
 
 
 class Places:
-    """The distinct precincts, in the order of their ids. `of_line` gives each line's."""
+    """The distinct places, in the order of their ids.
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._parts = {
-            name: _Part.of(ledger, name)
-            for name in ("state", "county", "town", "precinct")
-            if name in ledger.lines
-        }
-        state = self._parts.get("state")
-        self.several_states = state is not None and len(np.flatnonzero(np.bincount(state.ranks)[1:])) > 1
+    Attributes:
+        of_line: Each line's place.
+        county, town: A number for each place's county, and for its town within that county.
+    """
+
+    def __init__(self, ledger: Ledger, whole_ids: bool) -> None:
+        texts = {name: _own_texts(ledger, name) for name in _PARTS}
+        spelling, first = combinations(*map(ledger.codes, _PARTS))
+        codes = {name: ledger.codes(name)[first] for name in _PARTS}
+        rank = {name: _ranked(folded(texts[name]))[codes[name]] for name in _PARTS}
+        self.several_states = len(set(rank["state"].tolist()) - {0}) > 1
         if not self.several_states:
-            self._parts.pop("state", None)
-        # A town matters where it is not just the county again, as in New England and Wisconsin.
-        if {"county", "town"} <= self._parts.keys():
-            county, town = self._parts["county"].ranks, self._parts["town"].ranks
-            if len(combinations(county, town)[1]) == np.count_nonzero(np.bincount(county)):
-                del self._parts["town"]
-        self.of_line, self._first = combinations(*(part.ranks for part in self._parts.values()))
+            rank["state"] = np.zeros_like(rank["state"])
+
+        def count(*names: str) -> int:
+            return len(combinations(rank["state"], *(rank[name] for name in names))[1])
+
+        self._id = [] if whole_ids else ["county"]
+        # A town matters where it is not just the county again, and a ward where precincts' names recur.
+        if not whole_ids and (count("county", "town") > count("county") or not rank["county"].any()):
+            self._id.append("town")
+        if not whole_ids and count(*self._id, "ward", "precinct") > count(*self._id, "precinct"):
+            self._id.append("ward")
+        self._id.append("precinct")
+        place, one = combinations(rank["state"], *(rank[name] for name in self._id))
+        self.of_line = place[spelling]
+        self.county = combinations(rank["state"][one], rank["county"][one])[0]
+        self.town = combinations(self.county, rank["town"][one] * ("town" in self._id))[0]
+
+        # Each place, town and county goes by the commonest of its own spellings.
+        uses = np.bincount(spelling).astype(float)
+        groups = {"county": self.county, "town": self.town}
+        self._texts: dict[str, pa.Array] = {}
+        for name in _PARTS:
+            group = groups.get(name, np.arange(len(one)))
+            chosen = _commonest(group[place], texts[name], codes[name], uses)
+            self._texts[name] = texts[name].take(chosen[group] % len(texts[name]))
 
     def __len__(self) -> int:
-        return len(self._first)
+        return len(self.county)
 
     @cached_property
     def ids(self) -> "pd.Series[str]":
-        """Such as "Kent:01-28", with the state first if there are several."""
-        return self.joined(*self._parts)
+        """Such as "Kent:01-28". Each is unique within its state."""
+        return self.joined(*self._id)
 
-    def ids_of(self, lines: Positions) -> "pd.Series[str]":
-        return self._joined(self._parts, self._first[self.of_line[lines]])
+    @cached_property
+    def full_ids(self) -> "pd.Series[str]":
+        """With the state first, if there are several."""
+        return self.joined("state", *self._id) if self.several_states and len(self._id) > 1 else self.ids
 
-    def joined(self, *columns: str) -> "pd.Series[str]":
-        """Each precinct's id, made of only these of its parts."""
-        return self._joined(columns, self._first)
+    def text(self, part: str) -> pa.Array:
+        """Each place's county, town or precinct. A town that only repeats its county is empty."""
+        return self._texts[part] if part != "town" or part in self._id else pa.repeat("", len(self))
 
-    def _joined(self, columns: Collection[str], lines: Positions) -> "pd.Series[str]":
-        *outer, last = (part for name, part in self._parts.items() if name in columns)
+    def joined(self, *parts: str) -> "pd.Series[str]":
+        """Each place's id, made of only these of its parts."""
+        *outer, last = (self._texts[name] for name in parts if name in ("state", *self._id))
         # Leaving out an empty part is only safe while the last is filled.
-        starts = [
-            pc.replace_substring_regex(part.spellings, "(?s).$", r"\0:").take(part.ranks[lines])
-            for part in outer
-        ]
-        ids = pc.binary_join_element_wise(*starts, last.spellings.take(last.ranks[lines]), "")
-        return pd.Series(pd.array(ids, dtype="str"))
+        starts = [pc.replace_substring_regex(part, "(?s).$", r"\0:") for part in outer]
+        return pd.Series(pd.array(pc.binary_join_element_wise(*starts, last, ""), dtype="str"))
+
+
+def _commonest(group: Positions, texts: pa.Array, codes: Positions, uses: NDArray[np.float64]) -> Positions:
+    """The code of each group's most used text."""
+    pair, first = combinations(group, codes)
+    if len(first) > int(group.max()) + 1:
+        pair, first = combinations(group, -_ranked(texts)[codes])
+        first = first[ranks(np.bincount(pair, uses), group[first]) == 0]
+    return codes[first].astype(np.intp)

@@ -1,182 +1,272 @@
-"""Which race each line belongs to, and which district its votes are counted in."""
+"""Which election, office and district each line belongs to."""
+
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from electorate.cluster.errors import InputError
-from electorate.jobs.core.wording import counted, examples
-from electorate.jobs.inputs.cells import FALSE_TEXT, Mask, Positions
+from electorate.jobs.core.wording import counted, examples, quoted
+from electorate.jobs.inputs.cells import TRUE_TEXT, Mask, Positions
 from electorate.jobs.inputs.columns import FILE
+from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.doubts import MOST_LOST
 from electorate.jobs.inputs.returns.geography import locate
-from electorate.jobs.inputs.returns.layouts import Returns
 from electorate.jobs.inputs.returns.ledger import Ledger, combinations
 from electorate.jobs.inputs.returns.names import parse_name
 from electorate.jobs.inputs.returns.places import Places
+from electorate.jobs.inputs.returns.recipe import ReturnsSource
 from electorate.jobs.inputs.returns.roster import Roster
-from electorate.jobs.inputs.returns.vocabulary import STATEWIDE_OFFICES, district_of, office_of, state_of
-from electorate.jobs.inputs.source import Source
+from electorate.jobs.inputs.returns.vocabulary import (
+    AT_LARGE,
+    LEGISLATURES,
+    SHORTHAND,
+    STATEWIDE_OFFICES,
+    district_of,
+    office_of,
+    stage_of,
+    state_of,
+)
+
+# The roster for an office's standard name and a year.
+Rosters = Callable[[str, int], Roster]
+
+_HEADING = ("state", "year", "stage", "special", "runoff", "office", "district")
 
 
-def keep_one_election(ledger: Ledger) -> int | None:
-    """Set aside primaries and special elections that stand beside a general one. Gives the stated year."""
-    years = sorted(filter(None, ledger.values("year", combinations(ledger.codes("year"))[1])))
-    if len(years) > 1:
-        raise InputError(
-            f"{ledger.lines[FILE].iloc[0]}: it has that office in {examples(years, 12)}. Give the year."
+class Contests:
+    """A contest is one office in one state and election, over all of its districts.
+
+    Attributes:
+        table: state, year, stage, `election` (the stage as the files spell it), `office` (likewise), and
+            `standard`, which is the name that an office's spellings share.
+        of_line: Each line's row in `table`.
+        stated: Each line's district as the files state it, as a code into `names`, or −1.
+        district: The same, once it has been filled in. In a statewide race it comes from a map alone.
+    """
+
+    def __init__(self, ledger: Ledger, source: ReturnsSource) -> None:
+        self._ledger = ledger
+        heading, first = combinations(*map(ledger.codes, _HEADING))
+        texts = {name: ledger.values(name, first) for name in _HEADING}
+        states = {state.upper() for state in texts["state"]} - {""}
+        sole_state = min(states) if len(states) == 1 else ""
+        years = self._years(texts["year"], first, source.year)
+        asked = office_of(source.offices[0]).name if source.offices else None
+        keys, districts = [], []
+        for year, (state, _, stage, special, runoff, office, district) in zip(
+            years, zip(*texts.values(), strict=True), strict=True
+        ):
+            found, stated = office_of(office), district_of(district)
+            flags = (flag.lower() in TRUE_TEXT for flag in (special, runoff))
+            standard = found.name if asked is None else SHORTHAND.get(asked, asked)
+            keys.append((state.upper() or sole_state, year, stage_of(stage, *flags), standard))
+            both = [stated or found.district] if found.known else [found.district, stated]
+            district = " ".join(dict.fromkeys(filter(None, both)))
+            districts.append("" if district == AT_LARGE and standard not in LEGISLATURES else district)
+        numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
+        contest, uses = np.array([numbers[key] for key in keys]), np.bincount(heading)
+        elections = _commonest([key[1:3] for key in keys], texts["stage"].tolist(), uses)
+        offices = _commonest([key[3] for key in keys], list(map(_office_name, texts["office"])), uses)
+        self.table = pd.DataFrame(
+            [(*key, elections[key[1:3]] or key[2], offices[key[3]]) for key in numbers],
+            columns=["state", "year", "stage", "standard", "election", "office"],
         )
-    for column, pattern, reason in (
-        ("stage", r"^(g|gen|general.*|)$", "not the general election"),
-        ("special", f"^({'|'.join(FALSE_TEXT)}|)$", "a special election"),
-    ):
-        if column in ledger.lines and not (regular := ledger.matching(column, pattern)).all():
-            race, first = combinations(*map(ledger.codes, ("state", "office", "district")))
-            held_regularly = np.bincount(race[regular & ledger.live], minlength=len(first)) > 0
-            ledger.set_aside(~regular & held_regularly[race], reason)
-    return int(years[0]) if years and years[0].isdecimal() and len(years[0]) == 4 else None
+        self.of_line: Positions = contest[heading]
+        self.names: list[str] = []
+        self.stated = self.district = self.coded(districts)[heading]
 
+    def _years(self, texts: np.ndarray, first: Positions, given: int | None) -> list[int]:
+        """A year that nothing states is 0."""
+        years = {text: text.removesuffix(".0") for text in set(texts) - {""}}
+        for text, year in sorted(years.items()):
+            if not (year.isdecimal() and 1700 <= int(year) <= 2200):
+                rows = self._ledger.lines.take(np.sort(first[texts == text])[:1])
+                reject(
+                    rows,
+                    f"year is {year if year.isdecimal() else quoted(text)}. Give it in full, such as 2020.",
+                )
+        unstated = given or (min(years.values()) if len(set(years.values())) == 1 else 0)
+        return [int(years.get(text, unstated)) for text in texts]
 
-def assign_races(
-    inputs: Inputs,
-    source: Source,
-    district_map: pd.DataFrame | None,
-    returns: Returns,
-    ledger: Ledger,
-    places: Places,
-    roster: Roster,
-) -> None:
-    """Add `race` and `seat`, the district that a line counts in. They differ in a statewide race."""
-    stated, first = combinations(ledger.codes("district"), ledger.codes("office"))
-    texts = zip(ledger.values("district", first), ledger.values("office", first), strict=True)
-    seats = _Seats(
-        np.array([district_of(text) or office_of(office).district for text, office in texts]), stated
-    )
-    statewide = returns.office in STATEWIDE_OFFICES or not (
-        office_of(returns.office).known or seats.names or any(one.district for one in roster.candidates)
-    )
-    if statewide:
-        seats = _Seats(np.array([""]), np.zeros(len(stated), int))
-    elif not returns.wide and seats.unknown(ledger).any():
-        _fill_by_candidate(ledger, seats, roster)
-        _fill_by_precinct(ledger, seats, places)
+    def coded(self, districts: "list[str] | np.ndarray | pd.Series[str]") -> Positions:
+        self.names += sorted(set(districts) - {"", *self.names})
+        numbers = {name: number for number, name in enumerate(self.names)}
+        return np.array([numbers.get(name, -1) for name in districts], np.int32)
 
-    if district_map is not None and seats.unknown(ledger).any():
-        _fill_by_map(
+    def set_recounts_aside(self) -> None:
+        """A recount repeats some of the first count's precincts."""
+        table = self.table
+        if (again := table["stage"].str.contains("recount")).any():
+            counted_before = (
+                (~again).groupby([table["state"], table["year"], table["standard"]]).transform("any")
+            )
+            self._ledger.set_aside((again & counted_before).to_numpy()[self.of_line], "a recount")
+
+    def settle_districts(
+        self, places: Places, source: ReturnsSource, rosters: Rosters | None, nameless: bool
+    ) -> Mask:
+        """Fill in the districts that lines lack, and give the contests that are statewide."""
+        standard = self.table["standard"]
+        districted = standard.isin(LEGISLATURES).to_numpy()
+        statewide = standard.isin(STATEWIDE_OFFICES).to_numpy()
+        if source.offices and not statewide[0] and not districted[0]:
+            roster = rosters(standard[0], self.table["year"][0]).candidates if rosters else []
+            districted = np.full(len(standard), bool(self.names or any(one.district for one in roster)))
+            statewide = ~districted
+        if statewide.any():
+            self.district = np.where(statewide[self.of_line], -1, self.stated)
+        if not nameless and self._unknown(districted).any():
+            self._fill_by_candidate(districted, places, rosters)
+        return statewide
+
+    def _unknown(self, contests: Mask) -> Mask:
+        return np.asarray((self.district < 0) & self._ledger.live & contests[self.of_line])
+
+    def _fill_by_candidate(self, districted: Mask, places: Places, rosters: Rosters | None) -> None:
+        """A candidate's district is that of their other lines, of the roster, or of all their precincts."""
+        ledger = self._ledger
+        lacking = np.bincount(self.of_line, self._unknown(districted), len(self.table)) > 0
+        rows = np.flatnonzero(lacking[self.of_line] & ledger.live)
+        contest, district = self.of_line[rows], self.district[rows]
+        person, first = combinations(contest, ledger.codes("candidate")[rows])
+        known = _agreed(person, district, district >= 0)
+        district = np.where(district < 0, known[person], district)
+        if rosters:
+            names, found = ledger.values("candidate", rows[first]), [""] * len(first)
+            for at in np.unique(person[district < 0]):
+                state, year, _, office = self.table.iloc[contest[first[at]], :4]
+                match = rosters(office, year).match(
+                    names[at], state_of(state), "", {parse_name(names[at]).party} - {""}
+                )
+                found[at] = match.sure.district if match.sure else ""
+            district = np.where(district < 0, self.coded(found)[person], district)
+        # Some files give every district's candidates a 0 in every precinct, which shows nothing.
+        voted, ballot = ledger.votes[rows] != 0, combinations(contest, places.of_line[rows])[0]
+        local = _agreed(ballot, district, voted & (district >= 0))[ballot]
+        stranger = np.bincount(person, voted & (local < 0))[person] > 0
+        district = np.where((district < 0) & ~stranger, local, district)
+        self.district = self.district.copy()
+        self.district[rows] = district
+
+    def fill_by_map(
+        self,
+        inputs: Inputs,
+        source: ReturnsSource,
+        district_map: pd.DataFrame,
+        places: Places,
+        mappable: Mask,
+        statewide: bool,
+        divisible: bool,
+    ) -> None:
+        """A split precinct's line is `divisible` between districts unless it is for one district's candidate.
+
+        Args:
+            mappable: The places that are precincts, and so must be on the map.
+        """
+        ledger = self._ledger
+        unknown = (self.district < 0) & ledger.live & mappable[places.of_line]
+        if not unknown.any():
+            inputs.audit.warn(
+                "Every line of the returns has its district, so the map of districts was not needed."
+            )
+            return
+        needed = np.bincount(places.of_line[unknown], minlength=len(places)) > 0
+        located = locate(inputs, source, district_map, places, needed)
+        place = located["place"].to_numpy()
+        parts = np.bincount(place, minlength=len(places))
+        if statewide and len(unshared := places.ids.iloc[place[located["share"].isna()]].unique()):
+            problem = (
+                f"{district_map[FILE].iloc[0]}: it splits {counted(len(unshared), 'precinct')} "
+                f"({examples(unshared)}) between districts, but does not say in what shares."
+            )
+            inputs.audit.refuse_unless_accepted(
+                source, "gaps", problem, "Add a share column, or the split is even."
+            )
+        shares = located["share"].fillna(pd.Series(1 / parts[place])) if statewide else located["share"]
+        usable = (parts[place] == 1) | (shares.notna().to_numpy() & divisible)
+        unusable = np.bincount(place[~usable], minlength=len(places)) > 0
+        self._lose(
             inputs,
             source,
-            district_map,
-            ledger,
-            seats,
-            places,
-            statewide,
-            divisible=statewide or returns.wide,
+            unknown & unusable[places.of_line],
+            "split between districts",
+            "Add shares to the map.",
         )
-    elif district_map is not None:
-        inputs.audit.warn(
-            "Every line of the returns has its district, so the map of districts was not needed."
+        if (divided := (parts > 1) & ~unusable).any():
+            inputs.audit.warn(
+                f"The votes of {counted(int(divided.sum()), 'split precinct')} ({examples(places.ids[divided])}) "
+                "were shared out between districts."
+            )
+
+        found = np.where(unknown & ~unusable[places.of_line], parts[places.of_line], 0)
+        copies = np.maximum(found, 1)
+        rows = np.repeat(np.arange(len(found)), copies)
+        part = (
+            (np.cumsum(parts) - parts)[places.of_line[rows]]
+            + np.arange(len(rows))
+            - (np.cumsum(copies) - copies)[rows]
         )
-    if seats.names and not statewide:
-        ledger.set_aside(seats.unknown(ledger), "no district")
-    ledger.lines["seat"] = pd.Categorical.from_codes(seats.codes, pd.Index(seats.names, dtype="str"))
-    if not statewide:
-        ledger.lines["race"] = ledger.lines["seat"]
-
-
-class _Seats:
-    """Each line's district as a code into `names`, or −1."""
-
-    def __init__(self, districts: np.ndarray, of_line: Positions) -> None:
-        self.names: list[str] = []
-        self.codes = self.coded(districts)[of_line]
-
-    def coded(self, districts: "np.ndarray | pd.Series[str]") -> Positions:
-        self.names += sorted(set(map(str, districts)) - {"", *self.names})
-        return (
-            pd.Index(self.names, dtype="str").get_indexer(pd.Index(districts, dtype="str")).astype(np.int32)
+        part[found[rows] == 0] = -1
+        ledger.divide(rows, np.append(shares, 1.0)[part])
+        places.of_line, self.of_line, self.stated = (
+            places.of_line[rows],
+            self.of_line[rows],
+            self.stated[rows],
         )
+        mapped = np.append(self.coded(located["district"]), -1)[part]
+        self.district = np.where(part < 0, self.district[rows], mapped)
 
-    def unknown(self, ledger: Ledger) -> Mask:
-        return np.asarray((self.codes < 0) & ledger.live)
+    def set_unplaced_aside(self, inputs: Inputs, source: ReturnsSource, among: Mask, totals: Mask) -> None:
+        """The lines with no district in those of the contests `among` that have districts."""
+        among = among & (np.bincount(self.of_line, self.district >= 0, len(among)) > 0)
+        if among.any() and (unknown := self._unknown(among)).any():
+            self._ledger.set_aside(unknown & totals, "a total row")
+            self._lose(
+                inputs, source, unknown & ~totals, "no district", "Fill it in, or give `districts`.", among
+            )
 
-    def fill(self, codes: Positions) -> None:
-        self.codes = np.where(self.codes < 0, codes, self.codes)
-
-    def agreed(self, groups: Positions, among: Mask) -> Positions:
-        """For each line, the one district that the lines of its group have, or −1."""
-        known = among & (self.codes >= 0)
-        first = combinations(groups[known], self.codes[known])[1]
-        group, code = groups[known][first], self.codes[known][first]
-        only = np.full(int(groups.max()) + 1, -1, np.int32)
-        only[group] = code
-        only[np.bincount(group, minlength=len(only)) > 1] = -1
-        return only[groups]
-
-
-def _fill_by_candidate(ledger: Ledger, seats: _Seats, roster: Roster) -> None:
-    """A candidate's district is known from their other lines, or else from the roster."""
-    person, first = combinations(ledger.codes("state"), ledger.codes("candidate"))
-    seats.fill(seats.agreed(person, ledger.live))
-    lacking = np.bincount(person[seats.unknown(ledger)], minlength=len(first)) > 0
-    districts = np.full(len(first), "", object)
-    names, states = ledger.values("candidate", first), ledger.values("state", first)
-    for at in np.flatnonzero(lacking):
-        parties = {parse_name(names[at]).party} - {""}
-        if known := roster.match(names[at], state_of(states[at]), "", parties).sure:
-            districts[at] = known.district
-    seats.fill(seats.coded(districts)[person])
-
-
-def _fill_by_precinct(ledger: Ledger, seats: _Seats, places: Places) -> None:
-    """Anyone else stands where the precinct's other candidates do."""
-    # Some files give every district's candidates a 0 in every precinct, which shows nothing.
-    for among in (ledger.live & (ledger.votes != 0), ledger.live):
-        seats.fill(seats.agreed(places.of_line, among))
+    def _lose(
+        self,
+        inputs: Inputs,
+        source: ReturnsSource,
+        rows: Mask,
+        reason: str,
+        remedy: str,
+        among: Mask | None = None,
+    ) -> None:
+        """These lines are in no race, so they are weighed against their whole office."""
+        ledger = self._ledger
+        office = ledger.live if among is None else ledger.live & among[self.of_line]
+        lost, whole = (np.nansum(ledger.votes[lines]) for lines in (rows, office))
+        ledger.set_aside(rows, reason)
+        if lost > MOST_LOST * whole:
+            problem = about(
+                ledger.lines[rows], f"{lost / whole:.1%} of the office's votes would be lost: {reason}."
+            )
+            inputs.audit.refuse_unless_accepted(source, "gaps", problem, remedy)
 
 
-def _fill_by_map(
-    inputs: Inputs,
-    source: Source,
-    district_map: pd.DataFrame,
-    ledger: Ledger,
-    seats: _Seats,
-    places: Places,
-    statewide: bool,
-    divisible: bool,
-) -> None:
-    """A split precinct's line is `divisible` between districts unless it is for one district's candidate."""
-    unknown = seats.unknown(ledger)
-    located = locate(
-        inputs, source, district_map, places, np.bincount(places.of_line[unknown], minlength=len(places)) > 0
-    )
-    place = located["place"].to_numpy()
-    parts = np.bincount(place, minlength=len(places))
-    if statewide and len(unshared := places.ids.iloc[place[located["share"].isna()]].unique()):
-        problem = (
-            f"{district_map[FILE].iloc[0]}: it splits {counted(len(unshared), 'precinct')} "
-            f"({examples(unshared)}) between districts, but does not say in what shares."
-        )
-        inputs.audit.refuse_unless_accepted(
-            source, "gaps", problem, "Add a share column, or the split is even."
-        )
-    shares = located["share"].fillna(pd.Series(1 / parts[place])) if statewide else located["share"]
-    usable = (parts[place] == 1) | (shares.notna().to_numpy() & divisible)
-    unusable = np.bincount(place[~usable], minlength=len(places)) > 0
-    ledger.set_aside(unknown & unusable[places.of_line], "split between districts")
-    if (divided := (parts > 1) & ~unusable).any():
-        inputs.audit.warn(
-            f"The votes of {counted(int(divided.sum()), 'split precinct')} ({examples(places.ids[divided])}) "
-            "were shared out between districts."
-        )
+def _agreed(group: Positions, district: Positions, among: Mask) -> Positions:
+    """The one district that each group's lines have, or −1."""
+    first = combinations(group[among], district[among])[1]
+    owner, code = group[among][first], district[among][first]
+    only = np.full(int(group.max()) + 1, -1, np.int32)
+    only[owner] = code
+    only[np.bincount(owner, minlength=len(only)) > 1] = -1
+    return only
 
-    found = np.where(unknown & ~unusable[places.of_line], parts[places.of_line], 0)
-    copies = np.maximum(found, 1)
-    rows = np.repeat(np.arange(len(found)), copies)
-    part = (
-        (np.cumsum(parts) - parts)[places.of_line[rows]]
-        + np.arange(len(rows))
-        - (np.cumsum(copies) - copies)[rows]
-    )
-    part[found[rows] == 0] = -1
-    ledger.divide(rows, np.append(shares, 1.0)[part])
-    places.of_line, seats.codes = places.of_line[rows], seats.codes[rows]
-    seats.fill(np.append(seats.coded(located["district"]), -1)[part])
+
+def _office_name(text: str) -> str:
+    """An office's text, without any district in it."""
+    office = office_of(text)
+    if not office.district:
+        return text
+    return LEGISLATURES.get(office.name) or (office.name.upper() if text.isupper() else office.name.title())
+
+
+def _commonest(keys: Sequence[Hashable], spellings: list[str], uses: Positions) -> dict[Hashable, str]:
+    counts: dict[tuple[Hashable, str], int] = {}
+    for pair, count in zip(zip(keys, spellings, strict=True), uses.tolist(), strict=True):
+        counts[pair] = counts.get(pair, 0) + count
+    return dict(sorted(sorted(counts, key=lambda pair: pair[1], reverse=True), key=counts.__getitem__))

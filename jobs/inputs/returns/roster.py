@@ -1,5 +1,6 @@
-"""The candidates' positions, from a plain table or a DIME export."""
+"""The candidates' positions, from a plain table, a DIME export or Voteview's members."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.returns.names import Likeness, likeness, parse_name
 from electorate.jobs.inputs.returns.vocabulary import (
     AT_LARGE,
+    SHORTHAND,
     STATEWIDE_OFFICES,
     district_of,
     office_of,
@@ -22,13 +24,21 @@ from electorate.jobs.inputs.returns.vocabulary import (
     state_of,
 )
 
+_FIRST_ELECTION = 1788
 ROSTER_COLUMNS = (
-    Column("candidate", aliases=("name", "candname", "candidate_name")),
-    Column("position", "number", aliases=("recipient.cfscore", "cfscore"), blanks=True, largest=IMPLAUSIBLE),
-    Column("district", required=False, aliases=("congdist", "cd"), blanks=True),
-    Column("party", required=False, blanks=True),
-    Column("state", required=False, aliases=("state_po",), blanks=True),
-    Column("office", required=False, aliases=("seat",), blanks=True),
+    Column("candidate", aliases=("name", "candname", "candidate_name", "bioname"), blanks=True),
+    Column(
+        "position",
+        "number",
+        aliases=("recipient.cfscore", "cfscore", "nominate_dim1"),
+        blanks=True,
+        largest=IMPLAUSIBLE,
+    ),
+    Column("district", required=False, aliases=("congdist", "cd", "district_code"), blanks=True),
+    Column("party", required=False, aliases=("party_code",), blanks=True),
+    Column("state", required=False, aliases=("state_po", "state_abbrev"), blanks=True),
+    Column("office", required=False, aliases=("seat", "chamber"), blanks=True),
+    Column("congress", "number", required=False, blanks=True),
     Column("year", "auto", required=False, aliases=("cycle",), blanks=True),
     Column("outcome", required=False, aliases=("gen.elec.stat", "gwinner"), blanks=True),
 )
@@ -75,12 +85,6 @@ class Roster:
                 self._by_word[word].append(candidate)
             self._districts[candidate.state].add(candidate.district)
         self._words = list(self._by_word)
-        spelt = {candidate.name.casefold() for candidate in candidates}
-        for known in self._names.values():
-            if known and known.casefold() not in spelt:
-                raise InputError(
-                    f"{label}: there is no {quoted(known)}, whom `names` gives.{nearest(known, spelt)}"
-                )
 
     def nominees(self, state: str, district: str, party: str) -> list[Candidate]:
         """Who may have been a party's candidate in a race, for returns that name no one."""
@@ -137,23 +141,33 @@ def _distinct(candidates: list[Candidate]) -> list[Candidate]:
     return [unique[key] for key in sorted(unique)]
 
 
-def roster_of(table: pd.DataFrame, office: str, year: int | None, names: Mapping[str, str]) -> Roster:
-    """From a table of ROSTER_COLUMNS, which may also hold other offices and years."""
+def roster_of(table: pd.DataFrame, office: str, year: int, names: Mapping[str, str], needed: bool) -> Roster:
+    """From a table of ROSTER_COLUMNS, which may also hold other offices and years.
+
+    Args:
+        year: The election's, or 0 if it is not known.
+        needed: Whether it is an error for the table to have no one for this office and year.
+    """
     label = str(table[FILE].iloc[0])
+    spelt = set(table["candidate"].dropna().str.casefold())
+    for known in names.values():
+        if known.strip() and known.strip().casefold() not in spelt:
+            raise InputError(
+                f"{label}: there is no {quoted(known)}, whom `names` gives.{nearest(known, spelt)}"
+            )
+    table = table[table["candidate"].notna()]
     if "office" in table:
-        seats = {seat: office_of(seat) for seat in table["office"].dropna().unique()}
+        seats = table["office"].dropna().unique()
         table = table[
-            ~table["office"].isin([seat for seat, one in seats.items() if one.known and one.name != office])
+            table["office"].isna() | table["office"].isin([s for s in seats if _is_seat_of(s, office)])
         ]
-        if table.empty:
+        if table.empty and needed:
             raise InputError(
                 f"{label}: it has no candidates for {quoted(office)}, only {examples(seats, 8)}."
             )
-    if year is not None and "year" in table and pd.api.types.is_float_dtype(table["year"]):
-        # DIME files an odd year's election under the next cycle.
-        years = table["year"]
-        table = table[years.isna() | (years == (year if (years == year).any() else year + year % 2))]
-        if table.empty:
+    if year and len(table):
+        table = _of_year(table, year)
+        if table.empty and needed:
             raise InputError(f"{label}: it has no candidates of {year}. Add them, or drop its year column.")
     texts = table.reindex(columns=["district", "party", "state", "outcome"]).astype("str").fillna("")
     candidates = [
@@ -161,9 +175,7 @@ def roster_of(table: pd.DataFrame, office: str, year: int | None, names: Mapping
             name,
             position,
             state_of(state) or state_of(district if len(district) > 2 else ""),
-            ""
-            if office in STATEWIDE_OFFICES and not district_of(district).isdigit()
-            else district_of(district),
+            "" if office in STATEWIDE_OFFICES else district_of(district),
             party_of(party) or parse_name(name).party,
             bool(outcome),
             f"{file}, row {row}",
@@ -173,3 +185,25 @@ def roster_of(table: pd.DataFrame, office: str, year: int | None, names: Mapping
         )
     ]
     return Roster(label, candidates, office, names)
+
+
+def _is_seat_of(seat: str, office: str) -> bool:
+    """DIME files the lesser statewide offices, and the courts, under one seat each."""
+    name = office_of(seat).name
+    if office in (name, SHORTHAND.get(name)):
+        return True
+    kind = "judicial" if re.search("judge|justice|court", office) else "office"
+    return not office_of(office).known and name.startswith(f"state {kind}")
+
+
+def _of_year(table: pd.DataFrame, year: int) -> pd.DataFrame:
+    if "congress" in table:
+        # Voteview scores a winner in the next Congress, and a beaten member in the last, on its own map.
+        elected = _FIRST_ELECTION + 2 * (table["congress"] - 1)
+        table = table.assign(district=table.reindex(columns=["district"])["district"].where(elected == year))
+        table = table[elected.between(year - 2, year)].sort_values("congress", kind="stable")
+        return table.drop_duplicates(table.columns.intersection(["candidate", "state"]), keep="last")
+    if "year" in table and pd.api.types.is_float_dtype(years := table["year"]):
+        # DIME files an odd year's election under the next cycle.
+        return table[years.isna() | (years == (year if (years == year).any() else year + year % 2))]
+    return table

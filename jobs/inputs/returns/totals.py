@@ -30,11 +30,41 @@ def find_totals(table: pd.DataFrame, is_total: Mapping[str, bool]) -> Mask:
     Raises:
         InputError: A row may be a total or a precinct, and `is_total` does not say which.
     """
-    voted = (table["left_votes"] + table["right_votes"] > 0).to_numpy()
-    totals = np.zeros(len(table), bool)
-    if voted.any():
-        totals[voted] = _Search(table if voted.all() else table[voted], is_total).totals()
+    totals, doubts = search_totals(table, is_total)
+    for cause, rows in doubts.items():
+        name = table["precinct"][rows].iloc[0]
+        reject(table.loc[rows, [FILE, ROW]], " ".join(doubt_about(name, cause)))
     return totals
+
+
+def search_totals(table: pd.DataFrame, is_total: Mapping[str, bool]) -> tuple[Mask, dict[str, Mask]]:
+    """The rows that are totals and, by cause, those that may be."""
+    voted = np.flatnonzero(table["left_votes"] + table["right_votes"] > 0)
+
+    def spread(found: Mask) -> Mask:
+        rows = np.zeros(len(table), bool)
+        rows[voted[found]] = True
+        return rows
+
+    if not len(voted):
+        return np.zeros(len(table), bool), {}
+    totals, doubts = _Search(table if len(voted) == len(table) else table.take(voted), is_total).totals()
+    return spread(totals), {cause: spread(rows) for cause, rows in doubts.items() if rows.any()}
+
+
+def doubt_about(name: str, cause: str) -> tuple[str, str]:
+    """The problem of a row that may be a total, and its remedy."""
+    return (
+        f"{quoted(name)} may be a total, which would count votes twice: {cause}.",
+        f"Set is_total = {{ {json.dumps(name, ensure_ascii=False)} = true }} (--is-total) to leave it out, or "
+        'false to keep it. The id "*" stands for every row in doubt.',
+    )
+
+
+def plain_stems(ids: pa.Array) -> pa.Array:
+    """What "Kent:Ashby Ward 2", "Kent:Ashby Total" and "Kent:Ashby" have in common."""
+    words = r"\b((grand |sub-?)?totals?( for| of)?|ward|precinct|pct|district|ed)\b|[^\pL\pN]+"
+    return pc.replace_substring_regex(pc.utf8_lower(pc.ascii_rtrim(ids, _NUMBERING)), words, "")
 
 
 @dataclass
@@ -67,9 +97,7 @@ class _Search:
         unnumbered = np.asarray(pc.equal(pc.binary_length(stems), pc.binary_length(ids)))
         coded = pc.dictionary_encode(stems)
         self._prefix, prefixes = np.asarray(coded.indices), pc.utf8_lower(coded.dictionary)
-        words = r"\b((grand |sub-?)?totals?( for| of)?|ward|precinct|pct|district|ed)\b|[^\pL\pN]+"
-        plain = pc.replace_substring_regex(prefixes, words, "")
-        self._stem = _codes(plain)[self._prefix]
+        self._stem = _codes(plain_stems(prefixes))[self._prefix]
         self._heads = unnumbered & ~matching(prefixes, r"\b(ward|precinct|pct|district|ed)\b")[self._prefix]
         counties = pc.replace_substring_regex(prefixes, "(^|:)[^:]*$", "")
         self._county = _codes(pa.concat_arrays([pa.array([""], ids.type), counties]))[1:][self._prefix]
@@ -86,7 +114,7 @@ class _Search:
         )
         self._groups = _distinct(*self._areas, self._stem, _joint(self._district, self._stem))
 
-    def totals(self) -> Mask:
+    def totals(self) -> tuple[Mask, dict[str, Mask]]:
         """Once the totals of one level are gone, those of the next equal the sums of what is left."""
         while True:
             proved, doubtful = self._weigh()
@@ -101,13 +129,10 @@ class _Search:
             "the rows that are named like it are totals": self._akin_to_totals(),
             "it has over ten times the votes of any other row": self._outsize(),
         }
-        for cause, rows in causes.items():
-            rows &= ~self._found & ~self._real
-            if rows.any() and self._default is None:
-                self._refuse(rows, cause)
+        causes = {cause: rows & ~self._found & ~self._real for cause, rows in causes.items()}
         if self._default:
             self._found |= np.logical_or.reduce(list(causes.values()))
-        return self._found
+        return self._found, causes if self._default is None else {}
 
     def _weigh(self) -> tuple[Mask, Mask]:
         """The rows that a sum proves to be totals, and those that it only puts in doubt."""
@@ -269,16 +294,6 @@ class _Search:
         if np.count_nonzero(size) < 20:
             return np.zeros(len(size), bool)
         return np.asarray(size > 10 * np.partition(size, -2)[-2])
-
-    def _refuse(self, rows: Mask, cause: str) -> None:
-        doubtful = self._table[rows]
-        name = doubtful["precinct"].iloc[0]
-        reject(
-            doubtful[[FILE, ROW]],
-            f"{quoted(name)} may be a total, which would count votes twice: {cause}. Set is_total = "
-            f"{{ {json.dumps(name, ensure_ascii=False)} = true }} (--is-total) to leave it out, or false to "
-            'keep it. The id "*" stands for every row in doubt.',
-        )
 
 
 def _codes(texts: pa.Array) -> Positions:

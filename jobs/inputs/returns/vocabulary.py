@@ -8,7 +8,12 @@ from typing import NamedTuple
 DEMOCRATIC, REPUBLICAN = "Democratic", "Republican"
 MAJOR = (DEMOCRATIC, REPUBLICAN)
 AT_LARGE = "0"
+GENERAL = "general"
 STATEWIDE_OFFICES = ("president", "us senate", "governor")
+# A fault in one of these refuses the returns. In a lesser office it costs only its own race.
+MAIN_OFFICES = (*STATEWIDE_OFFICES, "us house")
+LEGISLATURES = {"us house": "U.S. House", "state house": "State House", "state senate": "State Senate"}
+SHORTHAND = {"house": "us house", "senate": "us senate"}
 
 # These are matched against whole columns, by RE2.
 TOTAL = r"(^|[^a-z])(sub|grand)?totals?($|[^a-z])|^(cumulative|summary|all( precincts| counties| modes)?)$"
@@ -20,8 +25,23 @@ TOTAL_PLACE = (
     r"(^|[^a-z])(sub|grand)?totals?([^a-z]*$|\W*[:(-]| (for|of|votes?)\b)"
     r"|(^|:)(cumulative|summary|all( precincts| counties)?)$"
 )
-NOT_A_PLACE = (
-    r"^\W*((county|state|city|district|parish)[ -]?wide|county floating|statistical adjustments?)\W*$"
+# A total that names no place of its own, and so is that of the town or county in which it stands.
+BARE_TOTAL = (
+    r"^\W*((grand|county|parish|city|town|state|district|precincts?|election|contest)\W*)*totals?( votes)?\W*$"
+    r"|^(cumulative|summary|all( precincts| counties)?)$"
+)
+# Either the total of its area, or votes that belong to none of its precincts.
+AREA_WIDE = r"^\W*((county|state|city|district|parish|town)[ _-]?wide)?\W*$"
+# Votes from all over a county or town, which were counted in one pool.
+POOLED = (
+    r"(^|[^a-z])(floating|absentees?|abs|avcb|provisionals?|affidavits?|uocava|overseas|fail ?safe|curbside"
+    r"|one ?stop|early vot\w+|advance vot\w+|(vote )?by mail|mail[ -]?in|unassigned|unallocated)($|[^a-z])"
+    r"|^\W*(early|mail|federal|military|limited|presidential)( (ballots?|only|precinct|votes?))*\W*\d*$|^\d*9999$"
+)
+ADJUSTMENT = r"statistical[ _]adjustment"
+NOT_AN_OFFICE = (
+    r"^\W*((total|number of)\W+)*(registered voters|(ballots|cards|times) cast|(voter )?turnout|voters"
+    r"|voting statistics|straight[ -](party|ticket)|over ?votes|under ?votes)\b"
 )
 
 _WORD = re.compile(r"[^\W_]+")
@@ -55,7 +75,7 @@ _PARTIES = {
 }
 _NOT_NAMES = frozenset(
     """
-    absentee affidavit all and assigned ballot ballots blank blanks bvs candidate candidates cast certified
+    absentee affidavit all and cards contest contests special nonsense illegible fictitious assigned ballot ballots blank blanks bvs candidate candidates cast certified
     continuing count counted counter eligible emergency enrolled exhausted federal in ins invalid manually
     military misc miscellaneous no none not number of other others over overvote overvotes public qualified
     reg registered registration rejected scatter scattered scattering scatterings spoiled subtotal the these
@@ -63,6 +83,9 @@ _NOT_NAMES = frozenset(
     unrecorded unresolved above void voids vote voted voters votes wi write writein writeins
     """.split()  # noqa: SIM905
 )
+_CHOICE = re.compile(r"no|(candidate ?)?\d+", re.I)
+_NO_VOTES = re.compile("blank|void|over|under|exhausted|spoil|total|cast|regist|turnout", re.I)
+_STAGE_WORDS = {"g": "general", "gen": "general", "p": "primary", "pri": "primary", "prim": "primary"}
 _STATES = frozenset(
     """
     AK AL AR AZ CA CO CT DC DE FL GA HI IA ID IL IN KS KY LA MA MD ME MI MN MO MS MT NC ND NE NH NJ NM NV NY
@@ -82,6 +105,8 @@ class Office(NamedTuple):
 
 def words_of(text: str) -> list[str]:
     """Lower-case words without accents. Apostrophes join their neighbours, as in O'Rourke."""
+    if text.isascii():
+        return _WORD.findall(text.lower().replace("'", "").replace("`", ""))
     return _WORD.findall(_SILENT.sub("", unicodedata.normalize("NFKD", text)).casefold())
 
 
@@ -146,11 +171,39 @@ def state_of(text: str) -> str:
 
 @lru_cache(maxsize=2**12)
 def party_of(text: str) -> str:
-    """A major party's name, or nothing for any other line."""
-    plain = " ".join(words_of(text))
-    return next((party for party, spellings in _PARTIES.items() if re.fullmatch(spellings, plain)), "")
+    """A major party's name, the first in "DEM/PROG", or nothing for any other line."""
+    for line in re.split("[/,;]", text):
+        plain = " ".join(words_of(line))
+        for party, spellings in _PARTIES.items():
+            if re.fullmatch(spellings, plain):
+                return party
+    return ""
 
 
 def is_pseudo_candidate(text: str) -> bool:
     """Such as "Blanks", "Over Votes" or "Write-ins"."""
     return all(word in _NOT_NAMES or word.isdigit() for word in words_of(text))
+
+
+def is_choice(text: str) -> bool:
+    """Whether a line is a candidate's, a numbered one's included, or a side of a ballot question."""
+    return not is_pseudo_candidate(text) or bool(_CHOICE.fullmatch(text))
+
+
+def is_scattering(text: str) -> bool:
+    """Whether a line with no candidate holds valid votes, as "Write-ins" and "Others" do."""
+    return not _NO_VOTES.search(text)
+
+
+@lru_cache(maxsize=2**10)
+def stage_of(text: str, special: bool = False, runoff: bool = False) -> str:
+    """Such as "general", "primary", "special", "runoff" or "special primary"."""
+    words = [_STAGE_WORDS.get(word, word) for word in words_of(text) if word != "election"]
+    words = list(dict.fromkeys(["special"] * special + words + ["runoff"] * runoff))
+    if "general" in words and not {"special", "runoff", "recount"} & set(words):
+        return GENERAL
+    return " ".join(word for word in words if word != "general") or GENERAL
+
+
+def is_primary(stage: str) -> bool:
+    return bool(re.search("prim|caucus", stage))

@@ -1,0 +1,141 @@
+"""The lines that are still in use, grouped for adding up."""
+
+from copy import copy
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from electorate.jobs.inputs.cells import Mask, Positions
+from electorate.jobs.inputs.returns.candidates import Person
+from electorate.jobs.inputs.returns.ledger import Ledger, combinations, ranks
+from electorate.jobs.inputs.returns.places import Places
+
+LEVELS = ("precinct", "town", "county", "district")
+# With less of a precinct's votes than this, a name may be a stray write-in's, or a zero that pads the file.
+_STANDING = 0.05
+
+
+class Ballots:
+    """A ballot is one race in one place, and a cell is one candidate on one ballot.
+
+    Attributes:
+        rows: The ledger's lines, with `cell_of_row`.
+        ballot, person, first: Each cell's ballot, its one of the `people`, and its first line.
+        place, county, listed, seat: Each ballot's place, county, race as the files list it, and district code.
+        votes, used, unknown: Each cell's votes, whether it is still in use, and whether it lacks a count.
+        race, level: Each ballot's race once those that share a name are told apart, and its one of `LEVELS`.
+        runner, runner_race, runner_person: Each cell's runner, who is one person in one race.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        places: Places,
+        rows: Positions,
+        listed: Positions,
+        seat: Positions,
+        person: Positions,
+        people: list[Person],
+        seat_names: list[str],
+    ) -> None:
+        self.ledger, self.places, self.rows, self.people = ledger, places, rows, people
+        self.seat_names = seat_names
+        place = places.of_line[rows]
+        ballot, first = combinations(listed, place, seat)
+        self.place, self.listed, self.seat = place[first], listed[first], seat[first]
+        self.county = places.county[self.place]
+        # Counting people from each race's first keeps the keys dense.
+        starts = np.searchsorted([one.race for one in people], np.arange(int(listed.max()) + 2))
+        width = np.diff(starts)[self.listed]
+        self.cell_of_row, first = combinations(
+            (np.cumsum(width) - width - starts[self.listed])[ballot] + person
+        )
+        self.ballot, self.person, self.first = ballot[first], person[first], rows[first]
+        self.used = np.ones(len(first), bool)
+        self.level = np.zeros(len(self.place), np.int8)
+
+    @cached_property
+    def cell_of_line(self) -> Positions:
+        cells = np.full(len(self.ledger.lines), -1)
+        cells[self.rows] = self.cell_of_row
+        return cells
+
+    @cached_property
+    def runner_in_county(self) -> Positions:
+        return combinations(self.person, self.county[self.ballot])[0]
+
+    def id_of(self, line: int) -> str:
+        return str(self.places.full_ids.iloc[self.places.of_line[line]])
+
+    def add_up(self, withheld: Mask) -> None:
+        """Give each cell the votes of its lines that are left. An empty line beside a count is no count."""
+        live, cells = self.ledger.live[self.rows], len(self.ballot)
+        rows, cell = (
+            (self.rows, self.cell_of_row) if live.all() else (self.rows[live], self.cell_of_row[live])
+        )
+        counts = self.ledger.votes[rows]
+        self.unknown, self.empty = np.zeros((2, cells), bool)
+        if (lacking := np.isnan(counts)).any():
+            self.unknown[cell[withheld[rows]]] = True
+            self.empty = (np.bincount(cell, ~lacking, cells) == 0) & ~self.unknown
+            counts = np.where(lacking, 0, counts)
+        self.votes = np.bincount(cell, counts, cells).astype(float, copy=False)
+        if len(rows) > cells:  # The last digits of a longer sum depend on the order of the rows.
+            self.votes = np.where(np.bincount(cell, minlength=cells) > 2, self.votes.round(6), self.votes)
+        self.first[cell[::-1]] = rows[::-1]
+
+    def sizes(self, cells: Mask | None = None) -> NDArray[np.float64]:
+        """Each ballot's votes in the cells that are in use."""
+        chosen = self.used if cells is None else self.used & cells
+        return np.bincount(self.ballot, self.votes * chosen, len(self.place))
+
+    def fields(self) -> Positions:
+        """Number the sets of ballots that are joined by the candidates who stand on them."""
+        size, people = self.sizes()[self.ballot], len(self.people)
+        standing = np.flatnonzero((self.votes >= _STANDING * size) & (size > 0))
+        # A ballot goes with its first such candidate, who is joined to its others.
+        head = self.person[np.flatnonzero(np.diff(self.ballot, prepend=-1))]
+        head[self.ballot[standing[::-1]]] = self.person[standing[::-1]]
+        ends = head[self.ballot[standing]], self.person[standing]
+        distinct = combinations(*ends)[1]
+        graph = coo_array((np.ones(len(distinct), bool), [end[distinct] for end in ends]), (people, people))
+        return np.asarray(connected_components(graph, directed=False)[1][head])
+
+    def divide_into(self, race: Positions) -> None:
+        self.race = race
+        self.runner, first = combinations(
+            self.person, (race - race[np.searchsorted(self.listed, self.listed)])[self.ballot]
+        )
+        self.runner_race, self.runner_person = race[self.ballot[first]], self.person[first]
+
+    def standings(self) -> tuple[NDArray[np.float64], Positions]:
+        """Each runner's votes, and their rank in their race."""
+        votes = np.bincount(self.runner, self.votes * self.used)
+        return votes, ranks(votes, self.runner_race)
+
+    def drop(self, cells: Mask, reason: str) -> None:
+        if (cells := cells & self.used).any():
+            self.ledger.set_aside(self.rows[cells[self.cell_of_row]], reason)
+            self.used = self.used & ~cells
+
+    def keep_part(self, cells: Positions, votes: NDArray[np.float64], reason: str) -> None:
+        """Leave these cells with `votes`, which their first lines then hold."""
+        others = np.isin(self.cell_of_row, cells) & (self.rows != self.first[self.cell_of_row])
+        self.ledger.set_aside(self.rows[others], reason)
+        self.ledger.keep_part(self.first[cells], votes, reason)
+        self.votes[cells] = votes
+
+    def copy(self) -> "Ballots":
+        """Ballots from which more can be dropped, while these stay as they are."""
+        other = copy(self)
+        other.ledger = self.ledger.copy()
+        return other
+
+    def of_ballots(self, cells: Mask) -> Mask:
+        """The cells of every ballot that has one of these."""
+        chosen = np.zeros(len(self.place), bool)
+        chosen[self.ballot[cells]] = True
+        return chosen[self.ballot]

@@ -1,0 +1,240 @@
+"""Races as their candidates define them: one name may cover many races, and one race may have two names."""
+
+import numpy as np
+import pandas as pd
+
+from electorate.jobs.core.wording import examples, quoted
+from electorate.jobs.inputs.cells import Mask, Positions
+from electorate.jobs.inputs.returns.ballots import Ballots
+from electorate.jobs.inputs.returns.candidates import SIDES, Candidates, party_names
+from electorate.jobs.inputs.returns.doubts import Doubt, Doubts
+from electorate.jobs.inputs.returns.ledger import Ledger, combinations, ranks
+from electorate.jobs.inputs.returns.places import Places
+from electorate.jobs.inputs.returns.races import Contests
+from electorate.jobs.inputs.returns.vocabulary import (
+    AT_LARGE,
+    LEGISLATURES,
+    MAIN_OFFICES,
+    STATEWIDE_OFFICES,
+    is_primary,
+)
+
+
+def listed_races(
+    ledger: Ledger,
+    contests: Contests,
+    statewide: Mask,
+    rows: Positions,
+    places: Places,
+    party_primaries: bool,
+    by_precinct: bool,
+) -> tuple[Positions, pd.DataFrame]:
+    """The race of each of the `rows` by its contest and district, and a table of those races."""
+    contest = contests.of_line[rows]
+    keys = [contest, np.where(statewide[contest], -1, contests.district[rows]), ledger.codes("pair")[rows]]
+    if (
+        party_primaries
+        and (partisan := np.array([is_primary(stage) for stage in contests.table["stage"]])).any()
+    ):
+        party = np.unique(party_names(ledger), return_inverse=True)[1][ledger.codes("party")[rows]]
+        keys.append(party * (partisan & by_precinct)[contest])
+    if not by_precinct:
+        keys.append(places.of_line[rows])
+    listed, first = combinations(*keys)
+    races = contests.table.take(contest[first]).reset_index(names="contest")
+    races["district"] = np.array([*contests.names, ""], object)[keys[1][first]]
+    return listed, races
+
+
+def divide(ballots: Ballots, listed: pd.DataFrame, doubts: Doubts, by_candidates: bool) -> pd.DataFrame:
+    """Give each ballot its race. Every county elects a "Sheriff", and those races share no candidate."""
+    standard, districts = listed["standard"], listed["district"].to_numpy(object)
+    single = (standard.isin(STATEWIDE_OFFICES) | ((standard == "us house") & (districts != ""))).to_numpy()
+    field = ballots.fields() if by_candidates else np.zeros(len(ballots.listed), int)
+    race, first = combinations(ballots.listed, field * ~single[ballots.listed])
+    ballots.divide_into(race)
+    _check_single(ballots, single[ballots.listed], field, doubts)
+
+    races = listed.take(ballots.listed[first]).reset_index(drop=True)
+    districts = districts[ballots.listed[first]]
+    named = np.where(districts == AT_LARGE, "", districts)
+    if len(shared := np.flatnonzero(np.bincount(ballots.listed[first])[ballots.listed[first]] > 1)):
+        local = _localities(ballots.places, ballots.place[first[shared]], ballots.listed[first[shared]])
+        named[shared] = [
+            f"{place} {district}".strip() for place, district in zip(local, named[shared], strict=True)
+        ]
+    seats = ballots.ledger.mapped(
+        "seats",
+        lambda text: (
+            int(text.partition(".")[0]) if text[:1].isdigit() and text.replace(".", "", 1).isdecimal() else 1
+        ),
+    )
+    stated = seats[ballots.first[np.searchsorted(ballots.ballot, first)]].clip(min=1)
+    several = [name for name in ("state", "year", "stage") if races[name].nunique() > 1]
+    words = zip(*(races[name].tolist() for name in (*several, "office")), named, strict=True)
+    labels = [" ".join(filter(None, map(str, parts))) or "the race" for parts in words]
+    return races.assign(
+        district=pd.array(named, dtype="str"), at_large=districts == AT_LARGE, seats=stated, label=labels
+    )
+
+
+def _localities(places: Places, place: Positions, listed: Positions) -> list[str]:
+    """For races of one name, the largest area that tells the first `place` of each from the others'."""
+    names = places.ids.to_numpy(object)[place]
+    county, town = (
+        np.array(places.text(part).take(place).to_pylist(), object) for part in ("county", "town")
+    )
+    for area, text in (
+        (places.town, np.where((county == "") | (town == ""), county + town, county + ":" + town)),
+        (places.county, county),
+    ):
+        same = combinations(listed, area[place])[0]
+        names = np.where((np.bincount(same)[same] == 1) & (text != ""), text, names)
+    return list(names)
+
+
+def _check_single(ballots: Ballots, single: Mask, field: Positions, doubts: Doubts) -> None:
+    """A race for one seat cannot have other candidates in one county than in the next."""
+    if not len(chosen := np.flatnonzero(single & ((sizes := ballots.sizes()) > 0))):
+        return
+    part, first = combinations(ballots.race[chosen], field[chosen])
+    votes, race = np.bincount(part, sizes[chosen]), ballots.race[chosen[first]]
+    if not len(apart := np.flatnonzero(ranks(votes, race) > 0)):
+        return
+    leaders = _leading_cells(ballots, ballots.standings()[1])
+    lines = ballots.first[np.searchsorted(ballots.ballot, chosen[first[apart]])]
+
+    def explain(line: int) -> tuple[str, str]:
+        ballot = ballots.ballot[ballots.cell_of_line[line]]
+        others = single & (ballots.race == ballots.race[ballot]) & (field != field[ballot])
+        here, there = (
+            examples(
+                ballots.people[one].name
+                for one in np.argsort(-np.bincount(ballots.person, ballots.votes * cells))[:2]
+            )
+            for cells in (ballots.ballot == ballot, others[ballots.ballot])
+        )
+        return (
+            f"in {quoted(ballots.id_of(line))} the candidates are {here}, but elsewhere in that race they are {there}.",
+            "Correct the columns or the district, join the names with `names`, or leave those rows out with `where`.",
+        )
+
+    doubts.add(Doubt(leaders[race[apart]], lines, votes[apart], explain))
+
+
+def _leading_cells(ballots: Ballots, rank: Positions) -> Positions:
+    """A cell of each race's leader."""
+    cells = np.flatnonzero((rank == 0)[ballots.runner])[::-1]
+    found = np.zeros(int(ballots.race.max()) + 1, np.intp)
+    found[ballots.race[ballots.ballot[cells]]] = cells
+    return found
+
+
+def broadest_offices(ballots: Ballots, races: pd.DataFrame) -> list[tuple[Positions, Positions]]:
+    """Each election's ballots, with those of its U.S. House races or else of its office in the most places."""
+    election = races.groupby(["state", "year", "stage"]).ngroup().to_numpy()
+    contest = races["contest"].to_numpy()
+    rivalled = np.bincount(ballots.ballot, ballots.votes > 0) > 1
+    breadth = np.bincount(contest[ballots.race], rivalled, contest.max() + 1)
+    first = np.unique(contest, return_index=True)[1]
+    breadth = breadth[contest[first]]
+    house = (races["standard"] == "us house").to_numpy()[first]
+    chosen = first[(ranks(breadth * (1 + house / 10), election[first]) == 0) | house]
+    held, office = election[ballots.race], contest[ballots.race]
+    return [(np.flatnonzero(held == election[at]), np.flatnonzero(office == contest[at])) for at in chosen]
+
+
+def runners_of(ballots: Ballots) -> pd.DataFrame:
+    people = [ballots.people[at] for at in ballots.runner_person.tolist()]
+    votes, rank = ballots.standings()
+    position = np.array(
+        [one.match.sure.position if one.match.candidates and one.match.sure else np.nan for one in people]
+    )
+    if "position" in ballots.ledger.lines:
+        given = ballots.ledger.lines["position"].to_numpy()[[one.line for one in people]]
+        position = np.where(np.isnan(position), given, position)
+    return pd.DataFrame(
+        {
+            "race": ballots.runner_race,
+            "candidate": [one.name for one in people],
+            "party": ["/".join(sorted(one.parties)) for one in people],
+            "side": [SIDES.get(one.major, "") for one in people],
+            "position": position,
+            "votes": votes,
+            "rank": rank,
+        }
+    )
+
+
+def weighed(races: pd.DataFrame, runners: pd.DataFrame, asked_for: bool) -> pd.DataFrame:
+    """With what decides whether a doubt refuses a race, or the whole file."""
+    race, votes, rank = (runners[name].to_numpy() for name in ("race", "votes", "rank"))
+    return races.assign(
+        size=np.bincount(race, votes * (rank < 2)),
+        contested=np.bincount(race, (votes > 0) & (rank == 1)) > 0,
+        main=asked_for | (races["standard"].isin(MAIN_OFFICES) & ~races["stage"].map(is_primary)),
+    )
+
+
+def check_pairs(ballots: Ballots, races: pd.DataFrame, runners: pd.DataFrame, doubts: Doubts) -> None:
+    """Two candidates cannot lead in two districts. The smaller is left out, and weighed against the larger."""
+    race, rank = runners["race"].to_numpy(), runners["rank"].to_numpy()
+    names = np.zeros((2, len(races)), int)
+    names[rank[rank < 2], race[rank < 2]] = pd.factorize(runners["candidate"])[0][rank < 2]
+    chosen = np.flatnonzero(races["contested"] & races["standard"].isin(LEGISLATURES))
+    size = races["size"].to_numpy()
+    chosen = chosen[np.argsort(-size[chosen], kind="stable")]
+    pair, first = combinations(races["contest"].to_numpy()[chosen], *np.sort(names[:, chosen], axis=0))
+    larger = chosen[first[pair]]
+    if not (stray := larger != chosen).any():
+        return
+    leaders = _leading_cells(ballots, rank)
+    homes = dict(
+        zip(
+            ballots.first[leaders[chosen[stray]]].tolist(),
+            zip(chosen[stray], larger[stray], strict=True),
+            strict=True,
+        )
+    )
+
+    def explain(line: int) -> tuple[str, str]:
+        here, there = homes[line]
+        rivals = " and ".join(map(quoted, runners["candidate"][(race == here) & (rank < 2)]))
+        return (
+            f"{rivals} lead both in {races['label'][here]}, which was left out, and in {races['label'][there]}.",
+            "Correct the district, or leave those rows out with `where`.",
+        )
+
+    doubts.add(Doubt(leaders[larger[stray]], np.array(list(homes)), size[chosen[stray]], explain))
+    ballots.drop(
+        np.isin(ballots.race, chosen[stray])[ballots.ballot], "the same candidates stand in another district"
+    )
+
+
+def check_names(
+    ballots: Ballots, races: pd.DataFrame, runners: pd.DataFrame, candidates: Candidates, doubts: Doubts
+) -> None:
+    """A name that may or may not be in the roster refuses a main race. Elsewhere it just has no position."""
+    leaders = _leading_cells(ballots, runners["rank"].to_numpy())
+    ranked = runners[races["main"].to_numpy()[runners["race"]]].sort_values(["race", "rank"])
+    for race, field in ranked.groupby("race").groups.items():
+        rivals = [ballots.people[at] for at in ballots.runner_person[field]]
+        for person, *words in (
+            candidates.doubtful_matches(rivals, races["district"][race]) if len(rivals) > 1 else ()
+        ):
+            doubts.add(
+                Doubt(
+                    leaders[[race]],
+                    np.array([person.line]),
+                    np.ones(1),
+                    lambda _, words=words: words,
+                    tolerance=0,
+                )
+            )
+
+
+def mingled(runners: pd.DataFrame) -> list[str]:
+    """Those beyond a race's first two who suggest a second contest: a strong third, or a major party's."""
+    second = (runners["votes"] * (runners["rank"] == 1)).groupby(runners["race"]).transform("sum")
+    telling = (runners["side"] != "") | (2 * runners["votes"] >= second)
+    return runners["candidate"][(runners["rank"] > 1) & (runners["votes"] > 0) & telling].tolist()
