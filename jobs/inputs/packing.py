@@ -25,6 +25,8 @@ _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
+# What publishers pack beside a table.
+_NO_TABLE = r"\.(r|rmd|py|ipynb|do|md|pdf|docx?|html?)$|(^|/)(readme|licen[cs]e|codebook)[^/]*$"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
@@ -49,7 +51,10 @@ def extracted(label: str, file: IO[bytes], wanted: str | None, scratch: Scratch)
     with opened_zip(label, file) as archive:
         if _WORKBOOK_PARTS.intersection(archive.namelist()):
             return None
-        with archive.open(chosen_part(label, members(archive), wanted)) as member:
+        parts = members(archive)
+        if wanted is None:
+            parts = [part for part in parts if not re.search(_NO_TABLE, part, re.I)] or parts
+        with archive.open(chosen_part(label, parts, wanted)) as member:
             shutil.copyfileobj(member, copy := scratch())
     return copy
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from electorate.jobs.inputs.cells import Mask, Positions
@@ -24,6 +24,7 @@ class Ballots:
     Attributes:
         rows: The ledger's lines, with `cell_of_row`.
         ballot, person, first: Each cell's ballot, its one of the `people`, and its first line.
+        starts: Each ballot's first cell.
         place, county, listed, seat: Each ballot's place, county, race as the files list it, and district code.
         votes, used, unknown: Each cell's votes, whether it is still in use, and whether it lacks a count.
         race, level: Each ballot's race once those that share a name are told apart, and its one of `LEVELS`.
@@ -54,6 +55,7 @@ class Ballots:
             (np.cumsum(width) - width - starts[self.listed])[ballot] + person
         )
         self.ballot, self.person, self.first = ballot[first], person[first], rows[first]
+        self.starts = np.flatnonzero(np.diff(self.ballot, prepend=-1))
         self.used = np.ones(len(first), bool)
         self.level = np.zeros(len(self.place), np.int8)
 
@@ -93,16 +95,28 @@ class Ballots:
         return np.bincount(self.ballot, self.votes * chosen, len(self.place))
 
     def fields(self) -> Positions:
-        """Number the sets of ballots that are joined by the candidates who stand on them."""
-        size, people = self.sizes()[self.ballot], len(self.people)
+        """Number the sets of ballots that have the same candidates.
+
+        In a county, one candidate in common joins two ballots. Across counties that may be a namesake, so
+        most of one set's votes must be for candidates of the other.
+        """
+        size, local = self.sizes()[self.ballot], self.runner_in_county
         standing = np.flatnonzero((self.votes >= _STANDING * size) & (size > 0))
         # A ballot goes with its first such candidate, who is joined to its others.
-        head = self.person[np.flatnonzero(np.diff(self.ballot, prepend=-1))]
-        head[self.ballot[standing[::-1]]] = self.person[standing[::-1]]
-        ends = head[self.ballot[standing]], self.person[standing]
-        distinct = combinations(*ends)[1]
-        graph = coo_array((np.ones(len(distinct), bool), [end[distinct] for end in ends]), (people, people))
-        return np.asarray(connected_components(graph, directed=False)[1][head])
+        head = local[self.starts]
+        head[self.ballot[standing[::-1]]] = local[standing[::-1]]
+        sets = _joined(head[self.ballot[standing]], local[standing], int(local.max()) + 1)[head]
+        pair, first = combinations(self.person[standing], sets[self.ballot[standing]])
+        at = sets[self.ballot[standing[first]]], self.person[standing[first]]
+        count, votes = int(sets.max()) + 1, np.bincount(pair, self.votes[standing])
+        shares = csr_array((votes / np.bincount(at[0], votes)[at[0]], at), (count, len(self.people)))
+        alike = ((shares @ shares.sign().T) > 0.5).tocoo()
+        field = _joined(alike.row, alike.col, count)
+        # A set with no votes shows nothing, and goes with any that has its first candidate.
+        home = np.full(len(self.people), -1)
+        home[at[1]] = field[at[0]]
+        usual = home[self.person[self.starts]]
+        return np.asarray(np.where((size[self.starts] == 0) & (usual >= 0), usual, field[sets]))
 
     def divide_into(self, race: Positions) -> None:
         self.race = race
@@ -139,3 +153,10 @@ class Ballots:
         chosen = np.zeros(len(self.place), bool)
         chosen[self.ballot[cells]] = True
         return chosen[self.ballot]
+
+
+def _joined(ones: Positions, others: Positions, count: int) -> Positions:
+    """The connected component of each of `count` nodes, given the two ends of each edge."""
+    distinct = combinations(ones, others)[1]
+    graph = csr_array((np.ones(len(distinct), bool), (ones[distinct], others[distinct])), (count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])

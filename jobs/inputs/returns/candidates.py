@@ -18,6 +18,7 @@ from electorate.jobs.inputs.returns.roster import Match, Roster
 from electorate.jobs.inputs.returns.vocabulary import MAIN_OFFICES, MAJOR, TOTAL, party_of, state_of, words_of
 
 SIDES = dict(zip(MAJOR, ("left", "right"), strict=True))
+_RIVALS = 3
 _TAGGED = re.compile(r"\(|\b(dem|rep|gop|dfl)", re.I)
 
 
@@ -162,7 +163,8 @@ class Candidates:
             for number, rivals in self._fields.items()
             if len(rivals) > 1 and (found := _similar(rivals, offices[number] in MAIN_OFFICES))
         }
-        self._gather_places([one for pairs in suspects.values() for pair in pairs for one in pair])
+        compared = [one for pairs in suspects.values() for pair in pairs for one in pair]
+        self._gather_places(compared + [one for number in suspects for one in self._fields[number][:_RIVALS]])
         for number, pairs in suspects.items():
             joined: dict[Person, Person] = {}
             for lesser, greater in pairs:
@@ -206,10 +208,18 @@ class Candidates:
             total = re.search(TOTAL, f"{lesser.name} {greater.name}", re.I)
             alike = grade is Likeness.SAME_WORDS or (grade is Likeness.SAME_NAMES and not opposed)
             return alike and one.generation == other.generation and bool(fusion or total)
-        if office not in MAIN_OFFICES:
-            return grade >= Likeness.SHORT_FORM and not opposed
         nominee = len(majors) == 1 and "" not in majors
-        return grade >= (Likeness.DOUBTFUL if nominee else Likeness.SURNAME_ONLY) and not opposed
+        if opposed or grade < (Likeness.DOUBTFUL if nominee else Likeness.SURNAME_ONLY):
+            return False
+        # Many counties elect a sheriff, so a loose likeness needs an opponent in common.
+        return (
+            office in MAIN_OFFICES
+            or grade >= (Likeness.SHORT_FORM if nominee else Likeness.SAME_NAMES)
+            or any(
+                self._meet(rival, lesser) and self._meet(rival, whole)
+                for rival in self._fields[whole.race][:_RIVALS]
+            )
+        )
 
     def doubtful_matches(self, rivals: list[Person], district: str) -> Iterator[tuple[Person, str, str]]:
         """Each doubt that touches one of the first two of a race's `rivals`, with its remedy."""

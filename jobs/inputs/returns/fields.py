@@ -13,6 +13,7 @@ from electorate.jobs.inputs.returns.places import Places
 from electorate.jobs.inputs.returns.races import Contests
 from electorate.jobs.inputs.returns.vocabulary import (
     AT_LARGE,
+    GENERAL,
     LEGISLATURES,
     MAIN_OFFICES,
     STATEWIDE_OFFICES,
@@ -69,9 +70,10 @@ def divide(ballots: Ballots, listed: pd.DataFrame, doubts: Doubts, by_candidates
             int(text.partition(".")[0]) if text[:1].isdigit() and text.replace(".", "", 1).isdecimal() else 1
         ),
     )
-    stated = seats[ballots.first[np.searchsorted(ballots.ballot, first)]].clip(min=1)
-    several = [name for name in ("state", "year", "stage") if races[name].nunique() > 1]
-    words = zip(*(races[name].tolist() for name in (*several, "office")), named, strict=True)
+    stated = seats[ballots.first[ballots.starts[first]]].clip(min=1)
+    several = [races[name].tolist() for name in ("state", "year") if races[name].nunique() > 1]
+    stages = [stage.removeprefix(GENERAL) for stage in races["stage"].tolist()]
+    words = zip(*several, stages, races["office"].tolist(), named, strict=True)
     labels = [" ".join(filter(None, map(str, parts))) or "the race" for parts in words]
     return races.assign(
         district=pd.array(named, dtype="str"), at_large=districts == AT_LARGE, seats=stated, label=labels
@@ -102,7 +104,7 @@ def _check_single(ballots: Ballots, single: Mask, field: Positions, doubts: Doub
     if not len(apart := np.flatnonzero(ranks(votes, race) > 0)):
         return
     leaders = _leading_cells(ballots, ballots.standings()[1])
-    lines = ballots.first[np.searchsorted(ballots.ballot, chosen[first[apart]])]
+    lines = ballots.first[ballots.starts[chosen[first[apart]]]]
 
     def explain(line: int) -> tuple[str, str]:
         ballot = ballots.ballot[ballots.cell_of_line[line]]

@@ -10,9 +10,11 @@ from electorate.jobs.core.wording import counted
 from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.returns.doubts import MOST_MISCOUNTED
 from electorate.jobs.inputs.returns.names import Likeness, likeness, parse_name
+from electorate.jobs.inputs.returns.vocabulary import is_choice
 
 AGREES, LEFT_OUT = "agrees", "rows were left out"
 SHORT, OVER = "the source lacks votes", "the source has more votes"
+STRANGERS = "the source has other candidates"
 _COLUMNS = ["state", "year", "office", "district", "race", "candidate", "votes", "official", "gap", "verdict"]
 _MOST_SHOWN = 12
 
@@ -28,7 +30,8 @@ def compared(
     ours, theirs = (dict(list(table.groupby("race"))) for table in (runners, official_runners))
     rows = []
     for number, race, label in _paired(races, official_races):
-        leaders = theirs[race.Index].query("rank < 2").sort_values("rank")
+        leaders = theirs[race.Index].sort_values("rank")
+        leaders = leaders[leaders["candidate"].map(is_choice)].head(2)
         # Some states do not count an unopposed candidate's votes, and publish 1 or 0.
         if (size := leaders["votes"].sum()) <= 2:
             continue
@@ -36,6 +39,8 @@ def compared(
         votes, left_out = (pd.Series(column, leaders.index) for column in zip(*found, strict=True))
         gap, own = (votes - leaders["votes"]) / size, (votes + left_out - leaders["votes"]) / size
         verdict = SHORT if own.sum() < 0 else OVER
+        if number >= 0 and not any(_likeness(name, ours[number]).any() for name in leaders["candidate"]):
+            verdict = STRANGERS
         if min(gap.abs().sum(), own.abs().sum()) <= MOST_MISCOUNTED:
             verdict = AGREES if gap.abs().sum() <= MOST_MISCOUNTED else LEFT_OUT
         for each in zip(leaders["candidate"], votes, leaders["votes"], gap, strict=True):
@@ -64,14 +69,17 @@ def _paired(races: pd.DataFrame, official: pd.DataFrame) -> Iterator[tuple[int, 
             yield (same.index[0], race, same["label"].iloc[0]) if len(same) else (-1, race, str(race.label))
 
 
+def _likeness(name: str, rivals: pd.DataFrame) -> pd.Series:
+    return rivals["candidate"].map(
+        lambda text: int(likeness(parse_name(text), parse_name(name), ticket=True))
+    )
+
+
 def _counted(leader: Any, rivals: pd.DataFrame | None) -> tuple[float, float]:
     """An official leader's votes in the returns, and those left out: by name or, failing that, by party."""
     if rivals is None:
         return 0, 0
-    name = parse_name(leader.candidate)
-    grades = pd.Series(
-        [likeness(parse_name(text), name, ticket=True) for text in rivals["candidate"]], rivals.index
-    )
+    grades = _likeness(leader.candidate, rivals)
     alike = (grades >= Likeness.SURNAME_ONLY) | ((grades > 0) & (rivals["side"] == leader.side))
     if not alike.any():
         alike = (rivals["side"] == leader.side) & bool(leader.side)

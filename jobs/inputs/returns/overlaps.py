@@ -16,6 +16,10 @@ from electorate.jobs.inputs.returns.vocabulary import TOTAL
 _COUNTED = "already counted in a total"
 _COPY = "repeats an earlier row"
 _NO_MODE = r"^(unspecified|unknown|not (specified|reported)|none|)$"
+_UNSURE = (
+    "this count names no mode, and may include the other modes', to which it was added.",
+    "If it does, leave those out with `where`.",
+)
 _SLACK = 1e-6
 # Sums hold throughout a county if they hold in this share of it, since clerks slip.
 _THROUGHOUT = 0.9
@@ -137,7 +141,13 @@ class Overlaps:
         totals = throughout(summing, kind) | (bare & (np.bincount(kind, ~summing) == 0))
         if partial:
             most = 2 * np.bincount(kind, rest) > np.bincount(kind, votes)
-            totals |= bare & most & throughout(votes + _SLACK > rest, kind)
+            covering = bare & ~totals & throughout(votes + _SLACK > rest, kind)
+            totals |= covering & most
+            unsure = (covering & ~most)[kind]
+            lines, gaps = counted[unsure], rest[unsure]
+            self._doubts.add(
+                Doubt(self._cell[lines], self._rows[lines], gaps, lambda _: _UNSURE, MOST_MISCOUNTED, "modes")
+            )
         found = np.zeros(len(group), bool)
         found[counted[totals[kind]]] = True
         self._prefer(found, group)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.returns.ballots import Ballots
@@ -15,6 +16,7 @@ from electorate.jobs.inputs.returns.vocabulary import GENERAL, LEGISLATURES, MAI
 _SIDES = ("left", "right")
 # A candidate who has no row may have had no votes only if the other had fewer than this.
 _UNANIMOUS = 50
+_WRITTEN_IN = 0.03
 
 
 @dataclass
@@ -59,7 +61,7 @@ def pair_off(returns: Returns, *, uncontested: bool, scored: bool = False) -> Pa
     race = runners["race"].to_numpy()
     # The last entry stands for no one.
     votes, position = (np.append(runners[name], none) for name, none in (("votes", 0), ("position", np.nan)))
-    side, standing = np.append(runners["side"].to_numpy(object), ""), votes[:-1] > 0
+    side, standing = np.append(runners["side"].to_numpy(object), ""), _on_the_ballot(ballots, votes[:-1])
 
     def best(among: Mask, rank: int = 0) -> Positions:
         chosen = np.flatnonzero(among & (ranks(np.where(among, votes[:-1], -1), race) == rank))
@@ -96,15 +98,13 @@ def pair_off(returns: Returns, *, uncontested: bool, scored: bool = False) -> Pa
         ballots.drop((paired & ~placed[race])[ballots.runner], "opponent has no position")
         drop(tied, "tied positions")
     others = ballots.sizes(~paired[ballots.runner])
-    if uncontested:
-        present = np.bincount(ballots.ballot, ballots.used) > 0
     ballots.drop(~paired[ballots.runner], "not one of the two leading candidates")
     _settle_absences(returns, ballots, contested)
     sides = [ballots.sizes(ballots.runner == one[cell_race]) for one in pair]
     kept = sides[0] + sides[1] > 0
     ballots.drop(~kept[ballots.ballot], "no votes")
     if uncontested:
-        kept |= present & ~contested[ballots.race] & (others > 0)
+        kept |= ~contested[ballots.race] & (others > 0)
 
     strong = ~paired & contested[race] & (2 * votes[:-1] >= votes[pair].min(axis=0)[race])
     ballot = np.flatnonzero(kept)
@@ -128,9 +128,16 @@ def pair_off(returns: Returns, *, uncontested: bool, scored: bool = False) -> Pa
     return Pairs(table, ballots.ledger, np.flatnonzero(unplaced), np.flatnonzero(crowded))
 
 
+def _on_the_ballot(ballots: Ballots, votes: NDArray[np.float64]) -> Mask:
+    """The runners who have votes, but for those with a handful in scattered places, who were written in."""
+    race = ballots.runner_race
+    scattered = 2 * np.bincount(ballots.runner, ballots.used) < np.bincount(ballots.race)[race]
+    return np.asarray((votes > 0) & ~(scattered & (votes < _WRITTEN_IN * np.bincount(race, votes)[race])))
+
+
 def _first_cells(ballots: Ballots) -> Positions:
     """The cell of each ballot's first line that is in use, or else its first cell."""
-    cells = np.flatnonzero(np.diff(ballots.ballot, prepend=-1))
+    cells = ballots.starts.copy()
     lines = np.where(ballots.used, ballots.first, np.iinfo(np.intp).max)
     earliest = np.flatnonzero(ballots.used & (lines == np.minimum.reduceat(lines, cells)[ballots.ballot]))
     cells[ballots.ballot[earliest]] = earliest

@@ -147,7 +147,7 @@ class Subtotals:
         election = np.zeros(len(place), bool)
         election[held] = True
         office = office[(self._open | self._parts)[office]]
-        office = office[ballots.first[np.searchsorted(ballots.ballot, office)].argsort()]
+        office = office[ballots.first[ballots.starts[office]].argsort()]
         table = pd.DataFrame(
             {
                 "precinct": self._places.full_ids.array.take(place[office]),
@@ -259,7 +259,7 @@ class Subtotals:
                 surplus &= np.abs(votes + np.bincount(area[ballots.ballot], gap)[area]) < _SLACK
             surplus &= np.bincount(area, surplus)[area] == 1
             self._doubts.warn(
-                ballots.first[np.searchsorted(ballots.ballot, np.flatnonzero(surplus))],
+                ballots.first[ballots.starts[np.flatnonzero(surplus)]],
                 "the file's own total leaves this place out, so its votes were taken to be in the others'.",
             )
             self._close(surplus, "already counted in a total")
