@@ -10,41 +10,23 @@ from scipy.sparse.csgraph import connected_components
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.blocs.cells import Cells
-from electorate.jobs.blocs.races import (
-    CANDIDATE,
-    ballot_lines,
-    folded,
-    is_choice,
-    is_total,
-    precinct_ids,
-    runners,
-)
 from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.turnout import voters
 from electorate.jobs.core.wording import counted, quoted
-from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.ids import spelt_like
 from electorate.jobs.inputs.plausibility import require_counts
 from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.returns.totals import find_totals
+from electorate.jobs.inputs.returns import read
+from electorate.jobs.inputs.returns.ledger import combinations
+from electorate.jobs.inputs.returns.places import join_key
+from electorate.jobs.inputs.returns.read import read_returns
 from electorate.jobs.inputs.shapes import read_shapes
 from electorate.jobs.inputs.source import Source
 from electorate.kernels.arrays import Floats, Integers
 
-COLUMNS = [
-    Column("precinct"),
-    Column("year", "number"),
-    Column("election", aliases=("election_type", "stage")),
-    Column("office"),
-    Column("candidate", blanks=True),
-    Column("votes", "number", blanks=True, minimum=0),
-    Column("party", required=False, aliases=("party_detailed",), blanks=True),
-    Column("district", required=False, blanks=True),
-    Column("county", required=False, aliases=("county_name",), blanks=True),
-    Column("mode", required=False, blanks=True),
-    Column("special", required=False, blanks=True),
-]
+CANDIDATE = ["year", "election", "office", "district", "party", "candidate"]
 
 
 @dataclass(frozen=True)
@@ -67,33 +49,30 @@ class Returns:
 
 
 class _Rows:
-    """The rows still in use, as arrays in an order that does not depend on the file's."""
+    """The returns' votes that are still in use, as arrays in the order of the candidates and precincts."""
 
-    def __init__(self, table: pd.DataFrame, inputs: Inputs, party_primaries: bool) -> None:
-        self._table, self._inputs = table, inputs
-        precinct, self.ids = precinct_ids(table)
-        line, self.lines = ballot_lines(table, precinct, party_primaries)
-        runner, race = (self.lines[name].to_numpy()[line] for name in ("runner", "race"))
-        self._places, self.line, self.runner, self.precinct = np.arange(len(table)), line, runner, precinct
-        self.ballot = race * len(self.ids) + precinct
-        self.votes: Floats = table["votes"].to_numpy()
-        self._take(np.lexsort((line, runner * len(self.ids) + precinct)))
-        self.ballot = pd.factorize(self.ballot)[0]
+    def __init__(self, returns: read.Returns, inputs: Inputs) -> None:
+        self._table, self._inputs = returns.votes, inputs
+        self.precinct, self.ids = _precinct_ids(returns)
+        self.runners = _runners(returns)
+        self.runner = np.argsort(self.runners.index)[self._table["runner"].to_numpy()]
+        self.runners = self.runners.reset_index(drop=True)
+        self.ballot = combinations(self._table["race"].to_numpy(), self.precinct)[0]
+        self.votes: Floats = self._table["votes"].to_numpy()
+        self._places = np.arange(len(self._table))
+        self.drop((self._table["level"] != "precinct").to_numpy(), "reported only for a larger place")
+        self._take(np.argsort(self.runner * len(self.ids) + self.precinct, kind="stable"))
 
     def _take(self, chosen: Integers | NDArray[np.bool_]) -> None:
-        for name in ("_places", "line", "runner", "precinct", "ballot", "votes"):
+        for name in ("_places", "runner", "precinct", "ballot", "votes"):
             setattr(self, name, getattr(self, name)[chosen])
 
     def as_read(self, chosen: NDArray[np.bool_]) -> pd.DataFrame:
-        return self._table.iloc[np.sort(self._places[chosen])]
-
-    def first_of_each_ballot(self) -> Integers:
-        """The row with which each race begins in each precinct, in the order of the files."""
-        listed = self._places.argsort()
-        return np.asarray(listed[~pd.Index(self.ballot[listed]).duplicated()])
-
-    def origins(self, chosen: Integers) -> pd.DataFrame:
-        return self._table[[FILE, ROW]].take(self._places[chosen])
+        return (
+            self._table.iloc[self._places[chosen]]
+            .drop(columns=["race", "runner", "place"])
+            .sort_values([FILE, ROW])
+        )
 
     def drop(self, unusable: NDArray[np.bool_], reason: str) -> None:
         if unusable.all():
@@ -107,22 +86,40 @@ class _Rows:
         return np.diff(key * len(self.ids) + self.precinct, prepend=-1).astype(bool)
 
 
-def load(settings: Settings, inputs: Inputs) -> Returns:
-    table = inputs.table(settings.returns, COLUMNS, categorical=True)
-    odd = (table["year"] % 1 != 0) | ~table["year"].between(1700, 2200)
-    if odd.any():
-        reject(table[odd], f"year is {table['year'][odd].iloc[0]:g}. Give it in full, such as 2020.")
+def _precinct_ids(returns: read.Returns) -> tuple[Integers, pd.Series]:
+    """Each vote's precinct, and the ids. They begin with the county if two counties use the same name."""
+    places, place = returns.ballots.places, returns.votes["place"].to_numpy()
+    ids = places.joined("precinct")
+    real = np.bincount(place, returns.votes["level"] == "precinct", len(places)) > 0
+    if join_key(ids[real & (places.full_ids != ids)]).duplicated().any():
+        ids = places.full_ids
+    key = pd.factorize(join_key(ids), sort=True)[0]
+    return key[place], ids.groupby(key).first()
 
-    rows = _Rows(table, inputs, settings.party_primaries)
-    _keep_votes_for_candidates(rows, settings.returns)
-    _drop_totals(rows, settings.returns)
-    turnout = voters(rows.lines, rows.line, rows.precinct, rows.votes, settings.turnout_offices)
+
+def _runners(returns: read.Returns) -> pd.DataFrame:
+    """The returns' runners, in order. A special election that is held with another shows in its office."""
+    races = returns.races
+    flagged = races["stage"].str.contains("special") & ~races["election"].str.contains("special", case=False)
+    races = races.assign(office=races["office"].mask(flagged, races["office"] + " (special)"))
+    runners = returns.runners.join(races[CANDIDATE[:4]], on="race")
+    return runners.sort_values([*CANDIDATE[:4], "race", *CANDIDATE[4:]])
+
+
+def load(settings: Settings, inputs: Inputs) -> Returns:
+    returns = read_returns(inputs, settings.returns, party_primaries=settings.party_primaries)
+    inputs.audit.record(returns.excluded)
+    if (undated := returns.votes["year"] == 0).any():
+        reject(returns.votes[undated], "there is no year. Add that column, or set year on that input.")
+
+    rows = _Rows(returns, inputs)
+    turnout = voters(rows.runners, rows.runner, rows.precinct, rows.votes, settings.turnout_offices)
     _keep_contests(rows)
     _keep_connected(rows, inputs, settings.returns)
 
     cells, used, candidates = _cells(rows)
     ids = rows.ids.iloc[used].reset_index(drop=True)
-    file = str(table[FILE].iloc[0])
+    file = str(returns.votes[FILE].iloc[0])
     _check_rank(cells, max(settings.dimension_choices), settings.blocs, file)
     _check_counts(cells, candidates, inputs, settings.returns, file)
     _check_padding(cells, candidates, inputs, settings.returns, file)
@@ -130,60 +127,6 @@ def load(settings: Settings, inputs: Inputs) -> Returns:
     turnout = turnout[(turnout["precinct"] >= 0) & turnout["year"].isin(cells.years)]
     examples = {name: _examples(name, given, ids) for name, given in settings.names.items()}
     return Returns(cells, ids, candidates, turnout, examples, _shapes(settings, inputs, ids))
-
-
-def _keep_votes_for_candidates(rows: _Rows, source: Source) -> None:
-    names = rows.lines["candidate"]
-    rows.drop(~names.isin(filter(is_choice, names.unique())).to_numpy()[rows.line], "not a candidate")
-    real = [name for name, total in source.is_total.items() if not total]
-    rows.drop((is_total(rows.ids) & ~rows.ids.isin(real)).to_numpy()[rows.precinct], "not a precinct")
-    rows.drop(np.isnan(rows.votes), "votes is empty, so the candidate was not on this ballot")
-    _prefer_totals(rows, "mode", "already counted in the total of all modes")
-    _prefer_totals(rows, "party", "already counted in the total of all parties")
-    if (repeated := ~rows.opens(rows.line)).any():
-        first = (again := rows.as_read(repeated)).iloc[0]
-        reject(
-            again,
-            f"candidate {quoted(first['candidate'])} is repeated in precinct {quoted(first['precinct'])}. "
-            "Give each one row, or tell the rows apart with a county, district or mode column.",
-        )
-
-
-def _prefer_totals(rows: _Rows, column: str, reason: str) -> None:
-    """A candidate's total is labelled as one, or has no label and equals the rest throughout the race."""
-    total, bare = (
-        kind.to_numpy()[rows.line] for kind in (is_total(rows.lines[column]), rows.lines[column] == "")
-    )
-    if not total.any() and (bare.all() or not bare.any()):
-        return
-    cell = np.cumsum(rows.opens(rows.runner))
-    stated, added = (np.bincount(cell, rows.votes * kind)[cell] for kind in (bare, ~bare))
-    beside = bare & (added > 0)
-    differing = np.bincount(rows.runner, beside & ~np.isclose(stated, added))[rows.runner] > 0
-    total = total | (beside & ~differing)
-    rows.drop(~total & (np.bincount(cell, total)[cell] > 0), reason)
-
-
-def _drop_totals(rows: _Rows, source: Source) -> None:
-    """Each race is checked as a precincts table of its leader against the rest."""
-    race, strength = rows.lines["race"].to_numpy()[rows.line], np.bincount(rows.runner, rows.votes)
-    leads = (
-        strength[rows.runner] == pd.Series(strength[rows.runner]).groupby(race).transform("max").to_numpy()
-    )
-    first = rows.first_of_each_ballot()
-    first = first[race[first].argsort(kind="stable")]
-    left, right = (
-        np.bincount(rows.ballot, rows.votes * side)[rows.ballot[first]] for side in (leads, ~leads)
-    )
-    table = rows.origins(first).assign(
-        precinct=rows.ids.array.take(rows.precinct[first]),
-        district=race[first],
-        left_votes=left,
-        right_votes=right,
-    )
-    # A total that its sum proves in one race is a total in that year's others too.
-    place = rows.lines["year"].to_numpy()[rows.line] * len(rows.ids) + rows.precinct
-    rows.drop(np.isin(place, place[first[find_totals(table, source.is_total)]]), "a total row")
 
 
 def _keep_contests(rows: _Rows) -> None:
@@ -203,8 +146,8 @@ def _keep_contests(rows: _Rows) -> None:
 
 def _keep_connected(rows: _Rows, inputs: Inputs, source: Source) -> None:
     """Precincts can be compared only through candidates whom they share, directly or by way of others."""
-    nodes = len(rows.ids) + len(rows.lines)
-    edges = (np.ones(len(rows.line), bool), (rows.precinct, len(rows.ids) + rows.runner))
+    nodes = len(rows.ids) + len(rows.runners)
+    edges = (np.ones(len(rows.runner), bool), (rows.precinct, len(rows.ids) + rows.runner))
     group = connected_components(coo_array(edges, shape=(nodes, nodes)), directed=False)[1][rows.precinct]
     apart = group != np.bincount(group).argmax()
     if apart.any():
@@ -225,7 +168,7 @@ def _cells(rows: _Rows) -> tuple[Cells, Integers, pd.DataFrame]:
     votes, ballot = np.add.reduceat(rows.votes, first), pd.factorize(rows.ballot[first])[0]
     precinct, used = pd.factorize(rows.precinct[first], sort=True)
     candidate, standing = pd.factorize(rows.runner[first])
-    candidates = runners(rows.lines).iloc[standing].reset_index(drop=True)
+    candidates = rows.runners.iloc[standing].reset_index(drop=True)
     years, period = np.unique(candidates["year"], return_inverse=True)
     race = pd.factorize(candidates["race"])[0]
     totals = np.bincount(ballot, votes).astype(float)[ballot]
@@ -277,8 +220,8 @@ def _check_padding(cells: Cells, candidates: pd.DataFrame, inputs: Inputs, sourc
 
 def _places(given: pd.Series, ids: pd.Series) -> Integers:
     """Each given id's index, or −1. A numeric field in a file of shapes has lost its leading zeros."""
-    codes, distinct = pd.factorize(folded(given))
-    known = folded(ids)
+    codes, distinct = pd.factorize(join_key(given))
+    known = join_key(ids)
     return np.asarray(pd.Index(known).get_indexer(pd.Index(spelt_like(distinct.to_series(), known)))[codes])
 
 

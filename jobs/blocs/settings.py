@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from electorate.jobs.core.settings import FitSettings
+from electorate.jobs.inputs.returns.recipe import ReturnsSource
 from electorate.jobs.inputs.source import Source
 
 Method = Literal["dynamic", "static", "svd"]
@@ -14,9 +15,7 @@ Examples = Annotated[list[str | int], Field(min_length=1)]
 
 
 class Settings(FitSettings):
-    returns: Source = Field(
-        description="Votes by precinct, year, election, office and candidate; optionally party and district."
-    )
+    returns: ReturnsSource = Field(description="Returns by precinct, of any offices and years.")
     shapes: Source | None = Field(None, description="Precinct boundaries, for the report's maps.")
     dimensions: Dimensions | Annotated[list[Dimensions], Field(min_length=1)] = Field(
         3, description="Scores per precinct. From a list, held-out votes choose."

@@ -6,16 +6,16 @@ from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.demographics.census import columns_present
 from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.ids import unpadded
 from electorate.jobs.inputs.plausibility import require_counts
 from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.returns.house import read_lines, votes_cast
-from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
+from electorate.jobs.inputs.returns import read
+from electorate.jobs.inputs.returns.vocabulary import is_primary
 from electorate.jobs.inputs.source import Source
 
-_CONTEST = (Column("unit"), Column("year", required=False, blanks=True))
-_PARTIES = {"dem_votes": DEMOCRATIC, "rep_votes": REPUBLICAN}
+_PARTIES = {"dem_votes": "left", "rep_votes": "right"}
 
 
 def read_results(
@@ -24,11 +24,7 @@ def read_results(
     """The rows that were read, and each unit's dem_votes, rep_votes, total_votes and `contested`."""
     layout = columns_present(inputs, source, "unit", "candidatevotes", "party", *_PARTIES)
     if "candidatevotes" in layout:
-        if "unit" in layout:
-            return _from_candidates(inputs, read_lines(inputs, source, *_CONTEST))
-        by_district = source.model_copy(update={"columns": {**source.columns, "unit": "state_po + district"}})
-        rows = read_lines(inputs, by_district, *_CONTEST)
-        return _from_candidates(inputs, rows.assign(unit=unpadded(rows["unit"])))
+        return _from_candidates(inputs, source, by_district="unit" not in layout)
 
     # An empty cell is how many tables say that a party had no candidate.
     parties = [Column(name, "number", blanks=True, minimum=0) for name in _PARTIES]
@@ -58,28 +54,34 @@ def read_results(
     return rows, votes.fillna(0.0).set_axis(rows["unit"])
 
 
+def _from_candidates(inputs: Inputs, source: Source, by_district: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+    columns = dict(source.columns)
+    columns["precinct"] = "state_po + district" if by_district else columns.pop("unit", "unit")
+    if "candidatevotes" in columns:
+        columns["votes"] = columns.pop("candidatevotes")
+    results = read.read_results(inputs, source.model_copy(update={"columns": columns}))
+    inputs.audit.record(results.excluded)
+    rows = with_plain_text(results.votes).sort_values([FILE, ROW])
+    rows["unit"] = unpadded(rows["precinct"]) if by_district else rows["precinct"]
+    if (unnamed := rows["unit"] == "").any():
+        reject(rows[unnamed], "unit is empty. Fill it in.")
+    rows = _general_election(
+        inputs.audit, rows[[FILE, ROW, "unit", "year", "stage", "candidate", "party", "side", "votes"]]
+    )
+    sides = {name: rows["votes"] * (rows["side"] == side) for name, side in _PARTIES.items()}
+    votes = pd.DataFrame(sides).assign(total_votes=rows["votes"]).groupby(rows["unit"]).sum()
+    votes["contested"] = (votes[list(_PARTIES)] > 0).all(axis=1)
+    return rows, votes
+
+
 def _general_election(audit: Audit, rows: pd.DataFrame) -> pd.DataFrame:
     """One contest for each unit: the regular one, or else the special election that took its place."""
-    if "year" in rows and (other_years := rows["year"] != rows["year"].iloc[0]).any():
+    if (other_years := rows["year"] != rows["year"].iloc[0]).any():
         reject(
             rows[other_years],
             f"there is more than one year. Choose one, as in where = {{ year = {rows['year'].max()} }}.",
         )
-    rows = audit.exclude(rows, rows["primary"], "a primary")
-    precedence = 2 * rows["special"] + rows["runoff"]
+    rows = audit.exclude(rows, rows["stage"].map(is_primary), "a primary")
+    precedence = 2 * rows["stage"].str.contains("special") + rows["stage"].str.contains("runoff")
     extra = precedence > precedence.groupby(rows["unit"]).transform("min")
     return audit.exclude(rows, extra, "a special election or runoff, beside the unit's general election")
-
-
-def _from_candidates(inputs: Inputs, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    rows = votes_cast(inputs, _general_election(inputs.audit, rows), ["unit"])
-    lines = pd.DataFrame({side: rows["major_party"] == party for side, party in _PARTIES.items()})
-    lines.loc[rows["writein"]] = False
-    require_unique(rows[lines.any(axis=1) & (rows["candidate"] != "")], ["unit", "candidate", "party"])
-    # A nominee's votes on every fusion line count for the party, unless both parties nominated them.
-    nominated = lines.groupby([rows["unit"], rows["person"]]).transform("any")
-    nominated.loc[nominated.all(axis=1)] = False
-    cast = rows["candidatevotes"].clip(lower=0)
-    votes = nominated.mul(cast, axis=0).assign(total_votes=cast).groupby(rows["unit"]).sum()
-    votes["contested"] = (votes[list(_PARTIES)] > 0).all(axis=1)
-    return rows[[FILE, ROW, "unit", "candidate", "party", "candidatevotes"]], votes

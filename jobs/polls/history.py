@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from electorate.jobs.inputs.audit import Audit
-from electorate.jobs.inputs.columns import Column
+from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.returns.house import read_lines, votes_cast
-from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
+from electorate.jobs.inputs.returns.read import read_results
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.polls.screening import CYCLE, screened
 from electorate.jobs.polls.settings import FEWEST_SEATS, HOUSE_SEATS, Method, Settings
@@ -23,7 +23,7 @@ _RESULTS = (
     Column("seats_held", "number", required=False, blanks=True, minimum=0),
 )
 _NOVEMBER = 11
-_DISTRICT = ["year", "state_po", "district"]
+_DISTRICT = ["year", "state", "district"]
 
 
 @dataclass(frozen=True)
@@ -94,38 +94,26 @@ def _national_results(path: str, inputs: Inputs) -> pd.DataFrame:
 
 def house_totals(source: Source, inputs: Inputs) -> pd.DataFrame:
     """Each year's `rep_share` and `rep_seats`, from candidates' votes in the MEDSL layout."""
-    lines = read_lines(inputs, source, Column("year", "number"), Column("state_po"), Column("district"))
-    lines = lines[lines["state_po"].str.upper() != "DC"]
+    votes = with_plain_text(read_results(inputs, source).votes).sort_values([FILE, ROW])
+    votes = votes[votes["state"] != "DC"]
     # The last round of a district's regular election decides it. In 1996, ten in Texas had only a primary.
-    precedence = 4 * ~lines["primary"] + 2 * ~lines["special"] + lines["runoff"]
-    deciding = precedence == precedence.groupby([lines[key] for key in _DISTRICT]).transform("max")
-    lines = votes_cast(inputs, lines[deciding], _DISTRICT)
-    lines = lines.assign(
-        # An unopposed winner's placeholder of −1 must still beat a write-in's 0.
-        votes=lines["candidatevotes"].abs(),
-        rep=lines["major_party"] == REPUBLICAN,
-        dem=lines["major_party"] == DEMOCRATIC,
+    primary, special, runoff = (
+        votes["stage"].str.contains(word) for word in ("primary", "special", "runoff")
     )
-    # Fusion lines add up to one candidate, whose party is that of the line with the most votes.
-    candidates = (
-        lines.sort_values("votes", ascending=False, kind="stable")
-        .groupby([*_DISTRICT, "person"], as_index=False)
-        .agg(votes=("votes", "sum"), rep=("rep", "first"), dem=("dem", "first"))
-    )
-    partisan = candidates[candidates["rep"] | candidates["dem"]]
-    winners = candidates.loc[candidates.groupby(_DISTRICT)["votes"].idxmax()].groupby("year")["rep"]
-    if (partial := lines["year"].map(winners.size()) != HOUSE_SEATS).any():
-        year = lines["year"][partial].iloc[0]
+    precedence = 4 * ~primary + 2 * ~special + runoff
+    votes = votes[precedence == precedence.groupby([votes[key] for key in _DISTRICT]).transform("max")]
+    winners = votes.loc[votes.groupby(_DISTRICT)["votes"].idxmax()]
+    seats = (winners["side"] == "right").groupby(winners["year"])
+    if (partial := votes["year"].map(seats.size()) != HOUSE_SEATS).any():
+        year = votes["year"][partial].iloc[0]
         reject(
-            lines[lines["year"] == year].head(1),
-            f"{year:.0f} has {winners.size()[year]} districts, not {HOUSE_SEATS}. Give whole elections.",
+            votes[votes["year"] == year].head(1),
+            f"{year} has {seats.size()[year]} districts, not {HOUSE_SEATS}. Give whole elections.",
         )
-    rep_votes = partisan[partisan["rep"]].groupby("year")["votes"].sum()
-    totals = pd.DataFrame(
-        {"rep_share": rep_votes / partisan.groupby("year")["votes"].sum(), "rep_seats": winners.sum()}
-    )
-    if (unnamed := lines["year"].map(totals["rep_share"]).fillna(1) == 1).any():
+    left, right = (votes[votes["side"] == side].groupby("year")["votes"].sum() for side in ("left", "right"))
+    totals = pd.DataFrame({"rep_share": right / (left + right), "rep_seats": seats.sum()})
+    if (unnamed := votes["year"].map(totals["rep_share"]).isna()).any():
         reject(
-            lines[unnamed].head(1), "this year lacks a major party. Write DEMOCRAT and REPUBLICAN in party."
+            votes[unnamed].head(1), "this year lacks a major party. Write DEMOCRAT and REPUBLICAN in party."
         )
-    return totals.set_axis(totals.index.astype(int))
+    return totals

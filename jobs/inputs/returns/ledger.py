@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from electorate.jobs.inputs.cells import Mask, Positions, matching
+from electorate.jobs.inputs.cells import TRUE_TEXT, Mask, Positions, matching
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.frames import stacked
 
@@ -145,6 +145,10 @@ class Ledger:
     def mapped(self, column: str, function: Callable[[str], Any]) -> NDArray[Any]:
         """A function of each line's text, called once for each distinct text."""
         return np.array([function(text) for text in self.texts(column).to_pylist()]).take(self.codes(column))
+
+    def flagged(self, column: str) -> Mask:
+        """The lines in which a column is true, however it is written."""
+        return self.mapped(column, lambda flag: flag.lower() in TRUE_TEXT)
 
     def set_aside(self, rows: Mask | Positions, reason: str) -> None:
         """A line keeps the first reason that it is given."""

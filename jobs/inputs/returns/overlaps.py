@@ -30,7 +30,8 @@ _TELLING_VOTES = 50
 class Overlaps:
     """The lines of the cells that have several."""
 
-    def __init__(self, ballots: Ballots, stated: Positions, doubts: Doubts) -> None:
+    def __init__(self, ballots: Ballots, stated: Positions, layouts: set[Layout], doubts: Doubts) -> None:
+        self._layouts = layouts
         self._ballots, self._ledger, self._doubts = ballots, ballots.ledger, doubts
         crowded = np.flatnonzero((np.bincount(ballots.cell_of_row) > 1)[ballots.cell_of_row])
         self._rows, self._cell = ballots.rows[crowded], ballots.cell_of_row[crowded]
@@ -41,7 +42,15 @@ class Overlaps:
         modes = [text.casefold() or None for text in self._ledger.texts("mode").to_pylist()]
         self._mode = pd.factorize(np.array(modes, object))[0].take(self._codes("mode"))
         # A statewide race may be reported by district, and a candidate may have write-in votes too.
-        self._part = combinations(self._cell, stated[self._rows], self._codes("writein"))[0]
+        parts = [stated[self._rows], self._codes("writein")]
+        if "results" in layouts:  # There, each write-in and each unnamed candidate has a row.
+            unnamed = (
+                (self._party < 0)
+                | (self._codes("candidate") < 0)
+                | self._ledger.flagged("writein")[self._rows]
+            )
+            parts.append(np.arange(1, len(crowded) + 1) * unnamed)
+        self._part = combinations(self._cell, *parts)[0]
 
     def _codes(self, column: str) -> Positions:
         return self._ledger.codes(column)[self._rows]
@@ -53,7 +62,7 @@ class Overlaps:
         self._ledger.set_aside(self._rows[lines], reason)
         self._kept[lines] = False
 
-    def settle(self, repeats: str, layouts: set[Layout]) -> Positions:
+    def settle(self, repeats: str) -> Positions:
         """Drop copies, then totals over modes, then totals over parties. Gives the lines that stay unclear."""
         if not len(self._rows):
             return self._rows
@@ -61,7 +70,7 @@ class Overlaps:
         line, first = combinations(party_line, self._mode)
         repeated = len(first) < len(line) and repeats != "sum"
         if repeated:
-            self._drop_copies(line, whole_ballots="results" not in layouts)
+            self._drop_copies(line, whole_ballots="results" not in self._layouts)
         if self._mode.min() < self._mode.max():
             series = combinations(self._ballots.listed, self._ballots.county)[0][self._ballot]
             self._prefer(self._matching("mode", TOTAL), party_line)
@@ -71,7 +80,7 @@ class Overlaps:
         if len(combinations(self._part)[1]) < int(party_line.max()) + 1:
             series = combinations(self._ballots.person[self._cell], self._ballots.county[self._ballot])[0]
             self._prefer_sums(self._part, self._party, series, self._party < 0, partial=False)
-        return self._unclear(line, "named" in layouts) if repeated else self._rows[:0]
+        return self._unclear(line, "named" in self._layouts) if repeated else self._rows[:0]
 
     def _drop_copies(self, line: Positions, whole_ballots: bool) -> None:
         """A ballot's rows are copies if every count on it comes again. One count alone may be chance."""

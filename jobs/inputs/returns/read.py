@@ -9,7 +9,7 @@ import pandas as pd
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.inputs.audit import Audit
-from electorate.jobs.inputs.cells import TRUE_TEXT, Mask, Positions
+from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.problems import gathered, reject, reject_all
 from electorate.jobs.inputs.reader import Inputs
@@ -36,7 +36,7 @@ from electorate.jobs.inputs.returns.vocabulary import (
 )
 from electorate.jobs.inputs.source import Source
 
-__all__ = ["Returns", "ReturnsSource", "read_returns"]
+__all__ = ["Returns", "ReturnsSource", "read_results", "read_returns"]
 
 # The reasons for which a line's votes are in no other line.
 SUPPRESSED, EMPTY, REPEATED, IN_DOUBT = (
@@ -72,13 +72,13 @@ class Returns:
         """A row for each candidate in each race in each place, so that each vote is in one row.
 
         The columns are state, county, precinct, level, year, stage, office, district, candidate, party, side,
-        votes, source_file and source_row, and `race` and `runner`, which number the rows of those tables.
+        votes, source_file and source_row, and the numbers of the `race`, the `runner` and the `place`.
         """
         ballots, runners = self.ballots, self.runners
         cells = np.flatnonzero(ballots.used)
         ballot, runner = ballots.ballot[cells], ballots.runner[cells]
         told = {name: categorical(runners[name], runner) for name in ("candidate", "party", "side")}
-        numbers = {"race": ballots.race[ballot], "runner": runner}
+        numbers = {"race": ballots.race[ballot], "runner": runner, "place": ballots.place[ballot]}
         columns = self.where_and_when(ballot) | told | {"votes": ballots.votes[cells]}
         return pd.DataFrame(columns | self.origins(cells) | numbers, copy=False)
 
@@ -173,7 +173,7 @@ def read_returns(
     )
 
     doubts = Doubts(inputs.audit, source, ledger.lines)
-    unclear = Overlaps(ballots, contests.stated, doubts).settle(source.repeats, lines.layouts)
+    unclear = Overlaps(ballots, contests.stated, lines.layouts, doubts).settle(source.repeats)
     ballots.add_up(withheld)
     races = fields.divide(ballots, races, doubts, by_precinct and not lines.nameless)
     if "level" in ledger.lines:
@@ -205,11 +205,16 @@ def read_returns(
     return Returns(ballots, races, runners, checks, source, lines.layouts, inputs.audit)
 
 
+def read_results(inputs: Inputs, source: Source) -> Returns:
+    """Results by district, such as MEDSL's House file. A candidate with no name goes by their party."""
+    return read_returns(inputs, ReturnsSource.model_validate(source), by_precinct=False)
+
+
 def _checked(inputs: Inputs, totals: Source, races: pd.DataFrame, runners: pd.DataFrame) -> pd.DataFrame:
     """Official files cover many years and states, of which only the returns' are read."""
     sole = {key: found[0] for key in ("year", "state") if len(found := races[key].unique().tolist()) == 1}
     keys = {"year": sole.get("year") or None, "state": state_of(sole.get("state", "")) or None}
-    official = read_returns(inputs, ReturnsSource(**dict(totals), **keys), by_precinct=False)
+    official = read_results(inputs, ReturnsSource(**dict(totals), **keys))
     checks = compared(races, runners, official.races, official.runners)
     report_gaps(inputs.audit, official.ballots.ledger.lines[FILE].iloc[0], checks)
     return checks
@@ -256,7 +261,7 @@ def _require_names(ledger: Ledger) -> None:
             "candidate is empty in every row. Give the names, which join a nominee's party lines and tell "
             "blank ballots from votes.",
         )
-    if (orphaned := unnamed & ledger.mapped("fusion_ticket", lambda flag: flag.lower() in TRUE_TEXT)).any():
+    if (orphaned := unnamed & ledger.flagged("fusion_ticket")).any():
         reject(
             ledger.lines[orphaned],
             "this fusion line has no candidate. Name the nominee whose votes these are.",

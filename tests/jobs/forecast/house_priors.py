@@ -8,27 +8,24 @@ import pandas as pd
 from scipy.optimize import curve_fit
 from scipy.special import ndtri
 
-from electorate.jobs.inputs.columns import Column
+from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.returns.house import read_lines, votes_cast
-from electorate.jobs.inputs.returns.vocabulary import DEMOCRATIC, REPUBLICAN
+from electorate.jobs.inputs.returns.read import read_results
 from electorate.jobs.inputs.source import Source
 
 LAST_YEAR = 2004
-SIDES = {DEMOCRATIC: 1, REPUBLICAN: -1}
+SIDES = {"left": 1, "right": -1}
 
 
 def house_races(data):
     """One row per race, with the incumbent's side: 1 for Democratic, -1 for Republican, 0 for none."""
     inputs = Inputs(str(data))
     source = Source(path="demographics/1976-2022-house.csv", where={"year": {"max": LAST_YEAR}})
-    lines = read_lines(inputs, source, Column("year", "number"), Column("state"), Column("district"))
+    rows = with_plain_text(read_results(inputs, source).votes).query("stage == 'general'")
     race = ["state", "district", "year"]
-    general = ~lines[["primary", "special", "runoff", "writein"]].any(axis=1) & (lines.candidate != "")
-    rows = votes_cast(inputs, lines[general], race)
     names = rows.candidate.str.replace(r",? (JR|SR|II|III)\.?$", "", regex=True)
-    rows = rows.assign(surname=names.str.split().str[-1], side=rows.major_party.map(SIDES))
-    candidates = rows.groupby([*race, "surname"]).agg(votes=("candidatevotes", "sum"), side=("side", "first"))
+    rows = rows.assign(surname=names.str.split().str[-1], side=rows.side.map(SIDES))
+    candidates = rows.groupby([*race, "surname"]).agg(votes=("votes", "sum"), side=("side", "first"))
     candidates = candidates.dropna().reset_index()
     winners = candidates.sort_values("votes").drop_duplicates(race, keep="last")
     sitting = candidates.merge(winners[[*race, "surname"]].assign(year=winners.year + 2))
