@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,7 +11,11 @@ from electorate.cluster.errors import UsageError
 from electorate.jobs.cli.options import Command, location, path_or_table
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from electorate.jobs.inputs.prepare import Prepared
+
+_MOST_RACES = 40
 
 
 def _pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> list[list[str]]:
@@ -21,8 +26,11 @@ def _pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[st
 
 def _conditions(pairs: list[list[str]]) -> dict[str, Any]:
     """A column must have one of its values after "=", and none of those after "!="."""
-    if bounds := [name for name, _ in pairs if name.endswith(("<", ">", "~"))]:
-        raise UsageError(f'--where knows = and !=, but not "{bounds[0]}=". List the values.')
+    for name, value in pairs:
+        if re.search(r"([<>~^$*|&:+]|!!) *$", name) or value.startswith(tuple("=<>~!")):
+            raise UsageError(
+                f'--where knows = and !=, but not the operator of "{name}={value}". List the values.'
+            )
     where: dict[str, Any] = {}
     for column in dict.fromkeys(name.rstrip("! ") for name, _ in pairs):
         wanted = [value for name, value in pairs if name == column]
@@ -120,8 +128,8 @@ def prepare(returns: tuple[str, ...], to: str, where: list[list[str]], **options
     """Turn published RETURNS into a precincts table.
 
     RETURNS are files or globs with a row for each candidate (OpenElections, MEDSL), a column for each, or the
-    Harvard Election Data Archive's columns. The rows that are not used go to a second file beside --to, named
-    like precincts.excluded.csv.
+    columns of ALARM, VEST or the Harvard Election Data Archive. The rows that are not used go to a second
+    file beside --to, named like precincts.excluded.csv.
 
     An input FILE may also be a table as in a plan: '{ path = "dime.csv", where = { state = "TX" } }'.
     """
@@ -144,27 +152,59 @@ def _print_account(prepared: Prepared) -> None:
     from electorate.jobs.cli.rows import print_rows
     from electorate.jobs.cli.summary import print_notes
     from electorate.jobs.core.wording import counted
-    from electorate.jobs.inputs.ids import padded
 
-    table = prepared.precincts
-    races = table.groupby(["district", "left_candidate", "right_candidate"], as_index=False).agg(
-        left_votes=("left_votes", "sum"), right_votes=("right_votes", "sum"), precincts=("precinct", "size")
-    )
-    races = races.sort_values("district", key=padded)
-    races = races[["district", "precincts", "left_candidate", "left_votes", "right_candidate", "right_votes"]]
+    table, races = prepared.precincts, _races(prepared.precincts)
     reasons = prepared.excluded.groupby("reason")["votes"].agg(rows="size", votes="sum").reset_index()
-    matches = prepared.matches.drop(columns="same_words")
-    for title, rows in (("Races", races), ("Inexact matches", matches), ("Excluded", reasons)):
+    pools = table[table["level"] != "precinct"].groupby("level")
+    pooled = pools.agg(
+        rows=("level", "size"), left_votes=("left_votes", "sum"), right_votes=("right_votes", "sum")
+    )
+    shown = {
+        "Races": races if len(races) <= _MOST_RACES else _offices(races),
+        "Reported only for a larger place": pooled.reset_index(),
+        "Inexact matches": prepared.matches.drop(columns="same_words"),
+        "Excluded": reasons,
+    }
+    if (checks := prepared.checks) is not None:
+        checks = checks[["race", "candidate", "votes", "official", "gap", "verdict"]]
+        shown["Official totals"] = checks.rename(columns={"official": "official_votes"}).assign(
+            gap=checks["gap"].map("{:+.2%}".format)
+        )
+    for title, rows in shown.items():
         if len(rows):
             click.secho(title, bold=True)
-            shown = rows.assign(
-                **{name: rows[name].map(_votes) for name in rows.columns if name.endswith("votes")}
-            )
-            print_rows(list(rows.columns), shown.to_numpy(object).tolist())
+            whole = {name: rows[name].map(_votes) for name in rows.columns if name.endswith("votes")}
+            print_rows(list(rows.columns), rows.assign(**whole).to_numpy(object).tolist())
             click.echo()
-    size = f"{counted(len(table), 'precinct')} in {counted(len(races), 'district')}"
+    precincts = table["precinct"][table["level"] == "precinct"]
+    size = f"{counted(len(precincts), 'precinct')} in {counted(len(races), 'district')}"
+    if "office" in races or "year" in races:
+        size = f"{counted(precincts.nunique(), 'precinct')} in {counted(len(races), 'race')}"
     print_notes(f"{size}: {prepared.balance}", [], prepared.warnings)
 
 
+def _races(table: DataFrame) -> DataFrame:
+    from electorate.jobs.inputs.ids import padded
+
+    race = [*(name for name in ("year", "office") if table[name].nunique() > 1), "district"]
+    sums = {name: (name, "sum") for name in ("precincts", "left_votes", "right_votes")}
+    by_race = table.assign(precincts=table["level"] == "precinct").groupby(
+        [*race, "left_candidate", "right_candidate"], as_index=False, dropna=False
+    )
+    races = by_race.agg(**sums).sort_values(race, key=lambda column: padded(column.astype("str")))
+    return races[[*race, "precincts", "left_candidate", "left_votes", "right_candidate", "right_votes"]]
+
+
+def _offices(races: DataFrame) -> DataFrame:
+    """The offices with the most votes, in place of a long list of races."""
+    if "office" not in races:
+        return races
+    sums = {name: (name, "sum") for name in ("left_votes", "right_votes")}
+    offices = races.groupby(list(races.columns.intersection(["year", "office"])), as_index=False).agg(
+        races=("district", "size"), **sums
+    )
+    return offices.loc[(offices["left_votes"] + offices["right_votes"]).nlargest(_MOST_RACES).index]
+
+
 def _votes(count: float) -> float:
-    return round(count) if count.is_integer() else count
+    return round(count) if float(count).is_integer() else count

@@ -10,7 +10,7 @@ from electorate.jobs.inputs.cells import Cells, Mask, Positions, lacks_value, ma
 from electorate.jobs.inputs.columns import Column
 from electorate.jobs.inputs.dates import SET_DATES, date_readings, settled_dates
 from electorate.jobs.inputs.numbers import number_readings
-from electorate.jobs.inputs.problems import at_row
+from electorate.jobs.inputs.problems import at_rows
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 
@@ -20,11 +20,12 @@ _SET_DECIMAL = 'It could have a decimal mark or a thousands separator. Set decim
 
 
 class Conversion:
-    """Converts the chosen rows of a sheet, and gathers every problem in `problems`."""
+    """Converts the chosen rows of a sheet, and gathers the `problems` of columns and the `malformed` rows."""
 
     def __init__(self, sheet: Sheet, source: Source, cells: Mapping[Column, Cells], rows: Positions) -> None:
         self._sheet, self._source, self._cells, self._rows = sheet, source, cells, rows
         self.problems: list[str] = []
+        self.malformed: list[tuple[str, Mask]] = []
         self._numbers = {one: number_readings(cells[one]) for one in cells if one.kind in ("number", "auto")}
         self._dates = {
             one: date_readings(cells[one].texts, source.dates) for one in cells if one.kind == "date"
@@ -95,8 +96,13 @@ class Conversion:
 
     def _note_rows(self, column: Column, faulty: Mask, remedy: str) -> None:
         if faulty.any():
-            first = int(faulty.argmax())
-            text = self._cells[column].text(first)
+            text = self._cells[column].text(int(faulty.argmax()))
             shown = self._sheet.shown([text]) if text else "empty"
-            problem = f"{column.name} is {shown}. {remedy}"
-            self.problems.append(at_row(self._sheet.label, self._rows[first], problem, int(faulty.sum())))
+            problem = at_rows(
+                self._sheet.label, self._rows[faulty].tolist(), f"{column.name} is {shown}. {remedy}"
+            )
+            # A doubt about how the whole column is written is not the fault of some rows.
+            if remedy == _SET_DECIMAL or remedy.endswith(SET_DATES):
+                self.problems.append(problem)
+            else:
+                self.malformed.append((problem, faulty))

@@ -21,11 +21,10 @@ from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.core.wording import counted
 from electorate.jobs.inputs.cells import Cells
 from electorate.jobs.inputs.limits import check_shape
 from electorate.jobs.inputs.packing import start_of
-from electorate.jobs.inputs.problems import at_row
+from electorate.jobs.inputs.problems import at_row, at_rows
 from electorate.jobs.inputs.sheet import Sheet, find_header
 from electorate.jobs.inputs.source import Source
 
@@ -183,6 +182,7 @@ class _Table:
 
     def __post_init__(self) -> None:
         text, sample, separator = self.text, self.text[:_SAMPLE_BYTES], self.separator
+        self.overlong: dict[int, int] = {}
         self.width, lines = len(self.header), text.count(b"\n") or text.count(b"\r")
         check_shape(self.label, lines, self.width)
         # Arrow would keep a quote that follows a space as part of the text.
@@ -191,7 +191,14 @@ class _Table:
         self.rows = None if spaced or separator == " " else lines + (text[-1] not in b"\r\n") - self.skipped
 
     def sheet(self) -> Sheet:
-        return Sheet(self.label, self.header, self.read, self.above + self.skipped + 1, self.separator)
+        return Sheet(
+            self.label,
+            self.header,
+            self.read,
+            self.above + self.skipped + 1,
+            self.separator,
+            overlong=self.overlong,
+        )
 
     def read(self, positions: list[int]) -> list[Cells]:
         table = None
@@ -241,11 +248,7 @@ class _Table:
                     raise InputError(at_row(self.label, row, unclosed))
                 if len(record) != self.width:
                     if "".join(record[self.width :]).strip():
-                        problem = (
-                            f"there are {counted(len(record), 'field')}, but the header has {self.width}. "
-                            f"Put quotes around a value that contains {self.separator!r}."
-                        )
-                        raise InputError(at_row(self.label, row, problem))
+                        self.overlong[row], record = len(record), []
                     if len(record) < named and "".join(record[1:]).strip():
                         short.append(row)
                     record = (record + [""] * self.width)[: self.width]
@@ -257,7 +260,7 @@ class _Table:
                 "there are fewer fields than headers, so the values may be in the wrong columns. "
                 'Add what is missing or, if it is only empty cells at the end, set accept = ["short"].'
             )
-            raise InputError(at_row(self.label, short[0], problem, len(short)))
+            raise InputError(at_rows(self.label, short, problem))
         even.flush()
         return output.getvalue()
 

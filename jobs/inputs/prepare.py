@@ -37,7 +37,7 @@ class Prepared:
         matches: Each `name` in the returns that was matched to a `candidate` who is spelt otherwise.
         votes_in: The sum of all the office's counts in the returns, total rows included.
         files: Where the inputs lie.
-        checks: With `totals`, each race's leaders with their `votes`, the `official` ones, the `gap` and a `verdict`.
+        checks: With `totals`, each race's leaders' `votes` and `official` votes, with a `gap` and `verdict`.
     """
 
     precincts: pd.DataFrame
@@ -70,7 +70,7 @@ def prepare(
 
     Args:
         returns: A DataFrame, a path, a glob or a list of paths.
-        office: Such as "U.S. House". Its other spellings in the returns are found too. By default, every office.
+        office: Such as "U.S. House". Its other spellings are found too. By default, every office.
         candidates: Their positions, as a DataFrame, a path, or an input such as {"path": ..., "where": ...}.
             Without them, left is the Democrat and right the Republican.
         keys: Any other key of a plan's input, such as `year`, `totals`, `districts`, `names` or `columns`.
@@ -146,7 +146,7 @@ def _precincts(returns: Returns, table: pd.DataFrame) -> pd.DataFrame:
     )
     table["district"] = categorical(labels, seat)
     if several:
-        table["precinct"] = categorical(returns.ballots.places.full_ids, table.pop("place"))
+        table["precinct"] = categorical(returns.ballots.places.full_ids, table["place"].to_numpy())
     table["main"] = races["main"].to_numpy()[race]
     one_office = races["contest"].nunique() == races["state"].nunique()
     table["label"] = table["district"] if one_office else categorical(races["label"], race)
@@ -167,7 +167,7 @@ def _precincts(returns: Returns, table: pd.DataFrame) -> pd.DataFrame:
 def _matches(returns: Returns) -> pd.DataFrame:
     ballots, races, found = returns.ballots, returns.races, []
     leaders = returns.runners[(returns.runners["rank"] < 2) & returns.runners["position"].notna()]
-    for runner, race in leaders["race"].items():
+    for runner, race in zip(leaders.index, leaders["race"], strict=True):
         person = ballots.people[ballots.runner_person[runner]]
         for one in (person, *person.spellings):
             if (known := one.match.sure) and known.name.casefold() != one.name.casefold():

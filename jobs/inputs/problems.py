@@ -10,10 +10,21 @@ from electorate.cluster.errors import ElectorateError, InputError
 from electorate.jobs.core.wording import counted, quoted
 from electorate.jobs.inputs.columns import FILE, ROW
 
+_MOST_LISTED = 50
+
 
 def at_row(file: object, row: object, problem: str, count: int = 1) -> str:
     more = f" ({counted(count - 1, 'more row')} too.)" if count > 1 else ""
     return f"{file}, row {row}: {problem}{more}"
+
+
+def at_rows(file: object, rows: Sequence[int], problem: str) -> str:
+    """Like `at_row`, with the numbers of the other rows, so that they can all be mended at once."""
+    first, *others = rows
+    listed = ", ".join(map(str, others[:_MOST_LISTED])) + ", …" * (len(others) > _MOST_LISTED)
+    return at_row(file, first, problem) + (
+        f" ({counted(len(others), 'more row')} too: {listed}.)" if others else ""
+    )
 
 
 def about(rows: pd.DataFrame, problem: str) -> str:

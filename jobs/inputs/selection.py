@@ -13,6 +13,7 @@ from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.cells import Cells, Mask, Positions, joined
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.convert import Conversion
+from electorate.jobs.inputs.problems import at_rows
 from electorate.jobs.inputs.sheet import Sheet
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.inputs.stray_rows import LEADING_COLUMNS, table_rows
@@ -103,7 +104,27 @@ def select(sheet: Sheet, columns: Sequence[Column], request: Request) -> Selecti
     conversion = Conversion(sheet, source, chosen, rows)
     origins = _origins(sheet.label, rows, request.categorical)
     frame = pd.DataFrame(origins | dict(conversion.columns(request.categorical)), copy=False)
-    return Selection(frame, problems + conversion.problems, strays, unmatched)
+    problems += conversion.problems
+    if "malformed" not in source.accept:
+        problems += _malformed(sheet, conversion)
+    elif conversion.malformed or sheet.overlong:
+        faulty = np.logical_or.reduce([np.zeros(len(rows), bool), *(bad for _, bad in conversion.malformed)])
+        strays |= dict.fromkeys([*sheet.overlong, *rows[faulty].tolist()], "a malformed row")
+        frame = frame[~faulty].reset_index(drop=True)
+    return Selection(frame, problems, strays, unmatched)
+
+
+def _malformed(sheet: Sheet, conversion: Conversion) -> list[str]:
+    problems = [problem for problem, _ in conversion.malformed]
+    if rows := list(sheet.overlong):
+        problem = (
+            f"there are {sheet.overlong[rows[0]]} fields, but the header has {len(sheet.header)}. "
+            f"Put quotes around a value that contains {sheet.separator!r}."
+        )
+        problems.insert(0, at_rows(sheet.label, rows, problem))
+    if problems:
+        problems[-1] += ' To skip such rows, set accept = ["malformed"].'
+    return problems
 
 
 def _labelling(sheet: Sheet, places: dict[Column, list[int]]) -> list[int]:

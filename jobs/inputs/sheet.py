@@ -26,6 +26,7 @@ class Sheet:
         continues: Whether this is a batch of the file's rows, and more follow.
         confidential: Whether messages must keep its cells and headers to themselves.
         decimal_marks: The mark that each column has shown so far, by name. A file's batches share them.
+        overlong: The number of fields of each row that has more than the header. `read` leaves them empty.
     """
 
     label: str
@@ -36,6 +37,7 @@ class Sheet:
     continues: bool = False
     confidential: bool = False
     decimal_marks: dict[str, str] = field(default_factory=dict)
+    overlong: dict[int, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         names = [" ".join(name.replace("\ufeff", "").split()) for name in self.header]

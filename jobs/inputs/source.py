@@ -20,7 +20,18 @@ Constant = str | bool | int | float | date
 Constants = dict[str, Constant | dict[str, Constant]]
 # What is refused as a sign of a faulty file, though a rare true one shows it too.
 Waiver = Literal[
-    "counts", "gaps", "ids", "modes", "offices", "positions", "short", "sums", "ties", "twins", "zeros"
+    "counts",
+    "gaps",
+    "ids",
+    "malformed",
+    "modes",
+    "offices",
+    "positions",
+    "short",
+    "sums",
+    "ties",
+    "twins",
+    "zeros",
 ]
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from electorate.jobs.core.intervals import interval
 from electorate.jobs.inputs.ids import padded
+from electorate.jobs.inputs.returns.precincts import POOLED
 from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.mixture import (
     PARAMETERS,
@@ -125,7 +126,7 @@ def estimate_tables(
     chances = election.memberships(mixture)
     weight, mean, sd = to_parameters(mixture)
     shares = np.repeat(left_shares(mixture, election.midpoint), election.sizes, axis=1)
-    fitted = precincts.assign(
+    fitted = precincts.drop(columns=POOLED, errors="ignore").assign(
         cluster=chances.argmax(axis=0) + 1,
         probability=chances.max(axis=0),
         mean=mean @ chances,
@@ -144,12 +145,15 @@ def estimate_tables(
         return election.by_district(election.voters * np.asarray(values)) / voters
 
     low, high = interval(np.reshape([one.district_means for one in replicates], (-1, len(voters))))
+    # Votes that were reported only by county are not fitted, but count in a district's own totals.
+    pooled = precincts.drop_duplicates("district").reindex(columns=POOLED, fill_value=0).to_numpy().T
+    cast = voters + pooled.sum(axis=0)
     districts = pd.DataFrame(
         {
             "district": precincts["district"].unique(),
             "precincts": np.bincount(election.district, election.sizes).astype(int),
-            "voters": voters,
-            "left_share": election.by_district(election.left_votes) / voters,
+            "voters": cast,
+            "left_share": (election.by_district(election.left_votes) + pooled[0]) / cast,
             "fitted_left_share": per_voter(fitted["fitted_left_share"]),
             "predicted_left_share": per_voter(weight @ shares),
             "mean": estimates.district_means,

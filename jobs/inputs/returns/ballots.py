@@ -4,13 +4,14 @@ from copy import copy
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.returns.candidates import Person
-from electorate.jobs.inputs.returns.ledger import Ledger, combinations, ranks
+from electorate.jobs.inputs.returns.ledger import Ledger, combinations, ranks, sums
 from electorate.jobs.inputs.returns.places import Places
 
 LEVELS = ("precinct", "town", "county", "district")
@@ -25,8 +26,10 @@ class Ballots:
         rows: The ledger's lines, with `cell_of_row`.
         ballot, person, first: Each cell's ballot, its one of the `people`, and its first line.
         starts: Each ballot's first cell.
-        place, county, listed, seat: Each ballot's place, county, race as the files list it, and district code.
-        votes, used, unknown: Each cell's votes, whether it is still in use, and whether it lacks a count.
+        place, county, listed: Each ballot's place, its county, and its race as the files list it.
+        seat: The district on a map in which each ballot of a statewide race lies, if there is one.
+        votes, used: Each cell's votes, and whether it is still in use.
+        unknown, empty: Whether one of a cell's counts is withheld, and whether it has none at all.
         race, level: Each ballot's race once those that share a name are told apart, and its one of `LEVELS`.
         runner, runner_race, runner_person: Each cell's runner, who is one person in one race.
     """
@@ -37,15 +40,13 @@ class Ballots:
         places: Places,
         rows: Positions,
         listed: Positions,
-        seat: Positions,
+        seat: "pd.Categorical[str]",
         person: Positions,
         people: list[Person],
-        seat_names: list[str],
     ) -> None:
         self.ledger, self.places, self.rows, self.people = ledger, places, rows, people
-        self.seat_names = seat_names
         place = places.of_line[rows]
-        ballot, first = combinations(listed, place, seat)
+        ballot, first = combinations(listed, place, seat.codes)
         self.place, self.listed, self.seat = place[first], listed[first], seat[first]
         self.county = places.county[self.place]
         # Counting people from each race's first keeps the keys dense.
@@ -72,7 +73,7 @@ class Ballots:
     def id_of(self, line: int) -> str:
         return str(self.places.full_ids.iloc[self.places.of_line[line]])
 
-    def add_up(self, withheld: Mask) -> None:
+    def add_up(self) -> None:
         """Give each cell the votes of its lines that are left. An empty line beside a count is no count."""
         live, cells = self.ledger.live[self.rows], len(self.ballot)
         rows, cell = (
@@ -80,11 +81,12 @@ class Ballots:
         )
         counts = self.ledger.votes[rows]
         self.unknown, self.empty = np.zeros((2, cells), bool)
+        if "withheld" in self.ledger.lines:
+            self.unknown[cell[self.ledger.lines["withheld"].to_numpy()[rows]]] = True
         if (lacking := np.isnan(counts)).any():
-            self.unknown[cell[withheld[rows]]] = True
-            self.empty = (np.bincount(cell, ~lacking, cells) == 0) & ~self.unknown
+            self.empty = np.bincount(cell, ~lacking, cells) == 0
             counts = np.where(lacking, 0, counts)
-        self.votes = np.bincount(cell, counts, cells).astype(float, copy=False)
+        self.votes = sums(cell, counts, cells)
         if len(rows) > cells:  # The last digits of a longer sum depend on the order of the rows.
             self.votes = np.where(np.bincount(cell, minlength=cells) > 2, self.votes.round(6), self.votes)
         self.first[cell[::-1]] = rows[::-1]
@@ -92,7 +94,7 @@ class Ballots:
     def sizes(self, cells: Mask | None = None) -> NDArray[np.float64]:
         """Each ballot's votes in the cells that are in use."""
         chosen = self.used if cells is None else self.used & cells
-        return np.bincount(self.ballot, self.votes * chosen, len(self.place))
+        return sums(self.ballot, self.votes * chosen, len(self.place))
 
     def fields(self) -> Positions:
         """Number the sets of ballots that have the same candidates.
@@ -127,7 +129,7 @@ class Ballots:
 
     def standings(self) -> tuple[NDArray[np.float64], Positions]:
         """Each runner's votes, and their rank in their race."""
-        votes = np.bincount(self.runner, self.votes * self.used)
+        votes = sums(self.runner, self.votes * self.used)
         return votes, ranks(votes, self.runner_race)
 
     def drop(self, cells: Mask, reason: str) -> None:

@@ -11,9 +11,10 @@ import pandas as pd
 
 from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.cells import TRUE_TEXT, Positions
+from electorate.jobs.inputs.returns.layouts import Lines
 from electorate.jobs.inputs.returns.ledger import Ledger, combinations
 from electorate.jobs.inputs.returns.names import Likeness, last_word, likeness, parse_name
-from electorate.jobs.inputs.returns.races import Rosters
+from electorate.jobs.inputs.returns.races import Rosters, party_names
 from electorate.jobs.inputs.returns.roster import Match, Roster
 from electorate.jobs.inputs.returns.vocabulary import MAIN_OFFICES, MAJOR, TOTAL, party_of, state_of, words_of
 
@@ -29,7 +30,7 @@ class Person:
     Attributes:
         race: The number of the race as the files list it.
         line: The first of their lines in the ledger.
-        parties: The votes on each party's line. Write-in votes are on none.
+        parties: The votes on each party's line.
         spellings: Those that were joined to this one, which has the most votes.
     """
 
@@ -47,8 +48,8 @@ class Person:
     def major(self) -> str:
         """The major party on whose line they had the most votes, or else that of their tag or roster row."""
         lines = [(votes, major) for party, votes in self.parties.items() if (major := party_of(party))]
-        if lines or self.write_in:
-            return max(lines, default=(0, ""))[1]
+        if lines:
+            return max(lines)[1]
         tags = (parse_name(one.name).party for one in (self, *self.spellings) if _TAGGED.search(one.name))
         return next(filter(None, tags), self.match.sure.party if self.match.sure else "")
 
@@ -60,15 +61,6 @@ class Person:
         self.match = self.match if self.match.sure or not other.match.sure else other.match
         for party, votes in other.parties.items():
             self.parties[party] = self.parties.get(party, 0) + votes
-
-
-def party_names(ledger: Ledger) -> list[str]:
-    """For each of the ledger's texts of a party, the commonest of those that mean the same."""
-    texts = ledger.texts("party").to_pylist()
-    keys = [(("/" not in text and party_of(text)) or text).casefold() for text in texts]
-    uses = np.roll(np.bincount(ledger.codes("party") + 1, minlength=len(texts)), -1)
-    chosen = {key: text for _, text, key in sorted(zip(uses.tolist(), texts, keys, strict=True))}
-    return [chosen[key] for key in keys]
 
 
 class Candidates:
@@ -100,10 +92,9 @@ class Candidates:
                 person = found[number, name] = Person(name, number, line)
             person.votes += count
             person.tickets.append(ticket)
-            if write_in.lower() not in TRUE_TEXT:
-                person.write_in = False
-                if party:
-                    person.parties[party] = person.parties.get(party, 0) + count
+            person.write_in &= write_in.lower() in TRUE_TEXT
+            if party:
+                person.parties[party] = person.parties.get(party, 0) + count
         self._fields: dict[int, list[Person]] = defaultdict(list)
         for person in sorted(found.values(), key=lambda one: (one.race, -one.votes, one.name)):
             self._fields[person.race].append(person)
@@ -117,7 +108,16 @@ class Candidates:
         ]
         return number[self._ticket], people
 
-    def place_by_name(self, races: pd.DataFrame, rosters: Rosters) -> None:
+    def identify(self, races: pd.DataFrame, rosters: Rosters | None, lines: Lines) -> None:
+        """Find each in the roster, and join the spellings of one person."""
+        if rosters and ("coded" in lines.layouts or "candidate" not in lines.table):
+            self._place_by_party(races, rosters)
+        elif rosters:
+            self._place_by_name(races, rosters)
+        if not lines.nameless:
+            self._join_spellings(races["standard"].tolist())
+
+    def _place_by_name(self, races: pd.DataFrame, rosters: Rosters) -> None:
         """Spellings that mean one row of the roster are one person."""
         for number, roster, state, district in self._with_rosters(races, rosters):
             people: dict[object, Person] = {}
@@ -128,7 +128,7 @@ class Candidates:
                     same.absorb(one)
             self._fields[number] = list(people.values())
 
-    def place_by_party(self, races: pd.DataFrame, rosters: Rosters) -> None:
+    def _place_by_party(self, races: pd.DataFrame, rosters: Rosters) -> None:
         """For returns that give a party and, at most, the first letters of a surname."""
         for number, roster, state, district in self._with_rosters(races, rosters):
             nominees = {party: roster.nominees(state, district, party) for party in MAJOR}
@@ -156,7 +156,7 @@ class Candidates:
             if (roster := rosters(office, year)).candidates:
                 yield number, roster, state_of(state), district
 
-    def join_spellings(self, offices: list[str]) -> None:
+    def _join_spellings(self, offices: list[str]) -> None:
         """Counties write a name their own way, and some put the party or "Total" after it."""
         suspects = {
             number: found
@@ -224,7 +224,7 @@ class Candidates:
     def doubtful_matches(self, rivals: list[Person], district: str) -> Iterator[tuple[Person, str, str]]:
         """Each doubt that touches one of the first two of a race's `rivals`, with its remedy."""
         placed = {one.match.sure: one for one in rivals[:2] if one.match.sure}
-        for rank, one in enumerate(rivals):
+        for rank, one in enumerate(rivals if len(rivals) > 1 else []):
             open_to = [
                 known
                 for known in (() if one.match.sure else one.match.candidates)

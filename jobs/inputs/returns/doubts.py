@@ -12,6 +12,7 @@ from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.problems import at_row, reject_all
+from electorate.jobs.inputs.returns.ledger import sums
 from electorate.jobs.inputs.source import Source, Waiver
 
 # The shares of its two leaders' votes that a race may lose, and that it may perhaps count twice.
@@ -40,8 +41,13 @@ class Doubt:
     waiver: Waiver | None = None
 
 
+def saying(problem: str, remedy: str) -> Callable[[int], tuple[str, str]]:
+    """The explanation of a doubt that is the same for every line."""
+    return lambda _: (problem, remedy)
+
+
 class Doubts:
-    """A small doubt gives a warning. A large one refuses its race and, if that is an important one, the file."""
+    """A small doubt gives a warning. A large one refuses its race and, for a main race, the file."""
 
     def __init__(self, audit: Audit, source: Source, lines: pd.DataFrame) -> None:
         self._audit, self._source, self._lines = audit, source, lines
@@ -67,9 +73,7 @@ class Doubts:
         """
         size = races["size"].to_numpy()
         limit = np.where(races["contested"], size, np.inf)
-        stakes = [
-            np.bincount(race[one.cells], one.stakes * leads[one.cells], len(size)) for one in self._doubts
-        ]
+        stakes = [sums(race[one.cells], one.stakes * leads[one.cells], len(size)) for one in self._doubts]
         weights = [self._weight(one, stake, race) for one, stake in zip(self._doubts, stakes, strict=True)]
         weight = sum(weights, np.zeros(len(size)))
         refused = (weight > limit) | np.isinf(weight)
@@ -107,7 +111,8 @@ class Doubts:
         lines = doubt.lines[chosen]
         problem, remedy = doubt.explain(int(lines.min()))
         if doubt.tolerance:
-            problem += f" That concerns {stake / max(race['size'], 1):.1%} of the two leaders' votes in {race['label']}."
+            share = stake / max(race["size"], 1)
+            problem += f" That concerns {share:.1%} of the two leaders' votes in {race['label']}."
         if doubt.waiver:
             remedy += f' To go on regardless, set accept = ["{doubt.waiver}"] on that input.'
         return f"{self._about(lines, problem)} {remedy}"

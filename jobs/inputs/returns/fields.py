@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.returns.ballots import Ballots
-from electorate.jobs.inputs.returns.candidates import SIDES, Candidates, party_names
-from electorate.jobs.inputs.returns.doubts import Doubt, Doubts
-from electorate.jobs.inputs.returns.ledger import Ledger, combinations, ranks
+from electorate.jobs.inputs.returns.candidates import SIDES, Candidates
+from electorate.jobs.inputs.returns.doubts import Doubt, Doubts, saying
+from electorate.jobs.inputs.returns.layouts import presumption
+from electorate.jobs.inputs.returns.ledger import combinations, ranks, sums
 from electorate.jobs.inputs.returns.places import Places
-from electorate.jobs.inputs.returns.races import Contests
 from electorate.jobs.inputs.returns.vocabulary import (
     AT_LARGE,
     GENERAL,
@@ -20,31 +21,8 @@ from electorate.jobs.inputs.returns.vocabulary import (
     is_primary,
 )
 
-
-def listed_races(
-    ledger: Ledger,
-    contests: Contests,
-    statewide: Mask,
-    rows: Positions,
-    places: Places,
-    party_primaries: bool,
-    by_precinct: bool,
-) -> tuple[Positions, pd.DataFrame]:
-    """The race of each of the `rows` by its contest and district, and a table of those races."""
-    contest = contests.of_line[rows]
-    keys = [contest, np.where(statewide[contest], -1, contests.district[rows]), ledger.codes("pair")[rows]]
-    if (
-        party_primaries
-        and (partisan := np.array([is_primary(stage) for stage in contests.table["stage"]])).any()
-    ):
-        party = np.unique(party_names(ledger), return_inverse=True)[1][ledger.codes("party")[rows]]
-        keys.append(party * (partisan & by_precinct)[contest])
-    if not by_precinct:
-        keys.append(places.of_line[rows])
-    listed, first = combinations(*keys)
-    races = contests.table.take(contest[first]).reset_index(names="contest")
-    races["district"] = np.array([*contests.names, ""], object)[keys[1][first]]
-    return listed, races
+# With less of the vote than this, a write-in is not their party's candidate.
+_SERIOUS = 0.2
 
 
 def divide(ballots: Ballots, listed: pd.DataFrame, doubts: Doubts, by_candidates: bool) -> pd.DataFrame:
@@ -100,7 +78,7 @@ def _check_single(ballots: Ballots, single: Mask, field: Positions, doubts: Doub
     if not len(chosen := np.flatnonzero(single & ((sizes := ballots.sizes()) > 0))):
         return
     part, first = combinations(ballots.race[chosen], field[chosen])
-    votes, race = np.bincount(part, sizes[chosen]), ballots.race[chosen[first]]
+    votes, race = sums(part, sizes[chosen]), ballots.race[chosen[first]]
     if not len(apart := np.flatnonzero(ranks(votes, race) > 0)):
         return
     leaders = _leading_cells(ballots, ballots.standings()[1])
@@ -117,8 +95,10 @@ def _check_single(ballots: Ballots, single: Mask, field: Positions, doubts: Doub
             for cells in (ballots.ballot == ballot, others[ballots.ballot])
         )
         return (
-            f"in {quoted(ballots.id_of(line))} the candidates are {here}, but elsewhere in that race they are {there}.",
-            "Correct the columns or the district, join the names with `names`, or leave those rows out with `where`.",
+            f"in {quoted(ballots.id_of(line))} the candidates are {here}, "
+            f"but elsewhere in that race they are {there}.",
+            "Correct the columns or the district, join the names with `names`, "
+            "or leave those rows out with `where`.",
         )
 
     doubts.add(Doubt(leaders[race[apart]], lines, votes[apart], explain))
@@ -133,7 +113,7 @@ def _leading_cells(ballots: Ballots, rank: Positions) -> Positions:
 
 
 def broadest_offices(ballots: Ballots, races: pd.DataFrame) -> list[tuple[Positions, Positions]]:
-    """Each election's ballots, with those of its U.S. House races or else of its office in the most places."""
+    """Each election's ballots, with those of the U.S. House and of its office in the most places."""
     election = races.groupby(["state", "year", "stage"]).ngroup().to_numpy()
     contest = races["contest"].to_numpy()
     rivalled = np.bincount(ballots.ballot, ballots.votes > 0) > 1
@@ -155,12 +135,17 @@ def runners_of(ballots: Ballots) -> pd.DataFrame:
     if "position" in ballots.ledger.lines:
         given = ballots.ledger.lines["position"].to_numpy()[[one.line for one in people]]
         position = np.where(np.isnan(position), given, position)
+    serious = votes >= _SERIOUS * np.bincount(ballots.runner_race, votes)[ballots.runner_race]
+    sides = [
+        SIDES.get(one.major, "") if big or not one.write_in else ""
+        for one, big in zip(people, serious.tolist(), strict=True)
+    ]
     return pd.DataFrame(
         {
             "race": ballots.runner_race,
             "candidate": [one.name for one in people],
             "party": ["/".join(sorted(one.parties)) for one in people],
-            "side": [SIDES.get(one.major, "") for one in people],
+            "side": sides,
             "position": position,
             "votes": votes,
             "rank": rank,
@@ -179,7 +164,7 @@ def weighed(races: pd.DataFrame, runners: pd.DataFrame, asked_for: bool) -> pd.D
 
 
 def check_pairs(ballots: Ballots, races: pd.DataFrame, runners: pd.DataFrame, doubts: Doubts) -> None:
-    """Two candidates cannot lead in two districts. The smaller is left out, and weighed against the larger."""
+    """Two candidates cannot lead in two districts. The smaller is lost, and weighed against the larger."""
     race, rank = runners["race"].to_numpy(), runners["rank"].to_numpy()
     names = np.zeros((2, len(races)), int)
     names[rank[rank < 2], race[rank < 2]] = pd.factorize(runners["candidate"])[0][rank < 2]
@@ -203,7 +188,8 @@ def check_pairs(ballots: Ballots, races: pd.DataFrame, runners: pd.DataFrame, do
         here, there = homes[line]
         rivals = " and ".join(map(quoted, runners["candidate"][(race == here) & (rank < 2)]))
         return (
-            f"{rivals} lead both in {races['label'][here]}, which was left out, and in {races['label'][there]}.",
+            f"{rivals} lead both in {races['label'][here]}, which was left out, "
+            f"and in {races['label'][there]}.",
             "Correct the district, or leave those rows out with `where`.",
         )
 
@@ -219,24 +205,21 @@ def check_names(
     """A name that may or may not be in the roster refuses a main race. Elsewhere it just has no position."""
     leaders = _leading_cells(ballots, runners["rank"].to_numpy())
     ranked = runners[races["main"].to_numpy()[runners["race"]]].sort_values(["race", "rank"])
-    for race, field in ranked.groupby("race").groups.items():
+    for race in races.index[races["main"]]:
+        field = ranked.index[slice(*ranked["race"].searchsorted([race, race + 1]))]
         rivals = [ballots.people[at] for at in ballots.runner_person[field]]
-        for person, *words in (
-            candidates.doubtful_matches(rivals, races["district"][race]) if len(rivals) > 1 else ()
-        ):
+        for person, problem, remedy in candidates.doubtful_matches(rivals, races["district"][race]):
             doubts.add(
-                Doubt(
-                    leaders[[race]],
-                    np.array([person.line]),
-                    np.ones(1),
-                    lambda _, words=words: words,
-                    tolerance=0,
-                )
+                Doubt(leaders[[race]], np.array([person.line]), np.ones(1), saying(problem, remedy), 0)
             )
 
 
-def mingled(runners: pd.DataFrame) -> list[str]:
-    """Those beyond a race's first two who suggest a second contest: a strong third, or a major party's."""
+def require_one_contest(runners: pd.DataFrame, label: str, headers: list[str]) -> None:
+    """Columns of names may be of several contests. A strong or major-party third suggests so."""
     second = (runners["votes"] * (runners["rank"] == 1)).groupby(runners["race"]).transform("sum")
     telling = (runners["side"] != "") | (2 * runners["votes"] >= second)
-    return runners["candidate"][(runners["rank"] > 1) & (runners["votes"] > 0) & telling].tolist()
+    if len(mingled := runners["candidate"][(runners["rank"] > 1) & (runners["votes"] > 0) & telling]):
+        raise InputError(
+            f"{label}: this is ambiguous. {examples(mingled)} may stand in another contest than those with "
+            f"the most votes. {presumption(headers)}"
+        )

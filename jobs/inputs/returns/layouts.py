@@ -17,7 +17,14 @@ from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns import headers
 from electorate.jobs.inputs.returns.headers import CodedHeader, count_column, optional_column
 from electorate.jobs.inputs.returns.recipe import ReturnsSource
-from electorate.jobs.inputs.returns.vocabulary import MAJOR, SHORTHAND, Office, office_of, resembles
+from electorate.jobs.inputs.returns.vocabulary import (
+    MAJOR,
+    SHORTHAND,
+    Office,
+    office_of,
+    resembles,
+    standard_office,
+)
 from electorate.jobs.inputs.selection import Request, wanted_headers
 from electorate.jobs.inputs.sheet import Sheet, header_key
 from electorate.jobs.inputs.where import Compared, Condition
@@ -55,6 +62,11 @@ class Lines:
     def nameless(self) -> bool:
         """Whether the files tell candidates by their party or side, so that no names are compared."""
         return bool(self.layouts & {"coded", "pairs"})
+
+    @property
+    def by_name(self) -> bool:
+        """Whether names show which precincts voted in one race."""
+        return not self.nameless and "results" not in self.layouts
 
 
 def read_lines(inputs: Inputs, source: ReturnsSource, by_precinct: bool) -> Lines:
@@ -174,7 +186,7 @@ class _Reading:
     def is_wanted(self, column: Compared) -> Mask:
         texts = column.cells.texts.to_pylist()
         wanted = self._among([office_of(text) for text in texts])
-        office = SHORTHAND.get(self._wanted[0].name, self._wanted[0].name)
+        office = standard_office(self._source.offices[0])
         if alike := sorted(text for text in np.array(texts, object)[~wanted] if resembles(text, office)):
             problem = f"{self._label}: the rows for {examples(alike)} are not read."
             remedy = "If that is the same contest, give that spelling of the office too."
@@ -236,7 +248,7 @@ class _Reading:
         """A bare `district` is the chosen office's. With no choice, each office needs a column of its own."""
         districts = [optional_column(*names) for names in _DISTRICT_COLUMNS.values()]
         if self._wanted:
-            own = SHORTHAND.get(self._wanted[0].name, self._wanted[0].name)
+            own = standard_office(self._source.offices[0])
             districts = [optional_column("district", *_DISTRICT_COLUMNS.get(own, ()))]
         places = [headers.PRECINCT, headers.COUNTY, headers.STATE]
         return _File("coded", [*places, *districts, *map(count_column, coded)], coded)

@@ -1,6 +1,6 @@
 """The lines of the returns, each of which ends up either used or set aside with a reason."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from typing import Any
 
@@ -79,6 +79,10 @@ def _numbered(keys: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.in
     return keys if present.all() else (np.cumsum(present) - 1).take(keys), first[present]
 
 
+def sums(group: Positions, values: NDArray[Any], groups: int = 0) -> NDArray[np.float64]:
+    return np.bincount(group, values, groups).astype(float, copy=False)
+
+
 def greatest(values: NDArray[Any], group: Positions) -> NDArray[Any]:
     """For each of some values that are not negative, the greatest of its group."""
     found = np.zeros(int(group.max(initial=0)) + 1, values.dtype)
@@ -94,9 +98,9 @@ def ranks(values: NDArray[np.float64], group: Positions) -> Positions:
     return found
 
 
-def categorical(texts: Iterable[str], rows: Positions) -> "pd.Categorical[str]":
-    """The text at each of `rows`."""
-    codes, distinct = pd.factorize(pd.array(texts, dtype="str"), sort=True)
+def categorical(texts: Any, rows: Positions) -> "pd.Categorical[str]":
+    """The one of `texts`, which may be any kind of array, at each of `rows`."""
+    codes, distinct = pd.factorize(pd.Index(pd.array(texts, dtype="str")), sort=True)
     small = codes.astype(np.min_scalar_type(-len(distinct) - 2))
     return pd.Categorical.from_codes(small.take(rows), pd.Index(distinct), validate=False)
 

@@ -62,7 +62,7 @@ def _paired(races: pd.DataFrame, official: pd.DataFrame) -> Iterator[tuple[int, 
         staged = listed["stage"].isin(held["stage"])
         listed = listed[staged] if staged.any() else listed
         for race in listed.itertuples():
-            same = held[(held["stage"] == race.stage) | ~staged.any()]
+            same = held[(held["stage"] == race.stage) | (not staged.any())]
             # A state's only seat is numbered 0 by some and 1 by others.
             sole = len(same) == len(listed) == 1 and {same["district"].iloc[0], race.district} <= {"", "1"}
             same = same[sole | (same["district"] == race.district)]
@@ -93,7 +93,7 @@ def report_gaps(audit: Audit, label: str, checks: pd.DataFrame) -> None:
     races = checks.groupby(["race", "verdict"], sort=False)[["votes", "official"]].sum().reset_index()
     agreeing = races["verdict"] == AGREES
     audit.notes.append(
-        f"{label}: {agreeing.sum():,} of {counted(len(races), 'race')} agree with it to {MOST_MISCOUNTED:.1%}."
+        f"{label}: {agreeing.sum():,} of {counted(len(races), 'race')} agree to {MOST_MISCOUNTED:.1%}."
     )
     for verdict, missed in races[~agreeing].groupby("verdict"):
         gaps = [
@@ -101,6 +101,6 @@ def report_gaps(audit: Audit, label: str, checks: pd.DataFrame) -> None:
             for race, _, votes, whole in missed.to_numpy()[:_MOST_SHOWN]
         ]
         audit.warn(
-            f"{label}: the two leaders' votes differ from it in {counted(len(missed), 'race')}, since {verdict}: "
-            f"{'; '.join(gaps)}."
+            f"{label}: the two leaders' votes differ from it in {counted(len(missed), 'race')}, "
+            f"since {verdict}: {'; '.join(gaps)}."
         )

@@ -7,10 +7,10 @@ from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.returns.ballots import Ballots
-from electorate.jobs.inputs.returns.candidates import party_names
-from electorate.jobs.inputs.returns.doubts import MOST_MISCOUNTED, Doubt, Doubts
+from electorate.jobs.inputs.returns.doubts import MOST_MISCOUNTED, Doubt, Doubts, saying
 from electorate.jobs.inputs.returns.layouts import Layout
-from electorate.jobs.inputs.returns.ledger import combinations, greatest
+from electorate.jobs.inputs.returns.ledger import combinations, greatest, sums
+from electorate.jobs.inputs.returns.races import party_names
 from electorate.jobs.inputs.returns.vocabulary import TOTAL
 
 _COUNTED = "already counted in a total"
@@ -63,7 +63,7 @@ class Overlaps:
         self._kept[lines] = False
 
     def settle(self, repeats: str) -> Positions:
-        """Drop copies, then totals over modes, then totals over parties. Gives the lines that stay unclear."""
+        """Drop copies, then totals over modes, then totals over parties. Gives the lines left unclear."""
         if not len(self._rows):
             return self._rows
         party_line = combinations(self._part, self._party)[0]
@@ -101,7 +101,7 @@ class Overlaps:
         if not total.any() or not part.any():
             return
         size = int(group.max()) + 1
-        stated, added = (np.bincount(group[kind], self._votes[kind], size) for kind in (total, part))
+        stated, added = (sums(group[kind], self._votes[kind], size) for kind in (total, part))
         has_total, has_part = (np.bincount(group[kind], minlength=size) > 0 for kind in (total, part))
         both, unknown = has_total & has_part, np.isnan(stated)
         short, over = (
@@ -110,7 +110,7 @@ class Overlaps:
         words = "this total is less than the sum of its parts.", "Correct one or the other."
         gaps = (added - stated)[group[short]]
         self._doubts.add(
-            Doubt(self._cell[short], self._rows[short], gaps, lambda _: words, MOST_MISCOUNTED, "sums")
+            Doubt(self._cell[short], self._rows[short], gaps, saying(*words), MOST_MISCOUNTED, "sums")
         )
         self._doubts.warn(
             self._rows[over], "this total was used, since the file lists only some of its parts."
@@ -155,7 +155,7 @@ class Overlaps:
             unsure = (covering & ~most)[kind]
             lines, gaps = counted[unsure], rest[unsure]
             self._doubts.add(
-                Doubt(self._cell[lines], self._rows[lines], gaps, lambda _: _UNSURE, MOST_MISCOUNTED, "modes")
+                Doubt(self._cell[lines], self._rows[lines], gaps, saying(*_UNSURE), MOST_MISCOUNTED, "modes")
             )
         found = np.zeros(len(group), bool)
         found[counted[totals[kind]]] = True
@@ -180,7 +180,7 @@ class Overlaps:
         def throughout(holds: Mask) -> Mask:
             return np.asarray((np.bincount(series, ~holds) == 0)[series])
 
-        # Fusion lines come as often in each of several precincts, in one file, and are no copies of each other.
+        # Fusion lines come as often in each of several precincts, in one file, and are no copies.
         origin = (self._ledger.lines[ROW].to_numpy()[self._rows] if by_column else self._codes(FILE))[kept]
         regular = throughout((copies == greatest(copies, series)) & (origin == greatest(origin, group)))
         everywhere = np.bincount(self._ballots.runner_in_county)[
@@ -193,7 +193,8 @@ class Overlaps:
         fused = (self._party[kept] < 0) & (copies > 1) & regular & several & ~copied
         self._doubts.warn(
             self._rows[kept[fused][:1]],
-            "a candidate has several counts in every precinct, with no party. They were added as fusion lines.",
+            "a candidate has several counts in every precinct, with no party. "
+            "They were added as fusion lines.",
         )
         summed = fused & (copies > 2) & throughout(np.isclose(2 * largest, np.bincount(group, votes)[group]))
         totals = np.flatnonzero(summed & (votes == largest))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.returns.ballots import Ballots
-from electorate.jobs.inputs.returns.doubts import MOST_LOST, Doubt, Doubts
+from electorate.jobs.inputs.returns.doubts import MOST_LOST, Doubt, Doubts, saying
 from electorate.jobs.inputs.returns.ledger import Ledger, categorical, ranks
 from electorate.jobs.inputs.returns.read import IN_DOUBT, Returns
 from electorate.jobs.inputs.returns.vocabulary import GENERAL, LEGISLATURES, MAIN_OFFICES, is_primary
@@ -25,7 +25,7 @@ class Pairs:
 
     Attributes:
         table: As `two_party` gives it.
-        ledger: The returns' own, with all the lines that are not in the table's left or right votes set aside.
+        ledger: The returns' own, with every line set aside that is not in the left or right votes.
         unplaced: The leading runners whose race was left out since they have no position.
         crowded: Those outside a used pair who had at least half of its weaker one's votes.
     """
@@ -44,8 +44,9 @@ def two_party(returns: Returns, *, uncontested: bool = True) -> pd.DataFrame:
 
     The columns are state, county, precinct, level, year, stage, office, district, left_votes, right_votes,
     other_votes, left_candidate, right_candidate, left_position, right_position (NaN for no score), seats,
-    contested, head_to_head, source_file, source_row, and numbers for the race and place. In a race that is `head_to_head`, no one else
-    had half of the weaker candidate's votes. Files often misstate `seats`, so that is the surer test.
+    contested, head_to_head, source_file, source_row, and numbers for the race and place. In a race that
+    is `head_to_head`, no one else had half of the weaker candidate's votes. Files often misstate `seats`, so
+    that is the surer sign of a race for one seat.
 
     Args:
         uncontested: Whether to keep the races that lack a side. That side has 0 votes and the name "".
@@ -177,7 +178,7 @@ def _settle_absences(returns: Returns, ballots: Ballots, contested: Mask) -> Non
     words = f"{absent}, so it was left out.", "Add the count, or check the spelling of the name."
     # In a party's column, an empty cell says that it had no candidate there: the votes are another race's.
     tolerance = np.inf if "coded" in returns.layouts else MOST_LOST
-    doubts.add(Doubt(cells, ballots.first[cells], ballots.votes[cells], lambda _: words, tolerance, "gaps"))
+    doubts.add(Doubt(cells, ballots.first[cells], ballots.votes[cells], saying(*words), tolerance, "gaps"))
     race = ballots.race[ballots.ballot]
     refused = doubts.refused(race, ballots.used, returns.races)
     ballots.drop(lost, "the other candidate has no row")

@@ -1,5 +1,6 @@
-"""Precincts' ids: a county and a name, in any letter case."""
+"""The places of returns: their ids, in any letter case, and what their names suggest."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from electorate.jobs.inputs.cells import Positions, in_order, matching, run_starts
-from electorate.jobs.inputs.returns.ledger import Ledger, combinations, ranks
+from electorate.jobs.inputs.cells import Mask, Positions, as_mask, in_order, matching, run_starts
+from electorate.jobs.inputs.returns.ledger import Ledger, combinations, ranks, sums
+from electorate.jobs.inputs.returns.totals import plain_stems
+from electorate.jobs.inputs.returns.vocabulary import AREA_WIDE, BARE_TOTAL, POOLED, TOTAL, TOTAL_PLACE
 
 _PARTS = ("state", "county", "town", "ward", "precinct")
 
@@ -116,5 +119,45 @@ def _commonest(group: Positions, texts: pa.Array, codes: Positions, uses: NDArra
     pair, first = combinations(group, codes)
     if len(first) > int(group.max()) + 1:
         pair, first = combinations(group, -_ranked(texts)[codes])
-        first = first[ranks(np.bincount(pair, uses), group[first]) == 0]
+        first = first[ranks(sums(pair, uses), group[first]) == 0]
     return codes[first].astype(np.intp)
+
+
+class PlaceNames:
+    """What each place's name suggests.
+
+    Attributes:
+        total: It is named as a total, or `is_total` says that it is one.
+        bare: It names no place of its own, or just its county.
+        above: It is the total of a district or a state, whichever county it is filed under.
+        wide: It is "Countywide" or has no name, which may mean a total or a pool.
+        pooled: It holds the absentee or like votes of many precincts.
+    """
+
+    def __init__(self, places: Places, is_total: Mapping[str, bool]) -> None:
+        names, counties = pc.ascii_rtrim(places.text("precinct"), ":"), places.text("county")
+        self.vouched, self.real = (
+            places.full_ids.isin([name for name in is_total if is_total[name] == kind]).to_numpy()
+            if is_total
+            else np.zeros(len(places), bool)
+            for kind in (True, False)
+        )
+        distinct = counties.dictionary_encode()
+        of_totals = matching(distinct.dictionary, f"{TOTAL}|^statewide$")[np.asarray(distinct.indices)]
+        worded = matching(names, TOTAL_PLACE) | of_totals
+        self.total = (worded & ~self.real) | self.vouched
+        self.wide = matching(names, AREA_WIDE) & ~self.total
+        self.pooled = matching(names, POOLED) & ~self.total
+        self.bare, self.above = of_totals.copy(), of_totals.copy()
+        if len(named := np.flatnonzero(worded)):
+            names, counties = names.take(named), counties.take(named)
+            stems = (
+                plain_stems(pc.replace_substring_regex(texts, "(?i) (county|parish)", ""))
+                for texts in (names, counties)
+            )
+            self.bare[named] |= matching(names, BARE_TOTAL) | as_mask(pc.equal(*stems))
+            self.above[named] |= matching(names, r"\b(state(wide)?|district|cd)\b")
+
+    @property
+    def precinct(self) -> Mask:
+        return np.asarray(~(self.total | self.wide | self.pooled))

@@ -8,19 +8,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from electorate.cluster.errors import InputError, UsageError
-from electorate.jobs.core.wording import quoted
+from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.alignment import ElectionSample
 from electorate.jobs.inputs.cells import in_order, matching, run_starts
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, ROW, Column
 from electorate.jobs.inputs.crosswalk import DISTRICT, PRECINCT, assign_districts, with_race_districts
-from electorate.jobs.inputs.frames import with_plain_text
+from electorate.jobs.inputs.frames import stacked, with_plain_text
 from electorate.jobs.inputs.plausibility import check_precincts
 from electorate.jobs.inputs.problems import about, gathered, reject, reject_all
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.doubts import MOST_LOST
 from electorate.jobs.inputs.returns.recipe import PrecinctSource
 from electorate.jobs.inputs.returns.totals import find_totals
-from electorate.jobs.inputs.returns.vocabulary import TOTAL_WORD
+from electorate.jobs.inputs.returns.vocabulary import TOTAL_WORD, standard_office
+from electorate.jobs.inputs.selection import Request, wanted_headers
 from electorate.jobs.inputs.source import Source
+from electorate.jobs.inputs.where import Condition
 
 COLUMNS = (
     PRECINCT,
@@ -30,12 +33,13 @@ COLUMNS = (
     # A total over several races has no candidates.
     Column("left_position", "number", aliases=("cf_score_0",), blanks=True, largest=IMPLAUSIBLE),
     Column("right_position", "number", aliases=("cf_score_1",), blanks=True, largest=IMPLAUSIBLE),
-    Column("group", required=False, blanks=True),
+    *(Column(name, required=False, blanks=True) for name in ("group", "level")),
 )
-__all__ = ["PrecinctSource", "read_precincts"]
+__all__ = ["POOLED", "PrecinctSource", "read_precincts"]
 _PAIR = ["left_position", "right_position"]
 _VOTES = ["left_votes", "right_votes"]
-_ORDER = ["precinct", "district", *_VOTES, *_PAIR, "midpoint", "group", FILE, ROW]
+POOLED = ["pooled_left_votes", "pooled_right_votes"]
+_ORDER = ["precinct", "district", *_VOTES, *_PAIR, "midpoint", "group", *POOLED, FILE, ROW]
 
 
 def read_precincts(inputs: Inputs, source: Source, districts: Source | None = None) -> pd.DataFrame:
@@ -43,7 +47,8 @@ def read_precincts(inputs: Inputs, source: Source, districts: Source | None = No
 
     The columns are precinct, district, left_votes, right_votes, left_position, right_position, midpoint,
     group if the table has it, source_file and source_row. A precinct that is split between districts has a
-    row for each.
+    row for each. Votes that are reported only by town or county are in no row. If there are any, each row
+    has its district's as `POOLED`.
 
     Args:
         districts: A crosswalk of precinct and district, which overrides the table's own districts. Without
@@ -96,13 +101,48 @@ def _prepared(inputs: Inputs, source: PrecinctSource, districts: Source | None) 
         (inputs.audit.notes.append if same_words else inputs.audit.warn)(
             f"{label}: names were matched inexactly: {pairs}."
         )
-    return with_plain_text(prepared.precincts)
+    return _without_pools(inputs, with_plain_text(prepared.precincts), by_district=True)
+
+
+def _without_pools(inputs: Inputs, table: pd.DataFrame, by_district: bool) -> pd.DataFrame:
+    """A whole county's absentee votes are no precinct's, and would be fitted as a very large one."""
+    if "level" not in table or not (pooled := table["level"].fillna("precinct") != "precinct").any():
+        return table
+    if pooled.all():
+        reject(table, "no row has the level of a precinct. Give returns by precinct.")
+    (left, right), (own_left, own_right) = table[_VOTES].sum(), table.loc[~pooled, _VOTES].sum()
+    share = 1 - (own_left + own_right) / max(left + right, 1)
+    (inputs.audit.warn if share > MOST_LOST else inputs.audit.notes.append)(
+        f"{table[FILE].iloc[0]}: {share:.1%} of the votes are reported only by town or county, and are not "
+        f"fitted. The left share is {own_left / max(own_left + own_right, 1):.1%} without them, and "
+        f"{left / max(left + right, 1):.1%} with them."
+    )
+    precincts = inputs.audit.exclude(table, pooled, "reported only for a larger place")
+    if by_district and "district" in table:
+        pools = _left_first(table[pooled]).groupby("district")[_VOTES].sum()
+        precincts[POOLED] = pools.reindex(precincts["district"]).fillna(0).to_numpy()
+    return precincts
+
+
+def _one_contest(inputs: Inputs, source: Source) -> pd.DataFrame:
+    """`prepare` may have written many offices and years, of which the source's keys then choose one."""
+    filters: dict[str, Condition] = {}
+    if isinstance(source, PrecinctSource):
+        if (year := source.year) is not None:
+            filters["year"] = lambda column: column.meets([str(year), ""])
+        if wanted := {standard_office(office) for office in source.offices}:
+            filters["office"] = lambda column: np.isin(
+                list(map(standard_office, column.cells.texts.to_pylist())), ["", *wanted]
+            )
+    columns = [*COLUMNS, *(Column(name, required=False, blanks=True) for name in ("office", "year"))]
+    sheets = ((sheet, columns) for sheet in inputs.sheets(source, wanted_headers(source, columns)))
+    return stacked(inputs.gather(sheets, Request(source, filters=filters), _repeated_ids))
 
 
 def _given(inputs: Inputs, source: Source, districts: Source | None) -> pd.DataFrame:
     problems: list[str] = []
     with gathered(problems):
-        table = inputs.table(source, COLUMNS, check=_repeated_ids)
+        table = _without_pools(inputs, _one_contest(inputs, source), by_district=districts is None)
         table = inputs.audit.exclude(table, find_totals(table, source.is_total), "a total row")
         if table.empty:
             raise InputError("`is_total` leaves no precinct. Give it only the totals' ids.")
@@ -162,6 +202,11 @@ def _pair_labels(table: pd.DataFrame) -> "pd.Series[str]":
 def _repeated_ids(table: pd.DataFrame, totals_gone: bool = False) -> Iterator[str]:
     if _rising(pa.array(table["precinct"])) or table["precinct"].is_unique:
         return
+    for name in table.columns.intersection(["office", "year"]):
+        if table[name].nunique() > 1:
+            held = examples(table[name].dropna().unique(), 8)
+            yield f"{table[FILE].iloc[0]}: its {name} is {held}. Choose one, with {name} on that input."
+            return
     again = _left_first(table[table.duplicated("precinct", keep=False) & table["precinct"].notna()])
     if not totals_gone:  # Every town may have a row called "Total".
         again = again[~matching(pa.array(again["precinct"]), TOTAL_WORD)]

@@ -12,19 +12,22 @@ from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.doubts import MOST_LOST
 from electorate.jobs.inputs.returns.geography import locate
+from electorate.jobs.inputs.returns.layouts import Lines
 from electorate.jobs.inputs.returns.ledger import Ledger, combinations
 from electorate.jobs.inputs.returns.names import parse_name
-from electorate.jobs.inputs.returns.places import Places
+from electorate.jobs.inputs.returns.places import PlaceNames, Places
 from electorate.jobs.inputs.returns.recipe import ReturnsSource
 from electorate.jobs.inputs.returns.roster import Roster
 from electorate.jobs.inputs.returns.vocabulary import (
     AT_LARGE,
     LEGISLATURES,
-    SHORTHAND,
     STATEWIDE_OFFICES,
     district_of,
+    is_primary,
     office_of,
+    party_of,
     stage_of,
+    standard_office,
     state_of,
 )
 
@@ -45,21 +48,24 @@ class Contests:
         district: The same, once it has been filled in. In a statewide race it comes from a map alone.
     """
 
-    def __init__(self, ledger: Ledger, source: ReturnsSource) -> None:
-        self._ledger = ledger
+    def __init__(
+        self, inputs: Inputs, source: ReturnsSource, lines: Lines, ledger: Ledger, places: Places
+    ) -> None:
+        self._inputs, self._source, self._lines = inputs, source, lines
+        self._ledger, self._places = ledger, places
         heading, first = combinations(*map(ledger.codes, _HEADING))
         texts = {name: ledger.values(name, first) for name in _HEADING}
         states = {state.upper() for state in texts["state"]} - {""}
         sole_state = min(states) if len(states) == 1 else ""
         years = self._years(texts["year"], first, source.year)
-        asked = office_of(source.offices[0]).name if source.offices else None
+        asked = standard_office(source.offices[0]) if source.offices else ""
         keys, districts = [], []
         for year, (state, _, stage, special, runoff, office, district) in zip(
             years, zip(*texts.values(), strict=True), strict=True
         ):
             found, stated = office_of(office), district_of(district)
             flags = (flag.lower() in TRUE_TEXT for flag in (special, runoff))
-            standard = found.name if asked is None else SHORTHAND.get(asked, asked)
+            standard = asked or found.name
             keys.append((state.upper() or sole_state, year, stage_of(stage, *flags), standard))
             both = [stated or found.district] if found.known else [found.district, stated]
             district = " ".join(dict.fromkeys(filter(None, both)))
@@ -75,6 +81,8 @@ class Contests:
         self.of_line: Positions = contest[heading]
         self.names: list[str] = []
         self.stated = self.district = self.coded(districts)[heading]
+        self._statewide = self.table["standard"].isin(STATEWIDE_OFFICES).to_numpy()
+        self._set_recounts_aside()
 
     def _years(self, texts: np.ndarray, first: Positions, given: int | None) -> list[int]:
         """A year that nothing states is 0."""
@@ -94,7 +102,7 @@ class Contests:
         numbers = {name: number for number, name in enumerate(self.names)}
         return np.array([numbers.get(name, -1) for name in districts], np.int32)
 
-    def set_recounts_aside(self) -> None:
+    def _set_recounts_aside(self) -> None:
         """A recount repeats some of the first count's precincts."""
         table = self.table
         if (again := table["stage"].str.contains("recount")).any():
@@ -104,26 +112,52 @@ class Contests:
             self._ledger.set_aside((again & counted_before).to_numpy()[self.of_line], "a recount")
 
     def settle_districts(
-        self, places: Places, source: ReturnsSource, rosters: Rosters | None, nameless: bool
-    ) -> Mask:
-        """Fill in the districts that lines lack, and give the contests that are statewide."""
-        standard = self.table["standard"]
+        self, rosters: Rosters | None, district_map: pd.DataFrame | None, names: PlaceNames
+    ) -> None:
+        """Fill in the districts that lines lack, and set aside those that must have one but do not."""
+        lines, standard = self._lines, self.table["standard"]
         districted = standard.isin(LEGISLATURES).to_numpy()
-        statewide = standard.isin(STATEWIDE_OFFICES).to_numpy()
-        if source.offices and not statewide[0] and not districted[0]:
+        if self._source.offices and not self._statewide[0] and not districted[0]:
             roster = rosters(standard[0], self.table["year"][0]).candidates if rosters else []
             districted = np.full(len(standard), bool(self.names or any(one.district for one in roster)))
-            statewide = ~districted
-        if statewide.any():
-            self.district = np.where(statewide[self.of_line], -1, self.stated)
-        if not nameless and self._unknown(districted).any():
-            self._fill_by_candidate(districted, places, rosters)
-        return statewide
+            self._statewide = ~districted
+        # A prepared table's districts in a statewide race came from a map.
+        if self._statewide.any() and ("pairs" not in lines.layouts or district_map is not None):
+            self.district = np.where(self._statewide[self.of_line], -1, self.stated)
+        if lines.by_name and self._unknown(districted).any():
+            self._fill_by_candidate(districted, rosters)
+        if district_map is not None:
+            self._fill_by_map(district_map, names.precinct)
+        # Elsewhere, lines with no district form races by their candidates.
+        needed = (standard == "us house").to_numpy() & lines.by_name | ("coded" in lines.layouts)
+        needed &= ~self._statewide & (np.bincount(self.of_line, self.district >= 0, len(needed)) > 0)
+        if needed.any() and (unknown := self._unknown(needed)).any():
+            self._ledger.set_aside(unknown & names.total[self._places.of_line], "a total row")
+            self._lose(unknown, needed, "no district", "Fill it in, or give `districts`.")
+
+    def races_of(self, rows: Positions, party_primaries: bool) -> tuple[Positions, pd.DataFrame]:
+        """The race of each of the `rows` as the files list it, and a table of those races."""
+        ledger, contest = self._ledger, self.of_line[rows]
+        district = np.where(self._statewide[contest], -1, self.district[rows])
+        keys = [contest, district, ledger.codes("pair")[rows]]
+        if party_primaries and (partisan := np.array(list(map(is_primary, self.table["stage"])))).any():
+            party = np.unique(party_names(ledger), return_inverse=True)[1][ledger.codes("party")[rows]]
+            keys.append(party * partisan[contest])
+        if "results" in self._lines.layouts:
+            keys.append(self._places.of_line[rows])
+        listed, first = combinations(*keys)
+        races = self.table.take(contest[first]).reset_index(names="contest")
+        return listed, races.assign(district=np.array([*self.names, ""], object)[district[first]])
+
+    def seats_of(self, rows: Positions) -> "pd.Categorical[str]":
+        """The district in which each of the `rows` counts, if its race is statewide and has a map."""
+        codes = np.where(self._statewide[self.of_line[rows]], self.district[rows], -1)
+        return pd.Categorical.from_codes(codes, pd.Index(self.names, dtype="str"), validate=False)
 
     def _unknown(self, contests: Mask) -> Mask:
         return np.asarray((self.district < 0) & self._ledger.live & contests[self.of_line])
 
-    def _fill_by_candidate(self, districted: Mask, places: Places, rosters: Rosters | None) -> None:
+    def _fill_by_candidate(self, districted: Mask, rosters: Rosters | None) -> None:
         """A candidate's district is that of their other lines, of the roster, or of all their precincts."""
         ledger = self._ledger
         lacking = np.bincount(self.of_line, self._unknown(districted), len(self.table)) > 0
@@ -142,29 +176,22 @@ class Contests:
                 found[at] = match.sure.district if match.sure else ""
             district = np.where(district < 0, self.coded(found)[person], district)
         # Some files give every district's candidates a 0 in every precinct, which shows nothing.
-        voted, ballot = ledger.votes[rows] != 0, combinations(contest, places.of_line[rows])[0]
+        voted, ballot = ledger.votes[rows] != 0, combinations(contest, self._places.of_line[rows])[0]
         local = _agreed(ballot, district, voted & (district >= 0))[ballot]
         stranger = np.bincount(person, voted & (local < 0))[person] > 0
         district = np.where((district < 0) & ~stranger, local, district)
         self.district = self.district.copy()
         self.district[rows] = district
 
-    def fill_by_map(
-        self,
-        inputs: Inputs,
-        source: ReturnsSource,
-        district_map: pd.DataFrame,
-        places: Places,
-        mappable: Mask,
-        statewide: bool,
-        divisible: bool,
-    ) -> None:
-        """A split precinct's line is `divisible` between districts unless it is for one district's candidate.
+    def _fill_by_map(self, district_map: pd.DataFrame, mappable: Mask) -> None:
+        """Share out a split precinct's line, unless it is for one district's candidate.
 
         Args:
             mappable: The places that are precincts, and so must be on the map.
         """
-        ledger = self._ledger
+        inputs, source, ledger, places = self._inputs, self._source, self._ledger, self._places
+        statewide = bool(self._statewide[0])
+        divisible = statewide or self._lines.nameless
         unknown = (self.district < 0) & ledger.live & mappable[places.of_line]
         if not unknown.any():
             inputs.audit.warn(
@@ -186,17 +213,12 @@ class Contests:
         shares = located["share"].fillna(pd.Series(1 / parts[place])) if statewide else located["share"]
         usable = (parts[place] == 1) | (shares.notna().to_numpy() & divisible)
         unusable = np.bincount(place[~usable], minlength=len(places)) > 0
-        self._lose(
-            inputs,
-            source,
-            unknown & unusable[places.of_line],
-            "split between districts",
-            "Add shares to the map.",
-        )
+        split, every = unknown & unusable[places.of_line], np.ones(len(self.table), bool)
+        self._lose(split, every, "split between districts", "Add shares to the map.")
         if (divided := (parts > 1) & ~unusable).any():
             inputs.audit.warn(
-                f"The votes of {counted(int(divided.sum()), 'split precinct')} ({examples(places.ids[divided])}) "
-                "were shared out between districts."
+                f"The votes of {counted(int(divided.sum()), 'split precinct')} "
+                f"({examples(places.ids[divided])}) were shared out between districts."
             )
 
         found = np.where(unknown & ~unusable[places.of_line], parts[places.of_line], 0)
@@ -217,34 +239,28 @@ class Contests:
         mapped = np.append(self.coded(located["district"]), -1)[part]
         self.district = np.where(part < 0, self.district[rows], mapped)
 
-    def set_unplaced_aside(self, inputs: Inputs, source: ReturnsSource, among: Mask, totals: Mask) -> None:
-        """The lines with no district in those of the contests `among` that have districts."""
-        among = among & (np.bincount(self.of_line, self.district >= 0, len(among)) > 0)
-        if among.any() and (unknown := self._unknown(among)).any():
-            self._ledger.set_aside(unknown & totals, "a total row")
-            self._lose(
-                inputs, source, unknown & ~totals, "no district", "Fill it in, or give `districts`.", among
-            )
-
-    def _lose(
-        self,
-        inputs: Inputs,
-        source: ReturnsSource,
-        rows: Mask,
-        reason: str,
-        remedy: str,
-        among: Mask | None = None,
-    ) -> None:
-        """These lines are in no race, so they are weighed against their whole office."""
+    def _lose(self, rows: Mask, contests: Mask, reason: str, remedy: str) -> None:
+        """These lines are in no race, so they are weighed against all of their `contests`."""
         ledger = self._ledger
-        office = ledger.live if among is None else ledger.live & among[self.of_line]
-        lost, whole = (np.nansum(ledger.votes[lines]) for lines in (rows, office))
+        rows = rows & ledger.live
+        lost, whole = (
+            np.nansum(ledger.votes[lines]) for lines in (rows, ledger.live & contests[self.of_line])
+        )
         ledger.set_aside(rows, reason)
         if lost > MOST_LOST * whole:
-            problem = about(
-                ledger.lines[rows], f"{lost / whole:.1%} of the office's votes would be lost: {reason}."
+            problem = f"{lost / whole:.1%} of the office's votes would be lost: {reason}."
+            self._inputs.audit.refuse_unless_accepted(
+                self._source, "gaps", about(ledger.lines[rows], problem), remedy
             )
-            inputs.audit.refuse_unless_accepted(source, "gaps", problem, remedy)
+
+
+def party_names(ledger: Ledger) -> list[str]:
+    """For each of the ledger's texts of a party, the commonest of those that mean the same."""
+    texts = ledger.texts("party").to_pylist()
+    keys = [(("/" not in text and party_of(text)) or text).casefold() for text in texts]
+    uses = np.roll(np.bincount(ledger.codes("party") + 1, minlength=len(texts)), -1)
+    chosen = {key: text for _, text, key in sorted(zip(uses.tolist(), texts, keys, strict=True))}
+    return [chosen[key] for key in keys]
 
 
 def _agreed(group: Positions, district: Positions, among: Mask) -> Positions:

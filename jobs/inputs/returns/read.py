@@ -16,17 +16,17 @@ from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns import fields
 from electorate.jobs.inputs.returns.ballots import LEVELS, Ballots
 from electorate.jobs.inputs.returns.candidates import Candidates
-from electorate.jobs.inputs.returns.doubts import MOST_MISCOUNTED, Doubt, Doubts
+from electorate.jobs.inputs.returns.doubts import MOST_MISCOUNTED, Doubt, Doubts, saying
 from electorate.jobs.inputs.returns.geography import read_district_map
-from electorate.jobs.inputs.returns.layouts import Layout, Lines, presumption, read_lines
+from electorate.jobs.inputs.returns.layouts import Layout, Lines, read_lines
 from electorate.jobs.inputs.returns.ledger import Ledger, categorical
 from electorate.jobs.inputs.returns.official import compared, report_gaps
 from electorate.jobs.inputs.returns.overlaps import Overlaps, ambiguity
-from electorate.jobs.inputs.returns.places import Places
+from electorate.jobs.inputs.returns.places import PlaceNames, Places
 from electorate.jobs.inputs.returns.races import Contests, Rosters
 from electorate.jobs.inputs.returns.recipe import ReturnsSource
 from electorate.jobs.inputs.returns.roster import ROSTER_COLUMNS, Roster, roster_of
-from electorate.jobs.inputs.returns.subtotals import PlaceNames, Subtotals
+from electorate.jobs.inputs.returns.subtotals import Subtotals
 from electorate.jobs.inputs.returns.vocabulary import (
     ADJUSTMENT,
     NOT_AN_OFFICE,
@@ -38,13 +38,7 @@ from electorate.jobs.inputs.source import Source
 
 __all__ = ["Returns", "ReturnsSource", "read_results", "read_returns"]
 
-# The reasons for which a line's votes are in no other line.
-SUPPRESSED, EMPTY, REPEATED, IN_DOUBT = (
-    "votes are suppressed or missing",
-    "votes is empty",
-    "repeated rows",
-    "the race is in doubt",
-)
+IN_DOUBT = "the race is in doubt"
 
 
 @dataclass
@@ -91,8 +85,8 @@ class Returns:
         """The columns from state to district, for these ballots."""
         ballots, races = self.ballots, self.races
         race, place = ballots.race[ballot], ballots.place[ballot]
-        districts = [*races["district"], *ballots.seat_names]
-        seat = ballots.seat[ballot]
+        districts = [*races["district"], *ballots.seat.categories]
+        seat = ballots.seat.codes[ballot].astype(np.intp)
         return {
             "state": categorical(races["state"], race),
             "county": categorical(ballots.places.text("county"), place),
@@ -132,50 +126,23 @@ def read_returns(
         district_map = read_district_map(inputs, source)
     reject_all(problems)
 
-    ledger, withheld = _ledger_of(lines, by_precinct)
+    ledger = _ledger_of(lines)
     places = Places(ledger, lines.whole_ids)
     names = PlaceNames(places, source.is_total)
-    contests = Contests(ledger, source)
-    contests.set_recounts_aside()
-    statewide = contests.settle_districts(places, source, rosters, lines.nameless or not by_precinct)
-    if district_map is not None:
-        ledger.lines["withheld"] = withheld
-        contests.fill_by_map(
-            inputs, source, district_map, places, names.precinct, statewide[0], statewide[0] or lines.nameless
-        )
-        withheld = ledger.lines.pop("withheld").to_numpy()
-    if "pairs" in lines.layouts:
-        contests.district = contests.stated if district_map is None else contests.district
-    elif by_precinct:
-        whole = ~statewide & (lines.nameless | (contests.table["standard"] == "us house").to_numpy())
-        contests.set_unplaced_aside(inputs, source, whole, names.total[places.of_line])
+    contests = Contests(inputs, source, lines, ledger, places)
+    contests.settle_districts(rosters, district_map, names)
+    _require_some(ledger)
 
     rows = np.flatnonzero(ledger.live)
-    _require_some(ledger)
-    listed, races = fields.listed_races(
-        ledger, contests, statewide, rows, places, party_primaries, by_precinct
-    )
+    listed, races = contests.races_of(rows, party_primaries and by_precinct)
     candidates = Candidates(ledger, rows, listed, places.of_line[rows], {} if rosters else source.names)
-    if rosters:
-        by_party = "coded" in lines.layouts or "candidate" not in ledger.lines
-        (candidates.place_by_party if by_party else candidates.place_by_name)(races, rosters)
-    if not lines.nameless:
-        candidates.join_spellings(races["standard"].tolist())
-    seat = np.where(statewide[contests.of_line[rows]], contests.district[rows], -1) if contests.names else -1
-    ballots = Ballots(
-        ledger,
-        places,
-        rows,
-        listed,
-        np.broadcast_to(seat, rows.shape),
-        *candidates.numbered(),
-        contests.names,
-    )
+    candidates.identify(races, rosters, lines)
+    ballots = Ballots(ledger, places, rows, listed, contests.seats_of(rows), *candidates.numbered())
 
     doubts = Doubts(inputs.audit, source, ledger.lines)
     unclear = Overlaps(ballots, contests.stated, lines.layouts, doubts).settle(source.repeats)
-    ballots.add_up(withheld)
-    races = fields.divide(ballots, races, doubts, by_precinct and not lines.nameless)
+    ballots.add_up()
+    races = fields.divide(ballots, races, doubts, lines.by_name)
     if "level" in ledger.lines:
         _take_levels(ballots)
     elif by_precinct:
@@ -185,22 +152,20 @@ def read_returns(
 
     runners = fields.runners_of(ballots)
     races = fields.weighed(races, runners, bool(source.offices))
-    if not lines.nameless and by_precinct:
+    if lines.presumed:
+        fields.require_one_contest(runners, ledger.lines[FILE].iloc[0], lines.presumed)
+    if lines.by_name:
         fields.check_pairs(ballots, races, runners, doubts)
     if rosters:
         fields.check_names(ballots, races, runners, candidates, doubts)
-    if lines.presumed and (mingled := fields.mingled(runners)):
-        raise InputError(
-            f"{ledger.lines[FILE].iloc[0]}: this is ambiguous. {examples(mingled)} may stand in another "
-            f"contest than those with the most votes. {presumption(lines.presumed)}"
-        )
     leads = (runners["rank"].to_numpy() < 2)[ballots.runner]
     _drop_unusable(ballots, leads, unclear, source, doubts)
-    refused = doubts.refused(ballots.race[ballots.ballot], leads, races)
-    ballots.drop(refused[ballots.race][ballots.ballot], IN_DOUBT)
+    race = ballots.race[ballots.ballot]
+    ballots.drop(doubts.refused(race, leads, races)[race], IN_DOUBT)
     _require_some(ledger)
-    counted_votes = ballots.standings()[0]
-    runners = runners.assign(votes=counted_votes, left_out=runners["votes"] - counted_votes)
+
+    used = ballots.standings()[0]
+    runners = runners.assign(votes=used, left_out=runners["votes"] - used)
     checks = None if source.totals is None else _checked(inputs, source.totals, races, runners)
     return Returns(ballots, races, runners, checks, source, lines.layouts, inputs.audit)
 
@@ -232,16 +197,20 @@ def _rosters(inputs: Inputs, source: ReturnsSource) -> Rosters | None:
     return roster
 
 
-def _ledger_of(lines: Lines, by_precinct: bool) -> tuple[Ledger, Mask]:
-    """The ledger without the lines that are for no candidate, and the lines whose count is withheld."""
+def _ledger_of(lines: Lines) -> Ledger:
+    """Without the lines that are for no candidate. A count that is `withheld` or below 0 is unusable."""
     counts = lines.table["votes"].to_numpy()
-    withheld, negative = np.isinf(counts), counts < 0
-    if negative.any():
-        # In results, −1 stands for an unopposed winner's votes, which were never counted.
-        lines.table["votes"] = np.where(withheld, np.nan, counts) if by_precinct else np.abs(counts)
+    if (negative := counts < 0).any():
+        if "results" in lines.layouts:  # There, −1 stands for an unopposed winner's uncounted votes.
+            lines.table["votes"] = np.abs(counts)
+        else:
+            lines.table["votes"], lines.table["withheld"] = (
+                np.where(np.isinf(counts), np.nan, counts),
+                negative,
+            )
     ledger = Ledger(lines.table)
     ledger.set_aside(ledger.matching("office", NOT_AN_OFFICE), "not an office")
-    if not by_precinct:
+    if "results" in lines.layouts:
         _require_names(ledger)
         ledger.set_aside(
             ~ledger.mapped("candidate", lambda name: is_choice(name) or is_scattering(name)),
@@ -250,7 +219,7 @@ def _ledger_of(lines: Lines, by_precinct: bool) -> tuple[Ledger, Mask]:
     elif not lines.nameless:
         ledger.set_aside(~ledger.mapped("candidate", is_choice), "not a candidate")
     ledger.set_aside(ledger.matching("precinct", ADJUSTMENT), "not a precinct")
-    return ledger, withheld | (negative & by_precinct)
+    return ledger
 
 
 def _require_names(ledger: Ledger) -> None:
@@ -299,7 +268,7 @@ def _drop_unusable(
                     lambda line: ambiguity(ballots, line),
                 )
             )
-        ballots.drop(lost_with(repeated), REPEATED)
+        ballots.drop(lost_with(repeated), "repeated rows")
     if ballots.unknown.any():
         cells = np.flatnonzero(lost := lost_with(ballots.unknown))
         words = (
@@ -308,16 +277,16 @@ def _drop_unusable(
         )
         doubts.add(
             Doubt(
-                cells, ballots.first[cells], ballots.votes[cells].clip(min=0), lambda _: words, waiver="gaps"
+                cells, ballots.first[cells], ballots.votes[cells].clip(min=0), saying(*words), waiver="gaps"
             )
         )
-        ballots.drop(lost, SUPPRESSED)
-    ballots.drop(ballots.empty, EMPTY)
+        ballots.drop(lost, "votes are suppressed or missing")
+    ballots.drop(ballots.empty, "votes is empty")
     if "shortfall" in ledger.lines:
         short = np.flatnonzero(ledger.live & (ledger.lines["shortfall"].to_numpy() > 0))
         gaps = ledger.lines["shortfall"].to_numpy()[short]
         fault = "votes is less than the sum of the vote-mode columns.", "Correct one or the other."
-        doubts.add(Doubt(ballots.cell_of_line[short], short, gaps, lambda _: fault, MOST_MISCOUNTED, "sums"))
+        doubts.add(Doubt(ballots.cell_of_line[short], short, gaps, saying(*fault), MOST_MISCOUNTED, "sums"))
 
 
 def _require_some(ledger: Ledger) -> None:

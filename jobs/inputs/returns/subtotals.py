@@ -1,6 +1,7 @@
 """Places that stand for several precincts: totals, which must not count again, and pools, which must."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,13 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from electorate.jobs.core.wording import quoted
-from electorate.jobs.inputs.cells import Mask, Positions, as_mask, matching
+from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.returns.ballots import LEVELS, Ballots
 from electorate.jobs.inputs.returns.doubts import MOST_LOST, MOST_MISCOUNTED, Doubt, Doubts
 from electorate.jobs.inputs.returns.ledger import combinations, ranks
-from electorate.jobs.inputs.returns.places import Places
+from electorate.jobs.inputs.returns.places import PlaceNames
 from electorate.jobs.inputs.returns.totals import doubt_about, plain_stems, search_totals
-from electorate.jobs.inputs.returns.vocabulary import AREA_WIDE, BARE_TOTAL, POOLED, TOTAL, TOTAL_PLACE
 from electorate.jobs.inputs.source import Waiver
 
 Votes = NDArray[np.float64]
@@ -25,48 +25,10 @@ _TOTAL_ROW = "a total row"
 _SLACK = 1e-3
 # A stated total may miss its parts by this share, and still be plainly theirs.
 _NEAR = 0.03
+# The share of a county's total that may be in none of its precincts, as where most people vote by mail.
+_MOST_POOLED = 0.8
 # A precinct with this many votes hardly ever equals three others together, for two candidates at once.
 _TELLING_VOTES = 200
-
-
-class PlaceNames:
-    """What each place's name suggests.
-
-    Attributes:
-        total: It is named as a total, or `is_total` says that it is one.
-        bare: It names no place of its own, or just its county.
-        above: It is the total of a district or a state, whichever county it is filed under.
-        wide: It is "Countywide" or has no name, which may mean a total or a pool.
-        pooled: It holds the absentee or like votes of many precincts.
-    """
-
-    def __init__(self, places: Places, is_total: Mapping[str, bool]) -> None:
-        names, counties = pc.ascii_rtrim(places.text("precinct"), ":"), places.text("county")
-        self.vouched, self.real = (
-            places.full_ids.isin([name for name in is_total if is_total[name] == kind]).to_numpy()
-            if is_total
-            else np.zeros(len(places), bool)
-            for kind in (True, False)
-        )
-        distinct = counties.dictionary_encode()
-        of_totals = matching(distinct.dictionary, f"{TOTAL}|^statewide$")[np.asarray(distinct.indices)]
-        worded = matching(names, TOTAL_PLACE) | of_totals
-        self.total = (worded & ~self.real) | self.vouched
-        self.wide = matching(names, AREA_WIDE) & ~self.total
-        self.pooled = matching(names, POOLED) & ~self.total
-        self.bare, self.above = of_totals.copy(), of_totals.copy()
-        if len(named := np.flatnonzero(worded)):
-            names, counties = names.take(named), counties.take(named)
-            stems = (
-                plain_stems(pc.replace_substring_regex(texts, "(?i) (county|parish)", ""))
-                for texts in (names, counties)
-            )
-            self.bare[named] |= matching(names, BARE_TOTAL) | as_mask(pc.equal(*stems))
-            self.above[named] |= matching(names, r"\b(state(wide)?|district|cd)\b")
-
-    @property
-    def precinct(self) -> Mask:
-        return np.asarray(~(self.total | self.wide | self.pooled))
 
 
 class Subtotals:
@@ -88,7 +50,7 @@ class Subtotals:
         ballots.level[pools] = self._local[pools]
 
     def settle(self, searched: list[tuple[Positions, Positions]]) -> None:
-        """`searched` pairs an election's ballots with some that are worth a search for totals of any reach."""
+        """`searched` pairs an election's ballots with those of an office to search for any total."""
         self._close(self._names.vouched[self._place] | (self._open & (self._size == 0)))
         for group in (self._area, self._ballots.race):
             self._close(self._summing(group))
@@ -136,13 +98,13 @@ class Subtotals:
         for votes in (self._size, self._lead):
             halves &= np.abs(np.bincount(group, votes * self._parts)[group] - 2 * votes) < _SLACK
             if not halves.any():
-                return halves
+                return np.asarray(halves)
         others = np.bincount(group, self._parts & (self._size > 0))[group] - 1
         rivalled = self._lead < self._size
         return np.asarray(halves & (others >= np.where(self._ballots.level > 0, 1, np.where(rivalled, 3, 6))))
 
     def _search(self, held: Positions, office: Positions) -> Mask:
-        """Close the totals among these ballots. Gives the same places' ballots in that election's other races."""
+        """Close the totals among these ballots. Gives the same places' other ballots of that election."""
         ballots, place = self._ballots, self._place
         election = np.zeros(len(place), bool)
         election[held] = True
@@ -161,12 +123,11 @@ class Subtotals:
             suspects = np.zeros(len(place), bool)
             suspects[office[rows]] = True
             suspects &= self._parts & ((ballots.level == 0) | ("sum" in cause))
-            self._doubt(
-                suspects, ballots.votes, lambda name, cause=cause: doubt_about(name, cause), MOST_MISCOUNTED
-            )
+            self._doubt(suspects, ballots.votes, partial(doubt_about, cause=cause), MOST_MISCOUNTED)
         found, places = np.zeros(len(place), bool), np.zeros(len(self._places), bool)
         found[office[totals]] = places[place[office[totals]]] = True
-        self._close(found)
+        # A county's own total is still to be held against all of its precincts.
+        self._close(found & ~self._names.bare[place])
         elsewhere = election & places[place] & (self._open | self._parts)
         self._open, self._parts = self._open | elsewhere, self._parts & ~elsewhere
         return np.asarray(elsewhere)
@@ -184,18 +145,19 @@ class Subtotals:
         return np.asarray(gaps / self._size.clip(min=_SLACK))
 
     def _reconcile(self, known: Mask) -> None:
-        """Hold each total against the precincts that it may cover. `known` ones were proved in another race."""
+        """Hold each total against the precincts that it may cover. `known` ones were proved elsewhere."""
         ballots, names, place = self._ballots, self._names, self._place
         bare, wide = names.bare[place], names.wide[place]
         self._keep_sole_records(bare | wide)
-        stem = pd.factorize(pd.array(plain_stems(pa.array(self._places.ids)), dtype="str"))[0]
-        scopes = [
+        stem = pd.factorize(plain_stems(pa.array(self._places.ids)).to_pandas())[0]
+        scopes: list[tuple[Positions, Positions | int]] = [
             (stem[place], _TOWN),
             (self._places.town[place], self._local),
             (ballots.county, _COUNTY),
             (ballots.race, _DISTRICT),
         ]
         gaps = np.array([self._gaps(self._added(group, self._parts)) for group, _ in scopes])
+        gaps[0, bare] = np.inf
         nearest, gap = gaps.argmin(axis=0), gaps.min(axis=0)
         self._close(self._open & (gap < _SLACK * _SLACK) | self._open & ~wide & self._add_up_together())
         covering = wide & self._open & (gap > _NEAR)
@@ -210,7 +172,7 @@ class Subtotals:
             self._keep(covering & self._open, self._local)
         vouched = np.zeros(int(self._area.max()) + 1, bool)
         for scope, (group, level) in enumerate(scopes):
-            plainly = (gap <= _NEAR) | ((gap < 0.5) & (bare | (scope == 0)))
+            plainly = gap <= np.where(bare, _MOST_POOLED, 0.5 if scope == 0 else _NEAR)
             stated = self._open & (nearest == scope) & plainly
             if stated.any():
                 stated &= ranks(self._size * stated, combinations(ballots.race, group)[0]) == 0
@@ -226,7 +188,7 @@ class Subtotals:
         self._close(self._open)
 
     def _keep_sole_records(self, bare: Mask) -> None:
-        """A county that gives nothing but totals has real votes there: its towns' or, failing those, its own."""
+        """A county that gives nothing but totals has real votes there: its towns', or else its own."""
         ballots, race = self._ballots, self._ballots.race
         local = ~self._names.above[self._place]
         for kind, level in ((local & ~bare, _TOWN), (local & bare, _COUNTY), (~local, _DISTRICT)):
@@ -245,7 +207,11 @@ class Subtotals:
         """The totals of a county whose sum is one or several times that of its precincts."""
         stated, added = (np.bincount(self._area, self._size * kind) for kind in (self._open, self._parts))
         times = (stated / added.clip(min=_SLACK)).round()
-        return np.asarray(((times > 0) & (np.abs(stated - times * added) < _SLACK))[self._area])
+        return np.asarray(
+            ((times > 0) & (np.abs(stated - times * added) < np.where(times > 1, _NEAR * added, _SLACK)))[
+                self._area
+            ]
+        )
 
     def _settle_gaps(self, stated: Mask, group: Positions, level: Positions | int) -> None:
         """A total above its parts has votes of its own. One below them shows that a part counts twice."""

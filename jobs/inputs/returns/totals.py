@@ -56,8 +56,8 @@ def doubt_about(name: str, cause: str) -> tuple[str, str]:
     """The problem of a row that may be a total, and its remedy."""
     return (
         f"{quoted(name)} may be a total, which would count votes twice: {cause}.",
-        f"Set is_total = {{ {json.dumps(name, ensure_ascii=False)} = true }} (--is-total) to leave it out, or "
-        'false to keep it. The id "*" stands for every row in doubt.',
+        f"Set is_total = {{ {json.dumps(name, ensure_ascii=False)} = true }} (--is-total) to leave it out, "
+        'or false to keep it. The id "*" stands for every row in doubt.',
     )
 
 

@@ -27,7 +27,8 @@ TOTAL_PLACE = (
 )
 # A total that names no place of its own, and so is that of the town or county in which it stands.
 BARE_TOTAL = (
-    r"^\W*((grand|county|parish|city|town|state|district|precincts?|election|contest)\W*)*totals?( votes)?\W*$"
+    r"^\W*((grand|county|parish|city|town|state|district|precincts?|election|contest)\W*)*"
+    r"totals?( votes)?\W*$"
     r"|^(cumulative|summary|all( precincts| counties)?)$"
 )
 # Either the total of its area, or votes that belong to none of its precincts.
@@ -36,7 +37,8 @@ AREA_WIDE = r"^\W*((county|state|city|district|parish|town)[ _-]?wide)?\W*$"
 POOLED = (
     r"(^|[^a-z])(floating|absentees?|abs|avcb|provisionals?|affidavits?|uocava|overseas|fail ?safe|curbside"
     r"|one ?stop|early vot\w+|advance vot\w+|(vote )?by mail|mail[ -]?in|unassigned|unallocated)($|[^a-z])"
-    r"|^\W*(early|mail|federal|military|limited|presidential)( (ballots?|only|precinct|votes?))*\W*\d*$|^\d*9999$"
+    r"|^\W*(early|mail|federal|military|limited|presidential)( (ballots?|only|precinct|votes?))*\W*\d*$"
+    r"|^\d*9999$"
 )
 ADJUSTMENT = r"statistical[ _]adjustment"
 NOT_AN_OFFICE = (
@@ -75,12 +77,13 @@ _PARTIES = {
 }
 _NOT_NAMES = frozenset(
     """
-    absentee affidavit all and cards contest contests special nonsense illegible fictitious assigned ballot ballots blank blanks bvs candidate candidates cast certified
-    continuing count counted counter eligible emergency enrolled exhausted federal in ins invalid manually
-    military misc miscellaneous no none not number of other others over overvote overvotes public qualified
-    reg registered registration rejected scatter scattered scattering scatterings spoiled subtotal the these
-    times total totals turnout unassigned uncertified uncommitted under undervote undervotes unqualified
-    unrecorded unresolved above void voids vote voted voters votes wi write writein writeins
+    above absentee affidavit all and assigned ballot ballots blank blanks bvs candidate candidates cards cast
+    certified contest contests continuing count counted counter eligible emergency enrolled exhausted federal
+    fictitious illegible in ins invalid manually military misc miscellaneous no none nonsense not number of
+    other others over overvote overvotes public qualified reg registered registration rejected scatter
+    scattered scattering scatterings special spoiled subtotal the these times total totals turnout unassigned
+    uncertified uncommitted under undervote undervotes unqualified unrecorded unresolved void voids vote voted
+    voters votes wi write writein writeins
     """.split()  # noqa: SIM905
 )
 _CHOICE = re.compile(r"no|(candidate ?)?\d+", re.I)
@@ -127,6 +130,12 @@ def office_of(text: str) -> Office:
                 return Office(name, reading.district)
     # In "Justice, Place 7" the number is part of the office.
     return readings[1] if len(readings) > 1 and re.search(r"\bdist", whole) else readings[0]
+
+
+def standard_office(text: str) -> str:
+    """The name that an office's spellings share, where a bare "House" is the U.S. House."""
+    name = office_of(text).name
+    return SHORTHAND.get(name, name)
 
 
 def resembles(text: str, name: str) -> bool:

@@ -70,9 +70,9 @@ def test_spellings_of_a_name_are_one_candidate_unless_they_meet_on_a_ballot():
 
 
 def test_modes_of_voting_are_added_up_unless_their_total_is_given():
-    modes = MAYOR.assign(mode="Mail"), MAYOR.assign(mode="In person")
-    assert cells_by_name(loaded(*modes)[0])["Ann", "a"] == (20, 80)
-    total = MAYOR.assign(mode="TOTAL", votes=2 * MAYOR["votes"])
+    modes = MAYOR.assign(mode="Mail"), MAYOR.assign(mode="In person", votes=MAYOR["votes"] + 1)
+    assert cells_by_name(loaded(*modes)[0])["Ann", "a"] == (21, 82)
+    total = MAYOR.assign(mode="TOTAL", votes=2 * MAYOR["votes"] + 1)
     assert cells_by_name(loaded(*modes, total)[0]) == cells_by_name(loaded(*modes)[0])
 
 
@@ -98,7 +98,7 @@ def test_every_unused_row_is_excluded_with_its_reason():
     )
     assert inputs.audit.excluded()["reason"].value_counts().to_dict() == {
         "not a candidate": 6,
-        "not a precinct": 2,
+        "a total row": 2,
         "the candidate has no contested votes": 3,
         "unopposed, so used for turnout only": 3,
         "no votes in this race in this precinct": 2,
@@ -151,10 +151,15 @@ def test_precincts_with_no_link_to_the_rest_are_left_out_only_if_that_is_accepte
     assert loaded(MAYOR, apart, accept=["gaps"])[0].precincts.tolist() == ["a", "b", "c"]
 
 
-def test_zeros_that_stand_for_absence_are_refused():
-    padded = race(
-        {"Cy": [190, 0, 0], "Di": [10, 0, 0], "Ed": [0, 60, 70], "Flo": [0, 40, 90]}, office="House"
-    )
+def test_districts_that_are_padded_with_zeros_are_told_apart():
+    padded = {"Cy": [190, 0, 0], "Di": [10, 0, 0], "Ed": [0, 60, 70], "Flo": [0, 40, 90]}
+    cells = cells_by_name(loaded(MAYOR, race(padded, office="House"))[0])
+    assert (cells["Cy", "a"], cells["Ed", "b"]) == ((190, 200), (60, 100))
+    assert not {("Cy", "b"), ("Ed", "a")} & set(cells)
+
+
+def test_other_zeros_that_stand_for_absence_are_refused():
+    padded = race({"Cy": [190, 0, 0], "Ed": [50, 60, 70], "Flo": [50, 40, 90]}, office="House")
     with pytest.raises(InputError, match=r'not on the ballot.*accept = \["zeros"\]'):
         loaded(MAYOR, padded)
     assert cells_by_name(loaded(MAYOR, padded, accept=["zeros"])[0])["Cy", "b"] == (0, 100)
@@ -200,9 +205,9 @@ def test_one_race_in_whole_percentages_is_refused():
 @pytest.mark.parametrize(
     ("races", "keys", "message"),
     [
-        ([MAYOR, MAYOR[1:2]], {}, 'row 8: candidate "Ann" is repeated in precinct "b"'),
+        ([MAYOR, MAYOR[1:2]], {}, 'row 8: this is ambiguous. Precinct "b" already has a row for "Ann"'),
         ([MAYOR.assign(year=20)], {}, "row 2: year is 20. Give it in full"),
-        ([MAYOR.assign(votes=-1)], {}, "row 2: votes"),
+        ([MAYOR.assign(votes=-1)], {}, "no precinct can be used: votes are suppressed"),
         ([MAYOR[:3]], {}, "nothing is left to fit: unopposed"),
         ([race({"Ann": [1, 2, 3], "Bob": [2, 4, 6]})], {}, "the same share"),
         ([MAYOR], {"dimensions": 3}, "Set dimensions = 1"),

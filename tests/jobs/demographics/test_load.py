@@ -205,7 +205,7 @@ def test_medsl_rows_become_each_districts_general_election():
         "blank or spoilt ballots": [7],
         "a primary": [8],
         "a special election or runoff, beside the unit's general election": [9, 13],
-        "uncontested": [16, 17, 18, 19, 20],
+        "uncontested": [16, 17, 18, 19],
     }
 
 

@@ -54,7 +54,7 @@ def test_fusion_lines_add_up_and_everything_else_is_accounted_for():
             "a,1,Ed Green,GRN,2",
             "a,1,Blank/Void,,4",
             "Town Totals,1,Bob Ray,REP,20",
-            "COUNTYWIDE,1,Bob Ray,REP,1",
+            "Statistical Adjustments,1,Bob Ray,REP,1",
         )
     )
     assert votes(result) == [["a", "1", 13, 20]]
@@ -84,20 +84,28 @@ def test_vote_modes_in_rows_count_once():
 def test_vote_modes_in_columns_count_once():
     header = "precinct,candidate,early_voting,election_day,votes"
     returns = long("a,Ann Lee,1,2,3", "a,Bob Ray,4,,", "b,Ann Lee,X,2,", "b,Bob Ray,1,2,3", header=header)
-    assert votes(prepared(returns)) == votes(prepared(returns.drop(columns="votes"))) == [["a", "1", 3, 4]]
+    for table in (returns, returns.drop(columns="votes")):
+        assert votes(prepared(table, accept=["gaps"])) == [["a", "1", 3, 4]]
 
 
-@pytest.mark.parametrize("mark", ["*", "***", "X", "", "-1", "<10"])
+@pytest.mark.parametrize("mark", ["*", "***", "X", "-1", "<10"])
 def test_a_suppressed_count_is_not_zero(mark):
-    result = prepared(long(*BASE, "b,1,Ann Lee,DEM,5", f"b,1,Ann Lee,WFP,{mark}", "b,1,Bob Ray,REP,7"))
+    returns = long(*BASE, "b,1,Ann Lee,DEM,5", f"b,1,Ann Lee,WFP,{mark}", "b,1,Bob Ray,REP,7")
+    with pytest.raises(InputError, match=r'row 4: .*suppressed.*28.6% of the two leaders.*"gaps"'):
+        prepared(returns)
+    result = prepared(returns, accept=["gaps"])
     assert votes(result) == [["a", "1", 10, 20]]
     assert reasons(result) == {"votes are suppressed or missing": 12}
 
 
 def test_an_absent_row_is_zero_only_where_zeros_are_never_listed():
     assert votes(prepared(long(*BASE, "b,1,Ann Lee,DEM,5")))[1] == ["b", "1", 5, 0]
-    for more in (["b,1,Ann Lee,DEM,500"], ["b,1,Ann Lee,DEM,5", "a,1,Write-ins,,0"]):
-        assert "the other candidate has no row" in reasons(prepared(long(*BASE, *more)))
+    for more in (
+        ["b,1,Ann Lee,DEM,500"],
+        ["b,1,Ann Lee,DEM,5", "b,1,Bob Ray,REP,"],
+        ["b,1,Ann Lee,DEM,5", "a,1,Write-ins,,0"],
+    ):
+        assert "the other candidate has no row" in reasons(prepared(long(*BASE, *more), accept=["gaps"]))
 
 
 def test_precincts_are_keyed_by_county_and_split_by_district():
@@ -155,7 +163,7 @@ def test_totals_that_nothing_labels_are_found_by_their_sums():
     lines = long(*BASE, "a,1,Ann Lee,WFP,3", "a,1,Ann Lee,,13", "a,1,Bob Ray,,4")
     assert votes(prepared(lines)) == [["a", "1", 13, 24]]
     withheld = long(*BASE, "a,1,Ann Lee,,*", "b,1,Ann Lee,DEM,1", "b,1,Bob Ray,REP,2")
-    assert votes(prepared(withheld)) == [["b", "1", 1, 2]]
+    assert votes(prepared(withheld, accept=["gaps"])) == [["b", "1", 1, 2]]
 
     def county(*counts):
         rows = [f"{place},1,Ann Lee,DEM,{count}" for place, count in enumerate(counts)]
@@ -359,13 +367,13 @@ K,d,90,,,,,,
 
 
 def test_a_column_for_each_candidate():
-    result = prepared(frame(BY_CANDIDATE).assign(Remarks="checked"))
+    result = prepared(frame(BY_CANDIDATE).assign(Remarks="checked"), accept=["gaps"])
     assert votes(result) == [["K:a", "1", 10, 20], ["K:b", "1", 30, 40]]
     assert reasons(result) == {
         "not one of the two leading candidates": 3,
         "votes are suppressed or missing": 7,
+        "votes is empty": 0,
     }
-    assert result.warnings == []
 
 
 @pytest.mark.parametrize("absent", ["", "0"])

@@ -145,7 +145,10 @@ def test_house_totals_add_fusion_lines_and_need_whole_elections():
         columns=["district", "candidate", "party", "candidatevotes"],
     ).assign(year=2030, state_po="XX", stage="GEN", runoff="FALSE")
     assert house_totals(Source(path=house), Inputs()).loc[2030].tolist() == [0.55, 435]
-    for broken, message in ((house.iloc[4:], "434 districts"), (house.assign(party="R"), "major party")):
+    for broken, message in (
+        (house.iloc[4:], "434 districts"),
+        (house.replace({"DEMOCRAT": "WHIG"}), "major party"),
+    ):
         with pytest.raises(InputError, match=message):
             house_totals(Source(path=broken), Inputs())
 
