@@ -8,7 +8,7 @@ from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.returns.ballots import Ballots
 from electorate.jobs.inputs.returns.candidates import SIDES, Candidates
-from electorate.jobs.inputs.returns.doubts import Doubt, Doubts, saying
+from electorate.jobs.inputs.returns.doubts import MOST_LOST, Doubt, Doubts, saying
 from electorate.jobs.inputs.returns.layouts import presumption
 from electorate.jobs.inputs.returns.ledger import combinations, ranks, sums
 from electorate.jobs.inputs.returns.places import Places
@@ -79,7 +79,9 @@ def _check_single(ballots: Ballots, single: Mask, field: Positions, doubts: Doub
         return
     part, first = combinations(ballots.race[chosen], field[chosen])
     votes, race = sums(part, sizes[chosen]), ballots.race[chosen[first]]
-    if not len(apart := np.flatnonzero(ranks(votes, race) > 0)):
+    # Some counties list their write-ins as a place of their own.
+    slight = (np.bincount(part) == 1) & (votes < MOST_LOST * np.bincount(race, votes)[race])
+    if not len(apart := np.flatnonzero((ranks(votes, race) > 0) & ~slight)):
         return
     leaders = _leading_cells(ballots, ballots.standings()[1])
     lines = ballots.first[ballots.starts[chosen[first[apart]]]]

@@ -62,7 +62,8 @@ def pair_off(returns: Returns, *, uncontested: bool, scored: bool = False) -> Pa
     race = runners["race"].to_numpy()
     # The last entry stands for no one.
     votes, position = (np.append(runners[name], none) for name, none in (("votes", 0), ("position", np.nan)))
-    side, standing = np.append(runners["side"].to_numpy(object), ""), _on_the_ballot(ballots, votes[:-1])
+    side = np.append(runners["side"].to_numpy(object), "")
+    standing = votes[:-1] > 0 if scored else _on_the_ballot(ballots, votes[:-1])
 
     def best(among: Mask, rank: int = 0) -> Positions:
         chosen = np.flatnonzero(among & (ranks(np.where(among, votes[:-1], -1), race) == rank))

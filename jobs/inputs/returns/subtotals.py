@@ -159,7 +159,8 @@ class Subtotals:
         gaps = np.array([self._gaps(self._added(group, self._parts)) for group, _ in scopes])
         gaps[0, bare] = np.inf
         nearest, gap = gaps.argmin(axis=0), gaps.min(axis=0)
-        self._close(self._open & (gap < _SLACK * _SLACK) | self._open & ~wide & self._add_up_together())
+        together = self._add_up_together(self._area) | self._add_up_together(ballots.race)
+        self._close(self._open & ((gap < _SLACK**2) | (together & ~wide)))
         covering = wide & self._open & (gap > _NEAR)
         if covering.any():
             short = np.bincount(ballots.ballot, ballots.votes < self._added(ballots.county, self._parts)) > 0
@@ -203,15 +204,12 @@ class Subtotals:
                     )
                 self._keep(sole, np.minimum(self._local, level) if level < _DISTRICT else level)
 
-    def _add_up_together(self) -> Mask:
-        """The totals of a county whose sum is one or several times that of its precincts."""
-        stated, added = (np.bincount(self._area, self._size * kind) for kind in (self._open, self._parts))
+    def _add_up_together(self, group: Positions) -> Mask:
+        """The totals of a group whose sum is one or several times that of its precincts."""
+        stated, added = (np.bincount(group, self._size * kind) for kind in (self._open, self._parts))
         times = (stated / added.clip(min=_SLACK)).round()
-        return np.asarray(
-            ((times > 0) & (np.abs(stated - times * added) < np.where(times > 1, _NEAR * added, _SLACK)))[
-                self._area
-            ]
-        )
+        slack = np.where(times > 1, _NEAR * added, _SLACK)
+        return np.asarray(((times > 0) & (np.abs(stated - times * added) < slack))[group])
 
     def _settle_gaps(self, stated: Mask, group: Positions, level: Positions | int) -> None:
         """A total above its parts has votes of its own. One below them shows that a part counts twice."""

@@ -78,7 +78,10 @@ def test_modes_of_voting_are_added_up_unless_their_total_is_given():
 
 def test_ids_take_the_county_only_where_names_repeat():
     assert loaded(MAYOR.assign(county=list("XXYXXY")))[0].precincts.tolist() == ["a", "b", "c"]
-    data, _ = loaded(*(MAYOR.assign(county=county) for county in ("Y", "X", "Total")))
+    data, _ = loaded(
+        *(MAYOR.assign(county=county) for county in "YX"),
+        MAYOR.assign(county="Total", votes=2 * MAYOR["votes"]),
+    )
     assert data.precincts.tolist() == ["X:a", "X:b", "X:c", "Y:a", "Y:b", "Y:c"]
 
 

@@ -199,10 +199,10 @@ def test_all_problems_of_a_table_come_together(read):
         read("precinct,votes,score\n1,n/a ballots,inf\n,-2,NA\n3,lots,1\n")
     assert str(raised.value).splitlines()[1:] == [
         "table.csv, row 3: precinct is empty. Fill it in.",
-        'table.csv, row 2: votes is "n/a ballots". Give a number. (1 more row too.)',
+        'table.csv, row 2: votes is "n/a ballots". Give a number. (1 more row too: 4.)',
         'table.csv, row 3: votes is "-2". That is below 0. Correct it.',
         'table.csv, row 2: score is "inf". Give a finite number.',
-        'table.csv, row 3: score is "NA". Fill it in.',
+        'table.csv, row 3: score is "NA". Fill it in. To skip such rows, set accept = ["malformed"].',
     ]
     assert 'no column "name"' in str(raised.value).splitlines()[0]
 
