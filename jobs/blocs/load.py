@@ -12,6 +12,7 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.blocs.cells import Cells
 from electorate.jobs.blocs.settings import Settings
 from electorate.jobs.blocs.turnout import voters
+from electorate.jobs.blocs.units import Units, shared_units
 from electorate.jobs.core.wording import counted, quoted
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.ids import spelt_like
@@ -34,10 +35,11 @@ class Returns:
     """Checked returns.
 
     Attributes:
-        precincts: The ids, in the order of the cells' indices.
+        precincts: The units that the elections share, in the order of the cells' indices.
         candidates: Who each candidate index is, by year, election, office, district, party and name.
         voters: year, election, precinct (an index) and voters.
         examples: By bloc name, the indices of its example precincts.
+        links: Each election's own ids with their units, if any differ.
     """
 
     cells: Cells
@@ -46,14 +48,15 @@ class Returns:
     voters: pd.DataFrame
     examples: dict[str, Integers]
     shapes: pd.DataFrame | None
+    links: pd.DataFrame | None
 
 
 class _Rows:
     """The returns' votes that are still in use, as arrays in the order of the candidates and precincts."""
 
-    def __init__(self, returns: read.Returns, inputs: Inputs) -> None:
+    def __init__(self, returns: read.Returns, units: Units, inputs: Inputs) -> None:
         self._table, self._inputs = returns.votes, inputs
-        self.precinct, self.ids = _precinct_ids(returns)
+        self.precinct, self.ids = units.of_vote, units.names
         self.runners = _runners(returns)
         self.runner = np.argsort(self.runners.index)[self._table["runner"].to_numpy()]
         self.runners = self.runners.reset_index(drop=True)
@@ -86,17 +89,6 @@ class _Rows:
         return np.diff(key * len(self.ids) + self.precinct, prepend=-1).astype(bool)
 
 
-def _precinct_ids(returns: read.Returns) -> tuple[Integers, pd.Series]:
-    """Each vote's precinct, and the ids. They begin with the county if two counties use the same name."""
-    places, place = returns.ballots.places, returns.votes["place"].to_numpy()
-    ids = places.joined("precinct")
-    real = np.bincount(place, returns.votes["level"] == "precinct", len(places)) > 0
-    if join_key(ids[real & (places.full_ids != ids)]).duplicated().any():
-        ids = places.full_ids
-    key = pd.factorize(join_key(ids), sort=True)[0]
-    return key[place], ids.groupby(key).first()
-
-
 def _runners(returns: read.Returns) -> pd.DataFrame:
     """The returns' runners, in order. A special election that is held with another shows in its office."""
     races = returns.races
@@ -112,7 +104,8 @@ def load(settings: Settings, inputs: Inputs) -> Returns:
     if (undated := returns.votes["year"] == 0).any():
         reject(returns.votes[undated], "there is no year. Add that column, or set year on that input.")
 
-    rows = _Rows(returns, inputs)
+    units = shared_units(returns, settings.crosswalks, inputs)
+    rows = _Rows(returns, units, inputs)
     turnout = voters(rows.runners, rows.runner, rows.precinct, rows.votes, settings.turnout_offices)
     _keep_contests(rows)
     _keep_connected(rows, inputs, settings.returns)
@@ -125,8 +118,10 @@ def load(settings: Settings, inputs: Inputs) -> Returns:
     _check_padding(cells, candidates, inputs, settings.returns, file)
     turnout["precinct"] = pd.Index(used).get_indexer(pd.Index(turnout["precinct"]))
     turnout = turnout[(turnout["precinct"] >= 0) & turnout["year"].isin(cells.years)]
-    examples = {name: _examples(name, given, ids) for name, given in settings.names.items()}
-    return Returns(cells, ids, candidates, turnout, examples, _shapes(settings, inputs, ids))
+    examples = {name: _examples(name, given, units, ids) for name, given in settings.names.items()}
+    return Returns(
+        cells, ids, candidates, turnout, examples, _shapes(settings, inputs, units, ids), units.links
+    )
 
 
 def _keep_contests(rows: _Rows) -> None:
@@ -157,7 +152,7 @@ def _keep_connected(rows: _Rows, inputs: Inputs, source: Source) -> None:
             f"{counted(len(ids), 'precinct')}, such as {quoted(ids.iloc[0])}, cannot be fitted, for sharing "
             "no candidate with the rest.",
         )
-        remedy = "Add a race that covers both, and keep each precinct's id across years."
+        remedy = "Add a race that covers both or, if the precincts were redrawn, give `crosswalks`."
         inputs.audit.refuse_unless_accepted(source, "gaps", problem, remedy)
         rows.drop(apart, "the precinct shares no candidate with the rest")
 
@@ -218,15 +213,15 @@ def _check_padding(cells: Cells, candidates: pd.DataFrame, inputs: Inputs, sourc
         inputs.audit.refuse_unless_accepted(source, "zeros", problem, remedy)
 
 
-def _places(given: pd.Series, ids: pd.Series) -> Integers:
-    """Each given id's index, or −1. A numeric field in a file of shapes has lost its leading zeros."""
+def _places(given: pd.Series, units: Units, ids: pd.Series) -> Integers:
+    """The index of each given id's unit, or −1. A numeric field of shapes has lost its leading zeros."""
     codes, distinct = pd.factorize(join_key(given))
-    known = join_key(ids)
-    return np.asarray(pd.Index(known).get_indexer(pd.Index(spelt_like(distinct.to_series(), known)))[codes])
+    unit = spelt_like(distinct.to_series(), units.by_key.index).map(units.by_key)
+    return np.asarray(pd.Index(ids).get_indexer(pd.Index(unit))[codes])
 
 
-def _examples(name: str, given: list[str | int], ids: pd.Series) -> Integers:
-    places = _places(pd.Series(map(str, given)), ids)
+def _examples(name: str, given: list[str | int], units: Units, ids: pd.Series) -> Integers:
+    places = _places(pd.Series(map(str, given)), units, ids)
     if places.min() < 0:
         raise InputError(
             f'names."{name}": precinct "{given[places.argmin()]}" has no usable returns. '
@@ -235,11 +230,11 @@ def _examples(name: str, given: list[str | int], ids: pd.Series) -> Integers:
     return places
 
 
-def _shapes(settings: Settings, inputs: Inputs, ids: pd.Series) -> pd.DataFrame | None:
+def _shapes(settings: Settings, inputs: Inputs, units: Units, ids: pd.Series) -> pd.DataFrame | None:
     if settings.shapes is None:
         return None
     shapes = read_shapes(inputs, settings.shapes, "precinct")
-    places = _places(shapes["precinct"], ids)
+    places = _places(shapes["precinct"], units, ids)
     unmapped = ids[~ids.index.isin(places)]
     if len(unmapped) == len(ids):
         raise InputError(

@@ -17,6 +17,10 @@ Examples = Annotated[list[str | int], Field(min_length=1)]
 class Settings(FitSettings):
     returns: ReturnsSource = Field(description="Returns by precinct, of any offices and years.")
     shapes: Source | None = Field(None, description="Precinct boundaries, for the report's maps.")
+    crosswalks: dict[int, Source] = Field(
+        default_factory=dict,
+        description="By a year whose precincts were redrawn: precinct, earlier_precinct, [share].",
+    )
     dimensions: Dimensions | Annotated[list[Dimensions], Field(min_length=1)] = Field(
         3, description="Scores per precinct. From a list, held-out votes choose."
     )

@@ -48,7 +48,7 @@ def result_tables(
         "dimensions": _dimensions(data, scores),
         "precinct_scores": _precinct_scores(data, scores),
         "candidate_scores": _candidate_scores(data, scores),
-    } | ({} if data.shapes is None else {"shapes": data.shapes})
+    } | {name: table for name, table in (("shapes", data.shapes), ("links", data.links)) if table is not None}
 
 
 def _numbered(stem: str, values: Floats) -> dict[str, Floats]:

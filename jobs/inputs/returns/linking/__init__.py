@@ -122,9 +122,9 @@ def link_precincts(
             maps = [name for name in maps_in(rows) if known[name].any() and new[name].any()]
             edges, agreement = _link_rest(groups, maps, complete)
             links = pd.concat([links, edges])
-            moved = {"votes": agreement.votes, "left_share": np.sin(agreement.angle) ** 2}
-            known = rows.loc[both.index].assign(**moved)[groups.free & ~groups.later]
-        known = pd.concat([known, new])
+            known = _latest_view(rows.loc[both.index], groups, agreement)
+        else:
+            known = pd.concat([known, new])
     table = places[["election", *ID, "votes"]].assign(
         election=pd.Series(labels, dtype=object).take(places["election"].to_numpy()).to_numpy()
     )
@@ -147,6 +147,17 @@ def _link_rest(groups: Groups, maps: list[str], complete: bool) -> tuple[pd.Data
         Combiner(groups, agreement, complete).combine(maps, overturned)
     final = groups.edges()
     return pd.concat([direct, final[final["method"] == Method.COMBINED]]), agreement
+
+
+def _latest_view(rows: pd.DataFrame, groups: Groups, agreement: Agreement) -> pd.DataFrame:
+    """The later rows and the unlinked earlier ones. One with no share, as in a primary, keeps its last."""
+    size, angle = np.pad(agreement.totals(groups.group).values[0], [(0, 0), (0, 1)], constant_values=np.nan)[
+        :, groups.group
+    ]
+    kept = np.isnan(agreement.angle) & np.isfinite(angle) & (groups.method <= Method.TIDIED_ID)
+    votes, angle = np.where(kept, [np.exp(size), angle], [agreement.votes, agreement.angle])
+    view = rows.assign(votes=votes, left_share=np.sin(angle.clip(0, np.pi / 2)) ** 2)
+    return view.loc[groups.free | groups.later]
 
 
 def _units(links: pd.DataFrame) -> Integers:

@@ -18,7 +18,8 @@ _LEAST_SCALE, _USUAL_SCALE = np.array([[0.06], [0.015]]), np.array([[0.15], [0.0
 # Sampling variance times votes: half of what it would be if each election had new voters.
 _SAMPLING = np.array([[0.5], [0.125]])
 _DEGREES = 4
-_FEWEST_LINKS = 5
+_FEWEST_LINKS, _FEWEST_TO_STRETCH = 5, 30
+_SWAPPED = -0.5
 # Gaps, in units of a true link's: one that hints at a moved boundary, a large one, and one past belief.
 SUSPECT, LARGE, WILD = 2.5, 3.5, 6.0
 
@@ -75,6 +76,7 @@ class Agreement:
 
     Attributes:
         votes, angle: Each row's size and share, as they would be at the later election.
+        calibrated: Whether the links show how well a true one agrees, which is otherwise assumed.
     """
 
     def __init__(self, rows: pd.DataFrame, link: Integers, town: Integers) -> None:
@@ -82,6 +84,7 @@ class Agreement:
         self._later, county = rows["later"].to_numpy(), rows["county"].to_numpy()
         self.votes = rows["votes"].to_numpy(float)
         self.angle = np.arcsin(np.sqrt(rows["left_share"].to_numpy(float)))
+        self.angle = np.where(self._later, self.angle, self._stretched(self.totals(link)))
         member = np.flatnonzero(link >= 0)[np.unique(link[link >= 0], return_index=True)[1]]
         for area in (np.zeros_like(county), county, town):
             size, share = self._drift(self.totals(link), area[member], self.totals(area), area is town)[
@@ -89,7 +92,15 @@ class Agreement:
             ]
             self.votes = np.where(self._later, self.votes, self.votes * np.exp(size))
             self.angle = np.where(self._later, self.angle, self.angle + share)
-        self._scale = self._scales(self.totals(link), county[member])
+        self._scale, self.calibrated = self._scales(self.totals(link), county[member])
+
+    def _stretched(self, links: Totals) -> Floats:
+        """The shares with the later election's spread, and turned round if its sides are swapped."""
+        earlier, later = links.values[:, 1, np.isfinite(links.gaps[1])]
+        if len(earlier) < _FEWEST_TO_STRETCH or not min(earlier.std(), later.std()) > _LEAST_SCALE[1, 0]:
+            return self.angle
+        sign = -1 if np.corrcoef(earlier, later)[0, 1] < _SWAPPED else 1
+        return np.asarray(later.mean() + sign * later.std() / earlier.std() * (self.angle - earlier.mean()))
 
     @staticmethod
     def _drift(links: Totals, home: Integers, areas: Totals, small: bool) -> Floats:
@@ -105,15 +116,15 @@ class Agreement:
         return np.nan_to_num(np.where(np.isnan(linked) | (np.abs(whole) < np.abs(linked)), whole, linked))
 
     @staticmethod
-    def _scales(links: Totals, home: Integers) -> Floats:
+    def _scales(links: Totals, home: Integers) -> tuple[Floats, bool]:
         """Links that agree no better than strangers may all be false, and cannot set the standard."""
         if len(home) < _FEWEST_LINKS:
-            return _USUAL_SCALE
+            return _USUAL_SCALE, False
         strangers = np.hypot(*(_centred(side, home) for side in links.values))
         spread = 1.48 * np.array([[_typical(np.abs(gaps), np.nan)] for gaps in links.gaps])
         by_chance = 1.2 * np.array([[_typical(gaps, np.nan)] for gaps in strangers])
-        most = np.inf if (spread < 0.6 * by_chance).any() else _USUAL_SCALE
-        return np.asarray(np.fmin(np.fmax(spread, _LEAST_SCALE), most))
+        calibrated = bool((spread < 0.6 * by_chance).any())
+        return np.fmin(np.fmax(spread, _LEAST_SCALE), np.inf if calibrated else _USUAL_SCALE), calibrated
 
     def totals(self, group: Integers, count: int | None = None) -> Totals:
         count = group.max() + 1 if count is None else count

@@ -28,8 +28,12 @@ class Combiner:
         stable = [name for name in maps if self._is_stable(name)]
         shared = [name for name in stable if self._held(name).mean() > 0.5]
         uncontested = self._in_districts_not_held(maps) & ~overturned
-        # On a new map, a district that is new need not lie on new ground.
-        present = ~self._in_districts_not_held(stable) | overturned if self._complete else ~uncontested
+        if self._complete:
+            # On a new map, a district that is new need not lie on new ground.
+            present = ~self._in_districts_not_held(stable) | overturned
+        else:
+            away = groups.free & ~groups.later & groups.rows["recurs"].to_numpy()
+            present = ~(uncontested | away) | overturned
         local = [
             np.where(present & named, groups.key(*parts), -1)
             for named, parts in (

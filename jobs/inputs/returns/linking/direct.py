@@ -10,9 +10,11 @@ from electorate.kernels.arrays import Integers
 
 # Log likelihood ratios between a family of links and the same precincts paired at random.
 _SOME, _STRONG, _OVERWHELMING = 1.5, 5.0, 30.0
-_WEAK_CORRELATION = 0.7
-# Where more of the links than this were renumbered, it takes less to believe it of others.
+# The mean of two correlations, where most links show what is usual and where none does.
+_WEAK, _SURELY_WEAK = 0.7, 0.5
+# Where more of the towns than this were renumbered, it takes less to believe it of others.
 _COMMON = 0.03
+_SIZEABLE_TOWN = 4
 
 
 def link_overlaps(groups: Groups, overlaps: pd.DataFrame, method: Method) -> None:
@@ -64,16 +66,24 @@ def undo_false_links(groups: Groups, agreement: Agreement, by_number: Mask) -> M
     ratio, correlation = agreement.evidence(links, np.where(numbered, town, -1 - 2 * county - guessed))
     against, share_against = -ratio.sum(axis=0), -ratio[1]
 
-    doubted = numbered & (against > _SOME) & ~(correlation.mean(axis=0) >= _WEAK_CORRELATION)
+    known = np.isfinite(correlation)
+    weak = np.nansum(correlation, axis=0) < known.sum(axis=0) * (
+        _WEAK if agreement.calibrated else _SURELY_WEAK
+    )
+    doubted = numbered & weak & (against > _SOME)
     # Sizes alone cannot overturn the same id, since turnout may be of another kind.
-    doubted &= tidied | np.isfinite(correlation[1])
+    doubted &= tidied | known[1]
     renumbered = doubted & ((against > _OVERWHELMING) | (against > _STRONG) & (share_against > _SOME))
-    if renumbered.mean() > _COMMON:
-        renumbered = doubted & ((against > _STRONG) | (share_against > 0) | tidied)
+    if len(np.unique(town[renumbered])) > 1 + _COMMON * len(np.unique(town[numbered])):
+        renumbered |= doubted & known[1] & ((against > _STRONG) | (share_against > 0) | tidied)
     size, share = np.abs(agreement.scores(links))
     # A precinct may well grow by half, but it seldom doubles unless it is redrawn.
     wild = (share > WILD) | (size > WILD) & (np.abs(links.gaps[0]) > np.log(2))
-    unproven = (against > -_STRONG) | (np.maximum(size, share) > LARGE)
+    # Numbers that pair off the whole of a renamed town are evidence in themselves.
+    towns = groups.key("town")
+    unpaired = (np.bincount(towns, ~by_number) > 0) | (np.bincount(towns) < _SIZEABLE_TOWN)
+    needed = np.where(groups.greatest(unpaired[towns]), _STRONG, _SOME)
+    unproven = (against > -needed) | (np.maximum(size, share) > LARGE)
     undone = looked_up(renumbered | tidied & wild | guessed & unproven, groups.group)
     groups.undo(undone)
     return undone & ~by_number

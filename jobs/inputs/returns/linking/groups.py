@@ -37,7 +37,7 @@ def looked_up(flags: Mask, index: Integers) -> Mask:
 
 
 class Groups:
-    """Rows that have `later`, `votes`, `left_share`, their `unit` so far, and a code for each part of an id.
+    """The rows of `side_by_side`, with their `unit` so far.
 
     Attributes:
         group: A number from 0 up that linked rows share, or −1.

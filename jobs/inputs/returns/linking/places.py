@@ -51,7 +51,7 @@ def _county_and_name(state: str, county: str, precinct: str) -> tuple[str, str]:
 
 
 def coded(places: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
-    """The places with a number for each text, and the towns' names by number."""
+    """The places with a number for each text and whether the id `recurs` later, and the towns by number."""
     ids = places.groupby(ID, sort=False).ngroup().to_numpy()
     split = map(_county_and_name, *places.drop_duplicates(ID)[ID].to_numpy(object).T)
     texts = pd.DataFrame(split, columns=["county", "name"], dtype="str")
@@ -62,6 +62,7 @@ def coded(places: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
         state=_codes(places["state"].str.casefold())[0],
         county=_codes(counties.map(county_key))[0][county_at][ids],
         id=_codes(places["precinct"])[0],
+        recurs=places.duplicated(ID, keep="last"),
         loose_id=_codes(id_key(texts["county"] + " " + texts["name"]).str.strip())[0][ids],
         **{part: codes[name_at][ids] for part, (codes, _) in parts.items()},
     )
