@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
+from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.returns.ledger import combinations
+from electorate.jobs.inputs.returns.ledger import categorical, combinations
 from electorate.jobs.inputs.returns.linking import link_precincts
 from electorate.jobs.inputs.returns.linking.tables import read_crosswalks
 from electorate.jobs.inputs.returns.places import join_key
@@ -17,8 +18,9 @@ from electorate.jobs.inputs.returns.vocabulary import GENERAL
 from electorate.jobs.inputs.source import Source
 from electorate.kernels.arrays import Integers
 
-# A race on this share of the widest one's ballots is as wide.
+# A race with this share of the widest one's precincts is as wide.
 _NEARLY = 0.9
+_MOST_LISTS = 6
 
 
 @dataclass(frozen=True)
@@ -49,51 +51,79 @@ def _precinct_ids(returns: Returns) -> tuple[Integers, pd.DataFrame]:
     return key[place], table.groupby(key).agg({"precinct": "first", "county": "max"})
 
 
-def _places(returns: Returns, precinct: Integers, election: Integers) -> pd.DataFrame:
-    """Each election's precincts with their votes and left share, in the widest races that they had."""
-    votes = returns.votes
+def _ballots(returns: Returns, precinct: Integers) -> tuple[Integers, pd.DataFrame]:
+    """Each vote's ballot, which is one race in one precinct, and the ballots with their totals."""
+    votes, races = returns.votes, returns.races
     race, counts = votes["race"].to_numpy(), votes["votes"].to_numpy()
     ballot, first = combinations(race, precinct)
     left, right = (np.bincount(ballot, counts * (votes["side"] == side)) for side in ("left", "right"))
     race = race[first]
     contested = ((np.bincount(race, left) > 0) & (np.bincount(race, right) > 0))[race]
-    ballots = pd.DataFrame(
-        {
-            "election": election[race],
-            "precinct": precinct[first],
-            "office": pd.factorize(returns.races["office"])[0][race],
-            "votes": np.bincount(ballot, counts),
-            "left": left * contested,
-            "two_party": (left + right) * contested,
-            "width": np.bincount(race)[race],
-        }
-    )[(votes["level"] == "precinct").to_numpy()[first]]
-    key = ["election", "precinct"]
+    columns = {
+        "year": races["year"].to_numpy()[race],
+        "stage": categorical(races["stage"], race),
+        "office": races.groupby(["year", "stage", "office"]).ngroup().to_numpy()[race],
+        "id": precinct[first],
+        "votes": np.bincount(ballot, counts),
+        "left": left * contested,
+        "two_party": (left + right) * contested,
+        "width": np.bincount(race)[race],
+    }
+    return ballot.astype(np.int64), pd.DataFrame(columns).loc[
+        (votes["level"] == "precinct").to_numpy()[first]
+    ]
+
+
+def _id_lists(ballots: pd.DataFrame) -> "pd.Series[int]":
+    """Numbers the first office that uses each ballot's id, from 1 for a typical one of the whole ground.
+
+    Races that were copied from different sources can name the same precincts in different ways.
+    """
+    when = ["year", "stage"]
+    offices = ballots.groupby([*when, "office"])["id"].nunique()
+    wide = offices.where(offices >= 0.75 * offices.groupby(when).transform("max"))
+    usual = wide.groupby(when).transform("quantile", 0.5, interpolation="higher")
+    order = (offices - usual).abs().droplevel(when).rank(method="first")
+    first = ballots["office"].map(order).groupby([ballots[name] for name in (*when, "id")]).transform("min")
+    lists = first.groupby([ballots[name] for name in when]).rank(method="dense")
+    return lists.clip(upper=_MOST_LISTS).astype(int)
+
+
+def _places(ballots: pd.DataFrame) -> pd.DataFrame:
+    """Each list's precincts with their votes and left share, in the widest races that they had."""
+    key = ["list", "id"]
     ballots = ballots[ballots["width"] >= _NEARLY * ballots.groupby(key)["width"].transform("max")]
-    offices = ballots.groupby([*key, "office"]).sum()
+    offices = ballots.groupby([*key, "office"])[["votes", "left", "two_party"]].sum()
     places = offices.groupby(key).agg({"votes": "median", "left": "sum", "two_party": "sum"})
     return places[["votes"]].assign(left_share=places["left"] / places["two_party"]).reset_index()
 
 
 def shared_units(returns: Returns, crosswalks: Mapping[int, Source], inputs: Inputs) -> Units:
     precinct, ids = _precinct_ids(returns)
-    # A year's general election comes first: it has the most to check a link by, and takes the crosswalk.
-    held = returns.races.assign(lesser=returns.races["stage"] != GENERAL).groupby(["year", "lesser", "stage"])
-    election, elections = held.ngroup().to_numpy(), held.size().index.to_frame(index=False)
-    labels = [f"{year} {stage}" for year, stage in zip(elections["year"], elections["stage"], strict=True)]
-    first = {year: labels[at] for at, year in elections["year"].drop_duplicates().items()}
+    ballot, ballots = _ballots(returns, precinct)
+    if ballots.empty:
+        reject(returns.votes, "nothing is left to fit: no votes are reported by precinct.")
+    # Each list of ids is linked as an election. A year's general election comes first, and leads the rest.
+    ballots = ballots.assign(lesser=ballots["stage"] != GENERAL, source=_id_lists(ballots))
+    by_list = ballots.groupby(["year", "lesser", "stage", "source"])
+    ballots["list"], lists = by_list.ngroup(), by_list.size().index.to_frame(index=False)
+    labels = [f"{year} {stage}" + f", list {at}" * (at > 1) for year, _, stage, at in lists.to_numpy(object)]
+    first = {
+        year: labels[at] for at, year in zip(*np.unique(lists["year"], return_index=True)[::-1], strict=True)
+    }
     if unknown := sorted(crosswalks.keys() - list(first)[1:]):
         raise InputError(
             f"crosswalks has {unknown[0]}. Name each after the later of two years in the returns."
         )
 
-    places = _places(returns, precinct, election).rename(columns={"precinct": "id"}).join(ids, on="id")
+    places = _places(ballots).join(ids, on="id")
     links = link_precincts(
-        {label: places[places["election"] == at] for at, label in enumerate(labels)},
+        {label: places[places["list"] == at] for at, label in enumerate(labels)},
         {first[year]: table for year, table in read_crosswalks(inputs, crosswalks).items()},
         complete=False,
+        minor=set(labels) - set(first.values()),
     )
-    table = links.table.assign(election=pd.Index(labels).get_indexer(pd.Index(links.table["election"])))
+    table = links.table.assign(list=_indices(links.table["election"], pd.Series(labels)))
     names = (
         table["unit"]
         .drop_duplicates()
@@ -101,13 +131,20 @@ def shared_units(returns: Returns, crosswalks: Mapping[int, Source], inputs: Inp
         .sort_values(key=join_key, kind="stable", ignore_index=True)
     )
     unit = np.zeros((len(labels), len(ids)), np.intp)
-    at = table["election"], pd.Index(ids["precinct"]).get_indexer(pd.Index(table["precinct"]))
-    unit[at] = pd.Index(names).get_indexer(pd.Index(table["unit"]))
+    unit[table["list"], _indices(table["precinct"], ids["precinct"])] = _indices(table["unit"], names)
+    of_ballot = np.zeros(ballot.max() + 1, np.intp)
+    of_ballot[ballots.index] = unit[ballots["list"], ballots["id"]]
 
     by_key = pd.concat([names.set_axis(names), table.set_index("precinct")["unit"]])
     by_key = by_key.groupby(join_key(by_key.index.to_series()).to_numpy()).last()
-    if links.changed:
-        inputs.audit.notes.append(links.sentence)
-    shown = table.join(elections, on="election")[["year", "stage", "precinct", "unit", "method"]]
-    of_vote = unit[election[returns.votes["race"].to_numpy()], precinct]
-    return Units(of_vote, names, by_key, shown if links.changed else None)
+    if not links.changed:
+        return Units(of_ballot[ballot], names, by_key, None)
+    inputs.audit.notes.append(links.sentence)
+    shown = table.join(lists.astype({"stage": "str"}), on="list")[
+        ["year", "stage", "precinct", "unit", "method"]
+    ]
+    return Units(of_ballot[ballot], names, by_key, shown.drop_duplicates())
+
+
+def _indices(texts: "pd.Series[str]", among: "pd.Series[str]") -> Integers:
+    return np.asarray(pd.Index(among).get_indexer(pd.Index(texts)))

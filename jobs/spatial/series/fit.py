@@ -99,7 +99,7 @@ def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
         tables,
         findings=[
             *_findings(tables, main),
-            *(f"{' to '.join(pair)}. {found.sentence}" for pair, found in links.items() if found.changed),
+            *(f"{' and '.join(pair)}: {found.sentence}" for pair, found in links.items() if found.changed),
         ],
         estimates={
             f"K={k} {method} error": float(error)

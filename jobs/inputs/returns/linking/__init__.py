@@ -1,6 +1,6 @@
 """Precincts across elections: the units that they share, however each spells, numbers or draws them."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -82,14 +82,15 @@ class Links:
             for method, way in _WAYS.items()
             if method.label in votes
         ]
-        elections, units = self.table["election"].nunique(), counted(self.table["unit"].nunique(), "unit")
-        return f"Votes in {elections} elections, on {units}: {'; '.join(parts)}."
+        units = counted(self.table["unit"].nunique(), "unit")
+        return f"Across the elections, precincts form {units}. Votes: {'; '.join(parts)}."
 
 
 def link_precincts(
     elections: Mapping[Any, pd.DataFrame],
     crosswalks: Mapping[Any, pd.DataFrame] | None = None,
     complete: bool = True,
+    minor: Collection[Any] = (),
 ) -> Links:
     """Find the smallest units that the elections share. Every precinct of every election is in exactly one.
 
@@ -103,9 +104,11 @@ def link_precincts(
         complete: Whether each election has all voters of its counties, so that a precinct which one lacks
             must have joined another. If not, such a precinct stays a unit by itself unless sizes show
             where it went.
+        minor: The labels of elections, such as primaries, to which no later one should be compared.
     """
     places, labels = stacked_places(elections), list(elections)
     rows, towns = coded(places)
+    rows["minor"] = np.array([label in minor for label in labels])[rows["election"]]
     node = np.arange(len(rows))
     links = pd.DataFrame({"row": node, "to": node, "method": -1})
     overlaps = [pd.DataFrame({"earlier": node[:0], "later": node[:0], "size": 0.0})]
@@ -122,7 +125,12 @@ def link_precincts(
             maps = [name for name in maps_in(rows) if known[name].any() and new[name].any()]
             edges, agreement = _link_rest(groups, maps, complete)
             links = pd.concat([links, edges])
-            known = _latest_view(rows.loc[both.index], groups, agreement)
+            if label in minor:
+                known = pd.concat([known, new.loc[groups.free[groups.later]]])
+            else:
+                share = np.sin(agreement.angle.clip(0, np.pi / 2)) ** 2
+                moved = rows.loc[both.index].assign(votes=agreement.votes, left_share=share)
+                known = moved.loc[groups.free | groups.later]
         else:
             known = pd.concat([known, new])
     table = places[["election", *ID, "votes"]].assign(
@@ -131,7 +139,7 @@ def link_precincts(
     for prefix, chosen in (("", links), ("strict_", links[links["method"] != Method.COMBINED])):
         unit = _units(chosen)
         least_sure = chosen["method"].groupby(unit[chosen["row"]]).max().replace(-1, Method.UNLINKED)
-        table[f"{prefix}unit"] = unit_names(places, unit, labels)
+        table[f"{prefix}unit"] = unit_names(places, unit, labels, minor)
         table[f"{prefix}method"] = _METHODS.take(least_sure.to_numpy()[unit])
     return Links(table, pd.concat(overlaps, ignore_index=True))
 
@@ -139,7 +147,9 @@ def link_precincts(
 def _link_rest(groups: Groups, maps: list[str], complete: bool) -> tuple[pd.DataFrame, Agreement]:
     """The edges of the direct links, and then those of the combined groups."""
     by_number = link_ids(groups)
-    trusted = pd.factorize(np.where(by_number | groups.free, np.nan, groups.group))[0]
+    # A few links by number may be accidents, and must not set the standard.
+    doubtful = by_number & (by_number.sum() < min(groups.later.sum(), (~groups.later).sum()))
+    trusted = pd.factorize(np.where(doubtful | groups.free, np.nan, groups.group))[0]
     agreement = Agreement(groups.rows, trusted, groups.key("town", "kind"))
     overturned = undo_false_links(groups, agreement, by_number)
     direct = groups.edges()
@@ -147,17 +157,6 @@ def _link_rest(groups: Groups, maps: list[str], complete: bool) -> tuple[pd.Data
         Combiner(groups, agreement, complete).combine(maps, overturned)
     final = groups.edges()
     return pd.concat([direct, final[final["method"] == Method.COMBINED]]), agreement
-
-
-def _latest_view(rows: pd.DataFrame, groups: Groups, agreement: Agreement) -> pd.DataFrame:
-    """The later rows and the unlinked earlier ones. One with no share, as in a primary, keeps its last."""
-    size, angle = np.pad(agreement.totals(groups.group).values[0], [(0, 0), (0, 1)], constant_values=np.nan)[
-        :, groups.group
-    ]
-    kept = np.isnan(agreement.angle) & np.isfinite(angle) & (groups.method <= Method.TIDIED_ID)
-    votes, angle = np.where(kept, [np.exp(size), angle], [agreement.votes, agreement.angle])
-    view = rows.assign(votes=votes, left_share=np.sin(angle.clip(0, np.pi / 2)) ** 2)
-    return view.loc[groups.free | groups.later]
 
 
 def _units(links: pd.DataFrame) -> Integers:

@@ -29,10 +29,10 @@ def _sums(group: Integers, values: Floats | Mask, count: int) -> Floats:
     return np.bincount(group + 1, values, count + 1).astype(float)[1:]
 
 
-def _medians(group: Integers, values: Floats, count: int) -> Floats:
+def _medians(group: Integers, values: Floats, count: int, fewest: float) -> Floats:
     """NaN for a group with too few values."""
     by_group = pd.Series(values).groupby(group)
-    medians = by_group.median().where(by_group.count() >= _FEWEST_LINKS).reindex(range(count))
+    medians = by_group.median().where(by_group.count() >= fewest).reindex(range(count))
     return np.asarray(medians, float)
 
 
@@ -98,7 +98,7 @@ class Agreement:
         """The shares with the later election's spread, and turned round if its sides are swapped."""
         earlier, later = links.values[:, 1, np.isfinite(links.gaps[1])]
         if len(earlier) < _FEWEST_TO_STRETCH or not min(earlier.std(), later.std()) > _LEAST_SCALE[1, 0]:
-            return self.angle
+            return np.asarray(self.angle)
         sign = -1 if np.corrcoef(earlier, later)[0, 1] < _SWAPPED else 1
         return np.asarray(later.mean() + sign * later.std() / earlier.std() * (self.angle - earlier.mean()))
 
@@ -109,7 +109,9 @@ class Agreement:
         Links mislead where precincts were merged, and totals where an election covers only a part.
         """
         count = areas.rows.shape[1]
-        linked = np.array([_medians(home, gaps, count) for gaps in links.gaps])
+        # A few links will do if they are most of a small election.
+        fewest = _FEWEST_LINKS if count > 1 or small else min(_FEWEST_LINKS, areas.rows.min() / 2)
+        linked = np.array([_medians(home, gaps, count, fewest) for gaps in links.gaps])
         whole = np.where(np.isnan(linked) & (small | (np.bincount(home, minlength=count) > 0)), 0, areas.gaps)
         if count == 1:
             return np.nan_to_num(np.where(np.isnan(linked), areas.gaps, linked))

@@ -14,6 +14,7 @@ from electorate.kernels.arrays import Floats, Integers
 _REDRAWN = 0.15
 # A map is unchanged if more of it than this agrees.
 _STABLE = 0.9
+_MOST_MERGED = 4
 
 
 class Combiner:
@@ -34,6 +35,7 @@ class Combiner:
         else:
             away = groups.free & ~groups.later & groups.rows["recurs"].to_numpy()
             present = ~(uncontested | away) | overturned
+        present &= groups.leading | ~groups.free
         local = [
             np.where(present & named, groups.key(*parts), -1)
             for named, parts in (
@@ -46,9 +48,11 @@ class Combiner:
         for place in local:
             self._combine_as_before(place)
             self._combine_fitting(place, or_whole=True)
-        self._combine(local[-1], groups.free)
-        # Without a county, nothing says that what is left of two partial elections lies on the same ground.
-        present &= groups.has("named_county") | self._complete | overturned
+        self._combine(local[-1], groups.free & self._alike_in_extent(local[-1]))
+        if not self._complete:
+            # Without a county, nothing says that what is left of two partial elections is the same ground.
+            present &= groups.has("named_county") & ~groups.rows["minor"].to_numpy() | overturned
+            present &= self._alike_in_extent(np.where(present, groups.key(), -1))
         wide = [np.where(present, groups.key(*parts), -1) for parts in (shared, [])]
         for place in wide:
             self._combine_fitting(place, or_whole=False)
@@ -56,6 +60,11 @@ class Combiner:
         if self._complete:
             for place in (*local, *wide):
                 self._absorb(np.where(uncontested & groups.free, -1, place))
+
+    def _alike_in_extent(self, place: Integers) -> Mask:
+        """False where one election has so many more free rows that the other must have covered only a part."""
+        rest = self._totals(place, self._groups.free).rows
+        return looked_up(self._complete | (rest.max(axis=0) <= _MOST_MERGED * rest.min(axis=0)), place)
 
     def _held(self, map_name: str) -> Mask:
         """Whether both elections have each row's district, or its ground."""

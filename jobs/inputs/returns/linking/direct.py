@@ -43,10 +43,10 @@ def link_ids(groups: Groups) -> Mask:
         _link_unique(groups, groups.key(*parts), groups.free)
     # A part may be left out where it tells no two precincts of a town apart.
     for kept in ("kind ward stem", "kind number", "kind ward", "kind", "number", "ward", ""):
-        _link_unique(groups, groups.key("town", *kept.split()), groups.has("town"))
+        _link_unique(groups, groups.key("town", *kept.split()), groups.has("town") & groups.leading)
     unnamed = groups.free
-    _link_unique(groups, groups.key("ward", "number"), groups.free & groups.has("number"))
-    _link_unique(groups, groups.key("code"), groups.free & groups.has("code"))
+    for parts in (["ward", "number"], ["code"]):
+        _link_unique(groups, groups.key(*parts), groups.free & groups.leading & groups.has(parts[-1]))
     return unnamed & ~groups.free
 
 

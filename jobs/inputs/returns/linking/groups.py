@@ -53,6 +53,11 @@ class Groups:
     def free(self) -> Mask:
         return self.group < 0
 
+    @property
+    def leading(self) -> Mask:
+        """All but the earlier rows that only a minor election had, which may be others under a second name."""
+        return np.asarray(self.later | ~self.rows["minor"].to_numpy())
+
     def key(self, *parts: str) -> Integers:
         """Numbers each combination of parts within a county."""
         key = self.rows["county"].to_numpy()

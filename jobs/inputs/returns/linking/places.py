@@ -1,6 +1,6 @@
 """The elections' precincts as rows, with a number for each part of their ids."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -88,15 +88,18 @@ def side_by_side(earlier: pd.DataFrame, later: pd.DataFrame, towns: pd.Index) ->
     return both.assign(county=area, named_county=county, town=town, loose_id=loose_id)
 
 
-def unit_names(places: pd.DataFrame, unit: Integers, labels: Sequence[Any]) -> "pd.Series[str]":
-    """A unit's first id in its latest election, with what it takes to tell it from others of that id."""
-    election = places["election"]
+def unit_names(
+    places: pd.DataFrame, unit: Integers, labels: Sequence[Any], minor: Collection[Any]
+) -> "pd.Series[str]":
+    """A unit's first id in its latest main election, with what it takes to tell it from others of that id."""
+    rank = np.array([at + len(labels) * (label not in minor) for at, label in enumerate(labels)])
+    election = pd.Series(rank[places["election"]])
     latest = np.flatnonzero(election == election.groupby(unit).transform("max"))
     first = places.iloc[latest[np.unique(unit[latest], return_index=True)[1]]]
     names = first["precinct"]
     for area in (first["county"], first["state"]):
         names = names.mask((area.groupby(names).transform("nunique") > 1) & (area != ""), area + ":" + names)
-    reused = places.duplicated(ID, keep="last")[first.index]
+    reused = (election < election.groupby([places[name] for name in ID]).transform("max"))[first.index]
     names.loc[reused] += pd.array([f" ({labels[at]})" for at in first["election"][reused]], dtype="str")
     more = np.bincount(unit[latest]) - 1
     names.loc[more > 0] += pd.array([f" and {count} more" for count in more[more > 0]], dtype="str")
