@@ -3,11 +3,17 @@
 python -m benchmarks.linking
 """
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
 from benchmarks.timing import DATA, cpu_seconds
+from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.linking import link_precincts
+from electorate.jobs.inputs.returns.linking.tables import places_of
+from electorate.jobs.inputs.returns.pairs import two_party
+from electorate.jobs.inputs.returns.read import ReturnsSource, read_returns
 
 STATES = ("pa", "tx", "ny", "mn", "ga", "oh")
 TOWN_SIZE = 8
@@ -115,6 +121,50 @@ def print_planted():
     print(pd.DataFrame(rows).T.to_string(float_format="{:.2%}".format))
 
 
+def real_places(path, *offices):
+    sources = (ReturnsSource(path=str(path), office=office, repeats="sum") for office in offices)
+    return places_of(
+        pd.concat((two_party(read_returns(Inputs(), one)) for one in sources), ignore_index=True)
+    )
+
+
+def real_pairs():
+    """Each pair's name, and its two elections' places."""
+    for state, maps in (("pa", ["us house"]), ("mi", []), ("mn", ["us house", "state house"])):
+        earlier = real_places(DATA / f"ballots/2022-{state}-local-precinct-general.zip", "governor", *maps)
+        later = real_places(DATA / f"ballots/{state}24.zip", "president", *maps)
+        yield f"{state.upper()} 2022 to 2024", (earlier, later)
+    files = {int(path.name[:4]): path for path in sorted(DATA.glob("albany/*general*"))}
+    albany = {
+        year: real_places(path, "governor" if year % 4 else "president") for year, path in files.items()
+    }
+    for earlier, later in pairwise(albany):
+        yield f"Albany {earlier} to {later}", (albany[earlier], albany[later])
+
+
+def print_real():
+    rows = {}
+    for name, years in real_pairs():
+        table = link_precincts(dict(enumerate(years))).table
+        table = table.merge(
+            pd.concat(dict(enumerate(years)), names=["election"])
+            .reset_index("election")
+            .drop(columns="votes")
+        )
+        direct = table["method"].isin(["same id", "tidied id"])
+        shares = table[direct].pivot(index="unit", columns="election", values="left_share")
+        large = table[direct].groupby("unit")["votes"].min() >= 100
+        by_method = table.groupby("method")["votes"].sum() / table["votes"].sum()
+        rows[name] = {
+            "precincts": len(years[1]),
+            "units": table["unit"].nunique(),
+            **by_method.reindex(["same id", "tidied id", "combined", "unlinked"], fill_value=0),
+            "correlation": shares.corr().iloc[0, 1] if direct.any() else np.nan,
+            "with 100 votes": shares[large].corr().iloc[0, 1] if direct.any() else np.nan,
+        }
+    print(pd.DataFrame.from_dict(rows, orient="index").to_string(float_format="{:.3f}".format))
+
+
 def print_speed():
     rng = np.random.default_rng(0)
     states = [on_same_ground(path.name[:2], rng) for path in sorted((DATA / "national").glob("*.csv.gz"))]
@@ -126,5 +176,6 @@ def print_speed():
 
 
 if __name__ == "__main__":
+    print_real()
     print_planted()
     print_speed()

@@ -11,15 +11,13 @@ from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.ledger import categorical, combinations
 from electorate.jobs.inputs.returns.linking import link_precincts
-from electorate.jobs.inputs.returns.linking.tables import read_crosswalks
+from electorate.jobs.inputs.returns.linking.tables import places_of, read_crosswalks
 from electorate.jobs.inputs.returns.places import join_key
 from electorate.jobs.inputs.returns.read import Returns
 from electorate.jobs.inputs.returns.vocabulary import GENERAL
 from electorate.jobs.inputs.source import Source
 from electorate.kernels.arrays import Integers
 
-# A race with this share of the widest one's precincts is as wide.
-_NEARLY = 0.9
 _MOST_LISTS = 6
 
 
@@ -58,16 +56,15 @@ def _ballots(returns: Returns, precinct: Integers) -> tuple[Integers, pd.DataFra
     ballot, first = combinations(race, precinct)
     left, right = (np.bincount(ballot, counts * (votes["side"] == side)) for side in ("left", "right"))
     race = race[first]
+    # Two parties' primaries are not one race.
     contested = ((np.bincount(race, left) > 0) & (np.bincount(race, right) > 0))[race]
     columns = {
         "year": races["year"].to_numpy()[race],
-        "stage": categorical(races["stage"], race),
-        "office": races.groupby(["year", "stage", "office"]).ngroup().to_numpy()[race],
+        **{name: categorical(races[name], race) for name in ("stage", "office", "district")},
         "id": precinct[first],
-        "votes": np.bincount(ballot, counts),
-        "left": left * contested,
-        "two_party": (left + right) * contested,
-        "width": np.bincount(race)[race],
+        "left_votes": left * contested,
+        "right_votes": right * contested,
+        "other_votes": np.bincount(ballot, counts) - (left + right) * contested,
     }
     return ballot.astype(np.int64), pd.DataFrame(columns).loc[
         (votes["level"] == "precinct").to_numpy()[first]
@@ -83,19 +80,10 @@ def _id_lists(ballots: pd.DataFrame) -> "pd.Series[int]":
     offices = ballots.groupby([*when, "office"])["id"].nunique()
     wide = offices.where(offices >= 0.75 * offices.groupby(when).transform("max"))
     usual = wide.groupby(when).transform("quantile", 0.5, interpolation="higher")
-    order = (offices - usual).abs().droplevel(when).rank(method="first")
-    first = ballots["office"].map(order).groupby([ballots[name] for name in (*when, "id")]).transform("min")
+    order = (offices - usual).abs().rank(method="first").rename("order")
+    first = ballots.join(order, on=[*when, "office"]).groupby([*when, "id"])["order"].transform("min")
     lists = first.groupby([ballots[name] for name in when]).rank(method="dense")
     return lists.clip(upper=_MOST_LISTS).astype(int)
-
-
-def _places(ballots: pd.DataFrame) -> pd.DataFrame:
-    """Each list's precincts with their votes and left share, in the widest races that they had."""
-    key = ["list", "id"]
-    ballots = ballots[ballots["width"] >= _NEARLY * ballots.groupby(key)["width"].transform("max")]
-    offices = ballots.groupby([*key, "office"])[["votes", "left", "two_party"]].sum()
-    places = offices.groupby(key).agg({"votes": "median", "left": "sum", "two_party": "sum"})
-    return places[["votes"]].assign(left_share=places["left"] / places["two_party"]).reset_index()
 
 
 def shared_units(returns: Returns, crosswalks: Mapping[int, Source], inputs: Inputs) -> Units:
@@ -116,9 +104,8 @@ def shared_units(returns: Returns, crosswalks: Mapping[int, Source], inputs: Inp
             f"crosswalks has {unknown[0]}. Name each after the later of two years in the returns."
         )
 
-    places = _places(ballots).join(ids, on="id")
     links = link_precincts(
-        {label: places[places["list"] == at] for at, label in enumerate(labels)},
+        {label: places_of(own.join(ids, on="id")) for label, (_, own) in zip(labels, by_list, strict=True)},
         {first[year]: table for year, table in read_crosswalks(inputs, crosswalks).items()},
         complete=False,
         minor=set(labels) - set(first.values()),

@@ -39,7 +39,8 @@ _DISTRICT_COLUMNS = {
     "state house": ["ld", "hd"],
 }
 _OPENELECTIONS_NAME = re.compile(
-    r"(?P<year>(19|20)\d\d)\d{4}__(?P<state>[a-z]{2})__(?P<stage>((special|general|primary|runoff)_*)*)"
+    r"(?P<year>(19|20)\d\d)\d{4}__(?P<state>[a-z]{2})__"
+    r"(?P<stage>(_*(special|general|primary|runoff))*)"
 )
 
 

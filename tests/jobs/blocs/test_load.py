@@ -266,3 +266,45 @@ def test_any_ragged_scrap_of_returns_gives_finite_scores_or_our_own_error(fit, s
 def test_shares_of_the_vote_are_refused():
     with pytest.raises(InputError, match="Give counts of votes, not shares"):
         loaded(race({"Ann": [25.5, 50, 85], "Bob": [74.5, 50, 15]}))
+
+
+def test_respelt_and_split_precincts_are_fitted_as_the_units_that_the_years_share(planted, fit):
+    returns = planted.returns
+    number, last = returns["precinct"].str[1:].astype(int), returns["year"] == returns["year"].max()
+    # One race of the first year has a spelling of its own, too.
+    odd = (returns["year"] == returns["year"].min()) & (returns["office"] == returns["office"].min())
+    ids = returns["precinct"].mask(last, "Precinct " + number.astype(str)).mask(odd, "#" + number.astype(str))
+    halves = returns.assign(
+        precinct=ids, votes=returns["votes"].mask(last & (number == 7), returns["votes"] / 2)
+    )
+    halves = pd.concat([halves, halves[last & (number == 7)].assign(precinct="Precinct 7B")])
+    result, usual = fit(halves, names={"West": ["P010"]}), fit(returns)
+    assert result["summary"]["deviance"].item() == pytest.approx(usual["summary"]["deviance"].item())
+    assert result["turnout"]["voters"].sum() == pytest.approx(usual["turnout"]["voters"].sum())
+    assert set(result["links"].query("method == 'combined'")["unit"]) == {"Precinct 7 and 1 more"}
+    assert "links" not in usual.tables
+
+
+def test_a_crosswalk_undoes_a_renumbering(planted, fit):
+    returns, year = planted.returns, planted.returns["year"].max()
+    new = pd.Series(planted.precincts.to_numpy()[::-1], planted.precincts)
+    renumbered = returns.assign(
+        precinct=returns["precinct"].mask(returns["year"] == year, returns["precinct"].map(new))
+    )
+    crosswalk = pd.DataFrame({"precinct": new.to_numpy(), "earlier_precinct": new.index})
+    found, usual = fit(renumbered, crosswalks={year: crosswalk}), fit(returns)
+    assert found["summary"]["deviance"].item() == pytest.approx(usual["summary"]["deviance"].item())
+    with pytest.raises(InputError, match="crosswalks has 1900"):
+        fit(returns, crosswalks={1900: crosswalk})
+
+
+def test_albanys_blocs_are_places_and_not_years(real_data, fit):
+    result = fit(str(real_data / "albany" / "*.csv.gz"), dimensions=3, blocs=4)
+    shares = result["turnout"].query("election == 'general'").groupby("bloc")["share"]
+    assert (shares.max() - shares.min()).max() < 0.1
+    assert (result["blocs"].groupby("precinct").size() == 6).mean() > 0.98
+    latest = result["blocs"].query("year == 2022").set_index("precinct")["bloc"]
+    hills, city = (
+        latest.filter(regex=towns).mode().item() for towns in ("KNOX|BERNE|WESTERLO", "ALBANY WARD")
+    )
+    assert hills != city

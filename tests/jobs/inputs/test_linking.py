@@ -229,12 +229,12 @@ def test_any_ids_get_one_unit_each_whatever_their_order(lists, complete):
     pd.testing.assert_frame_equal(backwards.table, table)
 
 
-def test_several_offices_give_one_size_and_a_map_each():
+def test_several_offices_give_the_widest_ones_votes_and_a_map_each():
     table = pd.DataFrame(
         [
-            ("a", "House", "1", 30, 10),
-            ("a", "House", "2", 5, 5),
-            ("b", "House", "3", 90, 0),
+            ("a", "U.S. House", "1", 30, 10),
+            ("a", "U.S. House", "2", 5, 5),
+            ("b", "U.S. House", "3", 90, 0),
             ("a", "Governor", None, 25, 35),
             ("b", "Governor", None, 60, 20),
         ],
@@ -242,9 +242,9 @@ def test_several_offices_give_one_size_and_a_map_each():
     )
     assert places_of(table).to_dict("list") == {
         "precinct": ["a", "b"],
-        "votes": [60, 90],
-        "left_share": [60 / 110, 0.75],
-        "district_House": ["1", "3"],
+        "votes": [60, 80],
+        "left_share": [25 / 60, 0.75],
+        "district_us house": ["1", "3"],
     }
 
 

@@ -16,11 +16,13 @@ from electorate.jobs.inputs.returns.linking.groups import Method
 from electorate.jobs.inputs.returns.linking.overlaps import rows_named
 from electorate.jobs.inputs.returns.linking.places import ID
 from electorate.jobs.inputs.returns.totals import find_totals
+from electorate.jobs.inputs.returns.vocabulary import office_of
 from electorate.jobs.inputs.shapes import read_features
 from electorate.jobs.inputs.source import Source
 
 _PREPARED = [
     PRECINCT,
+    Column("other_votes", "number", required=False, blanks=True, minimum=0, largest=IMPLAUSIBLE),
     *(
         Column(name, "number", aliases=(alias,), minimum=0, largest=IMPLAUSIBLE)
         for name, alias in (("left_votes", "num_votes_0"), ("right_votes", "num_votes_1"))
@@ -36,30 +38,43 @@ _CROSSWALK = [
     Column("share", "number", required=False, blanks=True, minimum=0, largest=IMPLAUSIBLE, share=True),
     Column("method", required=False, blanks=True),
 ]
+_AS_WIDE = 0.9
 _MOST_PAIRS = 20_000_000
 
 
 def places_of(table: pd.DataFrame) -> pd.DataFrame:
-    """One election's places, from its two-party votes by precinct and perhaps by district and office."""
-    ids = [name for name in ID if name in table]
-    rows = table.reindex(columns=[*ids, "office", "district", "left_votes", "right_votes"])
-    rows = rows.astype(dict.fromkeys([*ids, "office", "district"], "str")).fillna(
-        dict.fromkeys([*ids, "office"], "")
+    """One election's places, from its `left_votes`, `right_votes` and perhaps `other_votes` by precinct.
+
+    With several offices, a precinct's size and share come from those with the widest races, whose
+    candidates are the same for most voters. Each office that divides most precincts gives a map.
+    """
+    ids, sides = [name for name in ID if name in table], ["left_votes", "right_votes"]
+    texts = table.reindex(columns=[*ids, "office", "district"]).astype("str").fillna("")
+    counts = table.reindex(columns=[*sides, "other_votes"]).fillna(0)
+    place = texts.groupby(ids).ngroup()
+    contested = (counts[sides].groupby([texts["office"], texts["district"]]).transform("sum") > 0).all(axis=1)
+    rows = texts[["office", "district"]].assign(
+        place=place,
+        votes=counts.sum(axis=1),
+        left=counts["left_votes"] * contested,
+        counted=counts[sides].sum(axis=1) * contested,
     )
-    rows["votes"] = rows["left_votes"] + rows["right_votes"]
-    races = rows.groupby(["office", "district"], dropna=False)[["left_votes", "right_votes"]]
-    contested = (races.transform("sum") > 0).all(axis=1)
-    rows = rows.assign(left=rows["left_votes"] * contested, counted=rows["votes"] * contested)
+    extent = rows.groupby("office")[["place", "district"]].nunique()
     # A split precinct lies where most of it does.
     offices = (
         rows.sort_values(["votes", "district"])
-        .groupby([*ids, "office"])
+        .groupby(["place", "office"], as_index=False)
         .agg({"votes": "sum", "left": "sum", "counted": "sum", "district": "last"})
     )
-    places = offices.groupby(ids).agg({"votes": "max", "left": "sum", "counted": "sum"})
-    maps = offices["district"].unstack("office").add_prefix("district_")
-    places = places[["votes"]].assign(left_share=places["left"] / places["counted"])
-    return places.join(maps.loc[:, maps.nunique() > 1]).reset_index()
+    width = offices["office"].map(extent["place"] / extent["district"])
+    widest = offices[width >= _AS_WIDE * width.groupby(offices["place"]).transform("max")]
+    totals = widest.groupby("place").agg({"votes": "median", "left": "sum", "counted": "sum"})
+    places = texts[ids].groupby(place).first()
+    places = places.assign(votes=totals["votes"], left_share=totals["left"] / totals["counted"])
+    for office in extent.index[(extent["district"] > 1) & (extent["place"] > len(places) / 3)]:
+        districts = offices[offices["office"] == office].set_index("place")["district"]
+        places[f"district_{office_of(office).name}"] = districts
+    return places.reset_index(drop=True)
 
 
 def read_places(inputs: Inputs, source: Source, shapes: Source | None) -> pd.DataFrame:
