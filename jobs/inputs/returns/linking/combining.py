@@ -62,7 +62,7 @@ class Combiner:
                 self._absorb(np.where(uncontested & groups.free, -1, place))
 
     def _alike_in_extent(self, place: Integers) -> Mask:
-        """False where one election has so many more free rows that the other must have covered only a part."""
+        """False where one election has so many more free rows that the other must cover only a part."""
         rest = self._totals(place, self._groups.free).rows
         return looked_up(self._complete | (rest.max(axis=0) <= _MOST_MERGED * rest.min(axis=0)), place)
 

@@ -55,7 +55,7 @@ class Groups:
 
     @property
     def leading(self) -> Mask:
-        """All but the earlier rows that only a minor election had, which may be others under a second name."""
+        """All but the earlier rows that only a minor election had, which may be others renamed."""
         return np.asarray(self.later | ~self.rows["minor"].to_numpy())
 
     def key(self, *parts: str) -> Integers:
