@@ -17,7 +17,7 @@ from electorate.jobs.report.style import (
     diagonal,
     new_figure,
 )
-from electorate.jobs.spatial.findings import Tables
+from electorate.jobs.spatial.findings import Tables, scale_is_identified, wild_districts
 from electorate.jobs.spatial.polarization import density
 
 _TRACED_DRAWS = 200
@@ -136,24 +136,29 @@ def predictive(tables: Tables) -> Chart:
 
 
 def maps(shapes: pd.DataFrame, tables: Tables, unit: str) -> Chart:
-    columns = {"mean": "Mean voter", "candidate_position": "Vote-weighted candidate"}
+    """The vote and, where the fit can place them, voters and candidates."""
     precincts = tables["precincts"]
     voters = precincts["left_votes"] + precincts["right_votes"]
-    sums = precincts[list(columns)].mul(voters, axis=0).groupby(precincts[unit]).sum()
-    values = sums.div(voters.groupby(precincts[unit]).sum(), axis=0).reindex(shapes[unit])
     # Zero is not the centre of every scale.
     centre = float(precincts.drop_duplicates(["district", "midpoint"])["midpoint"].median())
+    columns = {"Right candidate's share": (precincts["right_votes"] / voters, 0.5)}
+    reading = f"Blue is left and red is right. A white {unit} had no usable race."
+    if scale_is_identified(tables["polarization"]):
+        trusted = precincts.mask(precincts["district"].isin(wild_districts(precincts)))
+        columns["Mean voter"] = trusted["mean"], centre
+        columns["Vote-weighted candidate"] = trusted["candidate_position"], centre
+        reading += (
+            " Positions count from the median race's midpoint, and are white too where a score is wild."
+        )
     paths = outlines(shapes["geometry"])
-    figure, panels = new_figure(2, height=3.3)
-    for axes, (column, label) in zip(panels, columns.items(), strict=True):
+    figure, panels = new_figure(len(columns), height=2.9 if len(columns) > 1 else 4)
+    for axes, (label, (column, middle)) in zip(panels, columns.items(), strict=True):
+        sums = (column * voters).groupby(precincts[unit]).sum(min_count=1)
+        values = (sums / voters[column.notna()].groupby(precincts[unit]).sum()).reindex(shapes[unit])
         # A few far-off clusters would wash out every other colour.
-        norm = CenteredNorm(centre, float((values[column] - centre).abs().quantile(0.75)) * 1.5)
+        norm = CenteredNorm(middle, float((values - middle).abs().quantile(0.75)) * 1.5)
         colours = LEFT_TO_RIGHT.with_extremes(bad="white")
         edges = {"edgecolors": MUTED, "linewidths": 0.2 if len(paths) < 500 else 0}
-        areas = draw_map(axes, paths, array=values[column].to_numpy(), cmap=colours, norm=norm, **edges)
+        areas = draw_map(axes, paths, array=values.to_numpy(), cmap=colours, norm=norm, **edges)
         figure.colorbar(areas, ax=axes, location="bottom", label=label, extend="both", shrink=0.85)
-    return Chart(
-        f"Positions by {unit}",
-        figure,
-        f"Blue is left of the median race's midpoint, and red is right. A white {unit} had no usable race.",
-    )
+    return Chart(f"By {unit}", figure, reading)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.core.wording import cell_text, counted
+from electorate.jobs.core.wording import cell_text, counted, examples
 from electorate.jobs.spatial.checks import OVERDISPERSION
 from electorate.jobs.spatial.mixture import to_parameters
 from electorate.jobs.spatial.resampling import FEWEST_DISTRICTS
@@ -29,6 +29,8 @@ _VAGUE_FACTOR = 10.0
 # limits the scale, and it does so alike in every resample.
 _UNRESPONSIVE_FACTOR = 100.0
 _REAL_MASS = 0.01
+# A score this many robust sds from its side's median is wild, as that of a candidate with few donors can be.
+_WILD_SDS, _FEWEST_SCORES = 4.0, 8
 
 
 def with_interval(value: float, low: float, high: float, note: str = "") -> str:
@@ -75,6 +77,31 @@ def _stated(row: Any) -> str:
     return with_interval(row.value, row.low, row.high, row.note)
 
 
+def scale_is_identified(polarization: pd.DataFrame) -> bool:
+    return BARELY_IDENTIFIED not in _rows(polarization)["voters", "variance"].note
+
+
+def wild_districts(precincts: pd.DataFrame) -> list[str]:
+    """Those in which a candidate has a wild score."""
+    races = precincts.drop_duplicates(["district", "left_position", "right_position"])
+    scores = races[["left_position", "right_position"]]
+    if len(races) < _FEWEST_SCORES:
+        return []
+    gaps = (scores - scores.median()).abs()
+    # Where most of a side's scores are alike, a small step is not wild.
+    sds = (1.4826 * gaps.median()).clip(lower=scores.median().diff().abs().iloc[1] / 5)
+    return sorted(set(races["district"][(gaps > _WILD_SDS * sds).any(axis=1)]))
+
+
+def wild_warnings(precincts: pd.DataFrame) -> list[str]:
+    if not (wild := wild_districts(precincts)):
+        return []
+    return [
+        f"A candidate's score lies far from all others of that side in district {examples(wild, 9)}. The fit "
+        "takes it as true, so distrust positions there, and the candidates' variance and kurtosis."
+    ]
+
+
 def main_findings(tables: Tables, k: int) -> list[str]:
     """From the tables of that K."""
     rows, checks = _rows(tables["polarization"]), tables["checks"].set_index("statistic")
@@ -86,6 +113,16 @@ def main_findings(tables: Tables, k: int) -> list[str]:
         f"With {counted(k, 'cluster')}, the mean voter stands at {_stated(rows['voters', 'mean'])}.",
         f"Voters' positions have variance {voters}; candidates' have {candidates}.",
     ]
+    if not scale_is_identified(tables["polarization"]):
+        clusters = tables["clusters"].sort_values("left_share", ascending=False)
+        votes = ", ".join(
+            map("{:.0%} ({:.0%} of voters)".format, clusters["left_share"], clusters["voter_share"])
+        )
+        sentences.insert(
+            0,
+            f"The clusters of precincts give the left {votes}. These votes barely fix the candidates' "
+            "scale, so use the `positions` model to place precincts and districts.",
+        )
     if (excess := (checks["observed"] / checks["simulated"])[OVERDISPERSION]) > 1.5:
         sentences.append(
             f"Within clusters, votes vary {excess:.1f} times as much as in elections simulated from the fit."
@@ -96,7 +133,7 @@ def main_findings(tables: Tables, k: int) -> list[str]:
 def scale_warnings(polarization: pd.DataFrame) -> list[str]:
     rows = _rows(polarization)
     variance = rows["voters", "variance"]
-    if BARELY_IDENTIFIED not in variance.note:
+    if scale_is_identified(polarization):
         return []
     reasons = []
     if not np.isnan(variance.low):

@@ -59,7 +59,12 @@ def fit(data: Data, settings: Settings, context: Context) -> Result:
             "min_ess": float(summary["min_ess"].min()),
         },
         converged=bool(summary["converged"].all()),
-        warnings=[*warnings, *findings.scale_warnings(at_main["polarization"]), *lacking],
+        warnings=[
+            *warnings,
+            *findings.scale_warnings(at_main["polarization"]),
+            *findings.wild_warnings(data.precincts),
+            *lacking,
+        ],
     )
 
 

@@ -10,7 +10,7 @@ from electorate.jobs.core.wording import counted
 from electorate.jobs.report.blocks import Block, Chart, Heading, Paragraph, Table, headed
 from electorate.jobs.report.style import INK, new_figure
 from electorate.jobs.spatial import figures
-from electorate.jobs.spatial.findings import METRIC_NAMES, Tables, at_k, with_interval
+from electorate.jobs.spatial.findings import METRIC_NAMES, Tables, at_k, scale_is_identified, with_interval
 
 _MEASURES_DRAWN = 6
 
@@ -24,12 +24,12 @@ def section(result: Result) -> Iterator[Block]:
         f"{counted(main['k'], 'cluster')}. Positions are on the candidates' scale. Ranges in brackets are "
         "90% intervals from resampling districts."
     )
-    yield figures.electorate(tables)
-    yield _polarization(tables["polarization"])
-    yield _clusters(tables["clusters"])
+    on_scale: list[Block] = [figures.electorate(tables), _polarization(tables["polarization"])]
+    of_votes: list[Block] = [_clusters(tables["clusters"])]
     for unit in ("district", "precinct"):
         if f"{unit}_shapes" in result.tables:
-            yield figures.maps(result[f"{unit}_shapes"], tables, unit)
+            of_votes.append(figures.maps(result[f"{unit}_shapes"], tables, unit))
+    yield from on_scale + of_votes if scale_is_identified(tables["polarization"]) else of_votes + on_scale
     if len(summary) > 1:
         yield from _over_k(summary, result["polarization"])
     yield from validation_blocks(tables)

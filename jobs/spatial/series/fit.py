@@ -1,5 +1,6 @@
 """Compare spatial fits of one electorate across elections."""
 
+from collections.abc import Collection
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,13 @@ from electorate.jobs.core.wording import cell_text
 from electorate.jobs.inputs.ids import district_key
 from electorate.jobs.inputs.returns.linking import Links, link_precincts
 from electorate.jobs.inputs.returns.linking.tables import places_of
-from electorate.jobs.spatial.findings import METRIC_NAMES, at_k, validation_findings, with_interval
+from electorate.jobs.spatial.findings import (
+    METRIC_NAMES,
+    at_k,
+    validation_findings,
+    wild_districts,
+    with_interval,
+)
 from electorate.jobs.spatial.series.load import SeriesData
 from electorate.jobs.spatial.series.prediction import predicted_districts, prediction_errors, total_errors
 from electorate.jobs.spatial.series.settings import Settings
@@ -41,8 +48,12 @@ def _verdict(before: pd.DataFrame, after: pd.DataFrame, population: str) -> tupl
     return ROSE if rose.all() else FELL, "the intervals are apart at every K"
 
 
-def changes(trend: pd.DataFrame, elections: list[str]) -> pd.DataFrame:
-    """A verdict on each figure from one election to the next, and from the first to the last."""
+def changes(trend: pd.DataFrame, elections: list[str], wild: Collection[str] = ()) -> pd.DataFrame:
+    """A verdict on each figure from one election to the next, and from the first to the last.
+
+    Args:
+        wild: The elections in which a candidate has a wild score.
+    """
     spans = dict.fromkeys([*pairwise(elections), (elections[0], elections[-1])])
     rows = []
     for (population, metric), figure in trend.groupby(["population", "metric"], sort=False):
@@ -50,6 +61,8 @@ def changes(trend: pd.DataFrame, elections: list[str]) -> pd.DataFrame:
         for earlier, later in spans:
             if earlier in by_election and later in by_election:
                 verdict = _verdict(by_election[earlier], by_election[later], str(population))
+                if population == "candidates" and verdict[0] != UNCLEAR and {earlier, later} & {*wild}:
+                    verdict = UNCLEAR, "a wild score could explain it"
                 rows.append((population, metric, earlier, later, *verdict))
     return pd.DataFrame(rows, columns=["population", "metric", "earlier", "later", "verdict", "reason"])
 
@@ -90,7 +103,11 @@ def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
     tables = {
         "summary": summary,
         "trend": trend,
-        "changes": changes(trend, settings.fits),
+        "changes": changes(
+            trend,
+            settings.fits,
+            [name for name, one in elections.items() if wild_districts(one["precincts"])],
+        ),
         "prediction": prediction_errors(predicted),
         "predicted_districts": predicted,
         "districts": pooled,
@@ -106,7 +123,12 @@ def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
             for method in ("baseline", "rule")
             for k, error in summary.set_index("k")[f"{method}_error"].dropna().items()
         },
-        warnings=[*warnings, *lacking],
+        converged=all(result.converged for result in elections.values()),
+        warnings=[
+            *warnings,
+            *lacking,
+            *(f"{name}: {warning}" for name, one in elections.items() for warning in one.warnings),
+        ],
     )
 
 

@@ -9,6 +9,7 @@ from electorate.jobs.core.context import Context
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.runner.registry import MODELS
 from electorate.jobs.spatial.figures import maps
+from electorate.jobs.spatial.findings import main_findings
 from electorate.jobs.spatial.settings import Settings
 from electorate.jobs.spatial.simulate import EXAMPLE_TRUTH, simulated_precincts
 from tests.jobs.spatial import reference
@@ -213,12 +214,35 @@ def test_maps_are_centred_between_the_candidates_on_any_scale():
     boxes = shapely.to_wkb([shapely.box(east, 40, east + 1, 41) for east in range(24)])
     shapes = pd.DataFrame({"district": PRECINCTS["district"].unique(), "geometry": boxes})
     seven_points = fit(rescaled(4, 1), shapes=shapes, bootstrap=0)
+    seven_points["polarization"]["note"] = ""
     [areas] = (
-        maps(seven_points["district_shapes"], seven_points.tables, "district").figure.axes[0].collections
+        maps(seven_points["district_shapes"], seven_points.tables, "district").figure.axes[1].collections
     )
     means = seven_points["districts"].set_index("district")["mean"]
     np.testing.assert_allclose(areas.get_array(), means[seven_points["district_shapes"]["district"]])
     assert areas.norm.vcenter == pytest.approx(4, abs=0.15)
+
+
+def test_maps_give_no_position_that_rests_on_a_wild_score_or_a_loose_scale():
+    shapely = pytest.importorskip("shapely")
+    boxes = shapely.to_wkb([shapely.box(east, 40, east + 1, 41) for east in range(24)])
+    shapes = pd.DataFrame({"district": PRECINCTS["district"].unique(), "geometry": boxes})
+    odd = shapes["district"][3]
+    wild = PRECINCTS.assign(
+        right_position=PRECINCTS["right_position"].mask(PRECINCTS["district"] == odd, 4.5)
+    )
+    result = fit(wild, shapes=shapes, bootstrap=0)
+    assert f'that side in district "{odd}".' in " ".join(result.warnings)
+
+    def blanks(note):
+        result["polarization"]["note"] = note
+        panels = maps(result["district_shapes"], result.tables, "district").figure.axes
+        values = [axes.collections[0].get_array() for axes in panels if not axes.axison]
+        return [list(result["district_shapes"]["district"][np.ma.getmaskarray(one)]) for one in values]
+
+    assert blanks("") == [[], [odd], [odd]]
+    assert blanks("scale barely identified") == [[]]
+    assert "`positions`" in main_findings(result.tables, 4)[0]
 
 
 def test_districts_that_have_a_shape_but_no_race_are_counted():

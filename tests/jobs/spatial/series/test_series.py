@@ -56,6 +56,19 @@ def test_no_trend_is_stated_without_grounds(later, reason):
     assert reason in row.reason
 
 
+def test_a_wild_score_makes_no_trend_among_candidates():
+    trend = pd.DataFrame({"election": ["a", "b"], "value": [0, 9], "low": [-1, 8], "high": [1, 10]})
+    trend = trend.assign(k=4, population="candidates", metric="excess_kurtosis")
+    assert [changes(trend, ["a", "b"], wild).verdict[0] for wild in ([], ["b"])] == ["rose", "unclear"]
+
+
+def test_a_series_inherits_its_fits_doubts(fits):
+    doubted = fits | {"same": replace(fits["same"], warnings=["Planted."], converged=False)}
+    series = api.fit("series", fits=["first", "same"], upstream=doubted)
+    assert "same: Planted." in series.warnings
+    assert not series.converged
+
+
 def test_the_rule_predicts_when_the_model_is_true(series):
     errors = series["prediction"].set_index(["k", "later"]).loc[(4, "same")]
     assert errors["rule_error"] < 0.001 < 0.1 < errors["baseline_error"]
