@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from electorate.cluster.errors import UsageError
+from electorate.cluster.errors import InputError, UsageError
 from electorate.cluster.logs import LogFormat
 from electorate.jobs.cli.options import Command, data_option, location, log_format_option, only_option
 from electorate.jobs.runner.registry import MODELS
@@ -24,13 +24,20 @@ if TYPE_CHECKING:
 @click.option(
     "--model", "models", type=click.Choice(list(MODELS)), multiple=True, help="Just this model. Repeatable."
 )
-def init(folder: str, models: tuple[str, ...]) -> None:
-    """Write a commented plan with simulated inputs."""
+@click.argument("returns", nargs=-1, metavar="[--from RETURNS...]")
+@click.option("--from", "own", is_flag=True, help="Fit these files of returns, not simulated ones.")
+def init(folder: str, models: tuple[str, ...], returns: tuple[str, ...], own: bool) -> None:
+    """Write a commented plan, for your returns or with simulated inputs."""
+    if own != bool(returns):
+        raise UsageError("Name the returns after --from, as in: electorate init DIR --from returns.csv")
+
     from electorate.cluster.store.files import files_at
-    from electorate.jobs.runner.starter import PLAN_FILE, starter_files
+    from electorate.jobs.runner.starter import PLAN_FILE, returns_plan, starter_files
 
     target = files_at(folder)
-    files = starter_files([MODELS[name] for name in models])
+    chosen = [MODELS[name] for name in dict.fromkeys(models)]
+    text, problems = returns_plan(returns, chosen) if own else (b"", [])
+    files = {PLAN_FILE: text} if own else starter_files(chosen)
     for path, content in files.items():
         if target.read(path) not in (None, content):
             raise UsageError(
@@ -39,7 +46,13 @@ def init(folder: str, models: tuple[str, ...]) -> None:
     for path, content in files.items():
         target.write(path, content)
     plan = shlex.quote(f"{target.url}/{PLAN_FILE}")
-    click.echo(f"Wrote {plan} and its simulated inputs. Next:\n\n    electorate fit {plan}")
+    if problems:
+        raise InputError(
+            "\n".join([*problems, f"Wrote {plan}. Settle this in its `returns` before you fit it."])
+        )
+    click.echo(
+        f"Wrote {plan}{'' if own else ' and its simulated inputs'}. Next:\n\n    electorate fit {plan}"
+    )
 
 
 @click.command(cls=Command)

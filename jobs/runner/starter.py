@@ -1,13 +1,21 @@
-"""Write every model's simulated example out as input files and a commented plan."""
+"""A commented plan to start from: for the user's returns, or for every model's simulated example."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
+from electorate.cluster.errors import UsageError
 from electorate.jobs.core.plan_text import assignment, inline
+from electorate.jobs.inputs.files import Files
+from electorate.jobs.inputs.problems import gathered
+from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.read import ReturnsSource, read_returns
+from electorate.jobs.inputs.source import Source
 from electorate.jobs.runner.registry import MODELS, Model
 
 PLAN_FILE = "plan.toml"
@@ -18,6 +26,12 @@ _PREFACE = """\
 #     { path = "x.csv", columns = { precinct = "ward_division" }, where = { year = 2010 } }
 # These inputs are simulated. When you put your own in their place, remove `simulated = true`,
 # and go back to the defaults: the examples' settings are chosen to be quick.
+#
+#     electorate check plan.toml
+#     electorate fit plan.toml --output results
+"""
+_RETURNS_PREFACE = """\
+# Each [MODEL.NAME] table is one fit. A key that is commented out shows its default.
 #
 #     electorate check plan.toml
 #     electorate fit plan.toml --output results
@@ -45,6 +59,33 @@ def starter_files(models: Iterable[Model] = ()) -> dict[str, bytes]:
             lines += [*_table(model, name, written, explain=model not in explained), ""]
             explained.add(model)
     return {**files, PLAN_FILE: "\n".join(lines).encode()}
+
+
+def returns_plan(paths: Sequence[str], models: Sequence[Model] = ()) -> tuple[bytes, list[str]]:
+    """A plan with a fit for each state of these returns, and why any file cannot be read as it is."""
+    if unable := [model.name for model in models if model.name not in ("positions", "blocs")]:
+        raise UsageError(f"{unable[0]} needs more than returns. With --from, choose positions or blocs.")
+    files = Files("")
+    files.expand([path if "://" in path else str(Path(path).expanduser().resolve()) for path in paths])
+    by_state = defaultdict(list)
+    problems: list[str] = []
+    for url in files.urls:
+        inputs = Inputs()
+        # A file that is not there is a slip in the command, not something to mend in the plan.
+        inputs.files.hashes([Source(path=url)])
+        states = "unread"
+        with gathered(problems):
+            states = "-".join(
+                sorted(set(read_returns(inputs, ReturnsSource(path=url)).races["state"]) - {""})
+            )
+        by_state[states.lower() if 0 < len(states) < 12 else "returns"].append(url)
+    lines = [_RETURNS_PREFACE]
+    for model in models or [MODELS["positions"]]:
+        for place, (state, urls) in enumerate(sorted(by_state.items())):
+            name = state if model.name == "positions" else f"{state}-{model.name}"
+            keys = {"returns": {"path": urls[0] if len(urls) == 1 else urls}}
+            lines += [*_table(model, name, keys, explain=place == 0), ""]
+    return "\n".join(lines).encode(), problems
 
 
 def _with_paths(value: Any, stem: str, files: dict[str, bytes]) -> Any:
