@@ -22,8 +22,8 @@ from electorate.kernels.gaussian import Elimination, Indices, draw_gaussian
 from electorate.kernels.special import exp, log
 from electorate.kernels.target import density_of
 
-# The weights' gamma draws are then sums of three exponentials.
-DEGREES = 5
+# The noise's degrees of freedom. With these, a weight's gamma draw is a sum of three exponentials, or two.
+DEGREES = (5, 3)
 LOADING_SD = 0.15
 WEIGHT, MEAN, SD = range(3)
 # Of the sd of all positions. A narrower cluster would only fit a few precincts' noise.
@@ -70,6 +70,7 @@ class Prior(NamedTuple):
     excess: Floats
     own: float
     drift: float
+    degrees: int
     mixture: Floats
 
 
@@ -213,9 +214,11 @@ def _hop(
             for cell in range(cells.starts[begin], cells.starts[end]):
                 moved, base = (
                     state.residual[cell] + state.loadings[cells.contest[cell]] * step,
-                    DEGREES * variance[cell],
+                    prior.degrees * variance[cell],
                 )
-                ratio *= ((base + state.residual[cell] ** 2) / (base + moved**2)) ** ((DEGREES + 1) // 2)
+                ratio *= ((base + state.residual[cell] ** 2) / (base + moved**2)) ** (
+                    (prior.degrees + 1) // 2
+                )
             if random.random() < ratio:
                 state.positions[precinct] += whole * step
                 for ballot in range(begin, end):
@@ -225,15 +228,15 @@ def _hop(
 
 
 @helper
-def _draw_weights(state: State, variance: Floats, random: np.random.Generator) -> None:
-    """One uniform's 51 bits make three, whose product's log is a gamma draw."""
-    for cell in range(len(variance)):
-        bits = int(random.random() * _THIRD**3)
-        thirds = (bits % _THIRD + 0.5) * (bits // _THIRD % _THIRD + 0.5) * (bits // _THIRD**2 + 0.5)
-        state.precision[cell] = thirds / _THIRD**3
+def _draw_weights(state: State, degrees: int, variance: Floats, random: np.random.Generator) -> None:
+    """One uniform's 51 bits make three, and the log of their product is a gamma draw."""
     precision, residual = state.precision, state.residual
     for cell in range(len(variance)):
-        precision[cell] = -2 * log(precision[cell]) / (DEGREES * variance[cell] + residual[cell] ** 2)
+        bits = int(random.random() * _THIRD**3)
+        third = bits % _THIRD + 0.5 if degrees == 5 else _THIRD
+        precision[cell] = (bits // _THIRD % _THIRD + 0.5) * (bits // _THIRD**2 + 0.5) * third / _THIRD**3
+    for cell in range(len(variance)):
+        precision[cell] = -2 * log(precision[cell]) / (degrees * variance[cell] + residual[cell] ** 2)
 
 
 @helper
@@ -300,9 +303,9 @@ def sweep(
     room: Floats,
     random: np.random.Generator,
 ) -> None:
-    """Update everything once. `spreads` is from `variances`, and `conflicted` lists the precincts that hop."""
+    """Update everything once. `spreads` is from `variances`, and the `conflicted` precincts hop."""
     variance, closeness = spreads
-    _draw_weights(state, variance, random)
+    _draw_weights(state, prior.degrees, variance, random)
     _draw_clusters(cells, prior.mixture, state, random)
     _draw_loadings(cells, state, random)
     count = len(state.levels)
@@ -325,7 +328,7 @@ def refitted(cells: Cells, prior: Prior, state: State, spreads: tuple[Floats, Fl
     sums = np.zeros((len(prior.excess) + 2, 2))
     for cell, contest in enumerate(cells.contest):
         square = state.residual[cell] ** 2 / variance[cell]
-        square *= (DEGREES + 1) / (DEGREES + square)
+        square *= (prior.degrees + 1) / (prior.degrees + square)
         excess, own = (
             prior.excess[contest] / variance[cell],
             prior.own * cells.binomial[cell] / variance[cell],
@@ -346,7 +349,7 @@ def refitted(cells: Cells, prior: Prior, state: State, spreads: tuple[Floats, Fl
         np.append(start.excess, (start.own, start.drift)),
     )
     values = (values * sums[:, 0] + _PRIOR_CELLS * firsts) / (sums[:, 1] + _PRIOR_CELLS)
-    return Prior(values[:-2].copy(), min(values[-2], 0.95), values[-1], prior.mixture)
+    return Prior(values[:-2].copy(), min(values[-2], 0.95), values[-1], prior.degrees, prior.mixture)
 
 
 @kernel

@@ -11,7 +11,7 @@ FORBIDDEN = {
     "kernels": ("electorate.cluster", "electorate.jobs", "pandas", "dask", "distributed", "fsspec"),
     "cluster": ("electorate.kernels", "electorate.jobs"),
 }
-MODEL_FOLDERS = {(model.package or model.name).split(".")[0] for model in MODELS.values()} | {"positions"}
+MODEL_FOLDERS = {(model.package or model.name).split(".")[0] for model in MODELS.values()}
 LAYERS = [{"core"}, {"inputs"}, {"report"}, MODEL_FOLDERS, {"runner"}, {"api"}, {"cli"}, {"fit_all"}]
 # What one model may import of another.
 PUBLIC_FACES = ("electorate.jobs.positions.leans.",)

@@ -1,5 +1,6 @@
 """The posterior of each state's precincts. This is the face that `forecast` uses too."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -12,11 +13,11 @@ from electorate.jobs.core.sampling import MAX_RHAT, Sample, diagnosed
 from electorate.jobs.positions.panel import Panel, panel_of
 from electorate.jobs.positions.pilot import Pilot, run_pilots
 from electorate.kernels.arrays import Floats
-from electorate.kernels.positions import DEGREES, Prior, State, Summaries, run_chain, variances
+from electorate.kernels.positions import Prior, State, Summaries, run_chain, variances
 
 FEWEST_EFFECTIVE = 400
 _WARMUP = 20
-_THINNINGS = (1, 4, 12)
+_DOUBLINGS = 4
 _WATCHED = 10
 
 
@@ -47,7 +48,7 @@ class Leans:
     @property
     def noise_variance(self) -> Floats:
         """By contest, in a precinct so large that chance plays no part."""
-        return self.prior.excess * DEGREES / (DEGREES - 2)
+        return self.prior.excess * self.prior.degrees / (self.prior.degrees - 2)
 
 
 @dataclass(frozen=True)
@@ -62,15 +63,24 @@ def mixed(sample: Sample) -> bool:
     return bool(sample.rhat.max() < MAX_RHAT and sample.ess.min() >= FEWEST_EFFECTIVE)
 
 
-def _chain(random: np.random.Generator, pilot: Pilot, summaries: Summaries, draws: int, thin: int) -> _Chain:
-    cells, state = pilot.cells, deepcopy(pilot.state)
-    # Scattered residuals make every chain choose its outliers anew.
-    state.residual[:] = random.permutation(state.residual)
-    sweeps = (_WARMUP * thin, draws, thin)
+def _chain(
+    task: tuple[np.random.Generator, _Chain | None], pilot: Pilot, summaries: Summaries, draws: int, thin: int
+) -> _Chain:
+    """A new chain, or an earlier one at twice its length, of which every second draw is kept."""
+    (random, earlier), cells = task, pilot.cells
+    state = deepcopy(earlier.last if earlier else pilot.state)._replace(precision=np.empty(len(cells.probit)))
+    if earlier is None:
+        # Scattered residuals make every chain choose its outliers anew.
+        random.shuffle(state.residual)
+    sweeps = (0, draws // 2, thin) if earlier else (_WARMUP, draws, thin)
     kept, moments = run_chain(cells, pilot.prior, state, pilot.conflicted, summaries, sweeps, random)
-    simulated = random.standard_t(DEGREES, len(cells.probit)) ** 2 * variances(cells, pilot.prior)[0]
+    if earlier:
+        kept, moments = np.vstack([earlier.kept[::2], kept]), (earlier.moments + moments) / 2
+    simulated = (
+        random.standard_t(pilot.prior.degrees, len(cells.probit)) ** 2 * variances(cells, pilot.prior)[0]
+    )
     dispersion = np.mean([state.residual**2, simulated] / cells.binomial, axis=1)
-    return _Chain(kept, moments, state._replace(precision=kept[0, :0], residual=kept[0, :0]), dispersion)
+    return _Chain(kept, moments, state._replace(precision=np.empty(0)), dispersion)
 
 
 def _worst_mixed(kept: Floats) -> Sample:
@@ -100,26 +110,31 @@ def _gathered(panel: Panel, pilot: Pilot, chains: list[_Chain], sample: Sample) 
 def sample_leans(
     context: Context, panels: list[Panel], pilots: list[Pilot], rows: list[csr_array], chains: int, draws: int
 ) -> list[Leans]:
-    """Fan out every state's chains. While a state's fall short, longer ones replace them.
+    """Fan out every state's chains. While a state's fall short, they are run on to twice their length.
 
     Args:
         rows: For each state, the linear functions of its flattened `Leans.mean` whose draws are wanted.
     """
     leans: dict[int, Leans] = {}
-    for thin in _THINNINGS:
+    unmixed: dict[int, Sequence[_Chain | None]] = dict.fromkeys(range(len(panels)), [None] * chains)
+    for doubling in range(_DOUBLINGS + 1):
         running = {}
-        for place, (panel, pilot, wanted) in enumerate(zip(panels, pilots, rows, strict=True)):
-            if place not in leans or not mixed(leans[place].sample):
-                voters = panel.voters / panel.voters.sum(axis=1, keepdims=True)
-                summaries = Summaries(
-                    wanted.indptr.astype(np.uint32), wanted.indices.astype(np.uint32), wanted.data, voters
-                )
-                streams = [context.random(f"chain-{place}-{thin}", chain) for chain in range(chains)]
-                running[place] = context.tasks.start(_chain, streams, 1, pilot, summaries, draws, thin)
+        for place, earlier in unmixed.items():
+            voters, wanted = panels[place].voters, rows[place]
+            starts, columns = wanted.indptr.astype(np.uint32), wanted.indices.astype(np.uint32)
+            summaries = Summaries(starts, columns, wanted.data, voters / voters.sum(axis=1, keepdims=True))
+            tasks = [(context.random(f"chain-{place}-{doubling}", at), one) for at, one in enumerate(earlier)]
+            running[place] = context.tasks.start(
+                _chain, tasks, 1, pilots[place], summaries, draws, 2**doubling
+            )
+        unmixed = {}
         while running:
             runs = running.pop(place := min(running))()
             sample = context.tasks.run(_worst_mixed, np.stack([run.kept for run in runs]))
             leans[place] = _gathered(panels[place], pilots[place], runs, sample)
+            # More sweeps cannot make up for too few draws.
+            if not mixed(sample) and chains * draws >= 2 * FEWEST_EFFECTIVE:
+                unmixed[place] = runs
     return list(leans.values())
 
 

@@ -1,10 +1,11 @@
 """One state's two-party votes, indexed by precinct, year and race, and packed for the sampler."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
@@ -40,7 +41,7 @@ class Panel:
     races: pd.DataFrame
     rows: pd.DataFrame
     voters: Floats
-    anchored: np.typing.NDArray[np.bool_]
+    anchored: NDArray[np.bool_]
     cells: Cells
 
 
@@ -78,6 +79,7 @@ def panel_of(votes: pd.DataFrame) -> Panel:
     reach = np.bincount(rows["contest"], rows["voters"] * rows["contested"])
     contests["coverage"] = reach / voters.sum(axis=1)[contests["period"]]
     contests["statewide"] = (np.bincount(races["contest"]) == 1) & (contests["coverage"] > 0.5)
+    voters = _with_absent(voters, years, contests["period"][contests["statewide"]].unique())
     statewide = contests["statewide"].to_numpy()[rows["contest"]]
     anchored = np.bincount(rows["precinct"], statewide) > 0
     cells = _cells(contests, races, rows, anchored)
@@ -85,12 +87,25 @@ def panel_of(votes: pd.DataFrame) -> Panel:
     return Panel(pd.Index(precincts), years, contests, races, rows, voters, anchored, cells)
 
 
+def _with_absent(voters: Floats, years: Integers, complete: NDArray[Any]) -> Floats:
+    """A year of district races alone may lack the unopposed seats' precincts, whose voters still exist.
+
+    They get the turnout of the nearest `complete` year that has the same precincts, in proportion.
+    """
+    filled = voters.copy()
+    for period in np.setdiff1d(range(len(years)), complete) if len(complete) else ():
+        own, other = voters[period], voters[complete[np.abs(years[complete] - years[period]).argmin()]]
+        if own[other > 0].sum() > 0.9 * own.sum():
+            filled[period] = np.where(own > 0, own, other * own[other > 0].sum() / other[own > 0].sum())
+    return filled
+
+
 def _indices(values: ArrayLike) -> Indices:
     return np.array(values, dtype=np.uint32)
 
 
 def _regions(
-    races: pd.DataFrame, rows: pd.DataFrame, anchored: np.typing.NDArray[np.bool_]
+    races: pd.DataFrame, rows: pd.DataFrame, anchored: NDArray[np.bool_]
 ) -> tuple[Integers, Floats, Floats]:
     """Each precinct's region, and the regions' prior means and sds.
 
@@ -110,7 +125,7 @@ def _regions(
 
 
 def _cells(
-    contests: pd.DataFrame, races: pd.DataFrame, rows: pd.DataFrame, anchored: np.typing.NDArray[np.bool_]
+    contests: pd.DataFrame, races: pd.DataFrame, rows: pd.DataFrame, anchored: NDArray[np.bool_]
 ) -> Cells:
     region, region_mean, region_sd = _regions(races, rows, anchored)
     rows = rows[rows["contested"]]

@@ -13,6 +13,7 @@ from electorate.jobs.positions.panel import Panel
 from electorate.kernels.arrays import Floats
 from electorate.kernels.gaussian import Indices
 from electorate.kernels.positions import (
+    DEGREES,
     MEAN,
     SD,
     Cells,
@@ -27,11 +28,13 @@ from electorate.kernels.positions import (
 )
 from electorate.kernels.powell import maximise
 
-_SWEEPS = 60
+_SWEEPS = 90
 # Typical of American general elections, and kept where the data cannot tell, as with a single contest.
 _EXCESS_SD, _OWN, _DRIFT_SD = 0.03, 0.25, 0.08
 # A cell this many scales from its fit may be in conflict with its precinct's others.
 _CONFLICT = 5.0
+# The noise scale above which a contest is taken not to be fought on the same lines as the others.
+STRAY_SD = 0.25
 _BINS_PER_SD, _FURTHEST = 8, 5.0
 _RESTARTS_PER_TASK = 20
 # Log-posteriors closer than this count as one optimum.
@@ -73,6 +76,38 @@ def _first_state(cells: Cells, ballot: Indices) -> State:
     )
 
 
+def _fitting_degrees(squares: Floats) -> int:
+    """Of the kernel's choices, the one whose variance, at its own scale, is nearest the residuals'."""
+
+    def mismatch(degrees: int) -> float:
+        scale = 1.0
+        for _ in range(10):
+            scale = float(np.mean(squares * (degrees + 1) / (degrees + squares / scale)))
+        return float(abs(np.log(squares.mean() * (degrees - 2) / (degrees * scale))))
+
+    return min(DEGREES, key=mismatch)
+
+
+def _without_stray_contests(cells: Cells, excess: Floats) -> Cells:
+    """A contest that does not follow the others must not set the origin or the unit."""
+    year, follows = cells.contest_year, excess < STRAY_SD**2
+    kept = np.bincount(year, cells.contest_weight * follows)[year]
+    factor = np.where(kept > 0, follows / kept.clip(min=1e-12), 1.0)
+    return cells._replace(
+        contest_weight=cells.contest_weight * factor,
+        level_weight=cells.level_weight * np.append(factor, 0)[cells.level_contest],
+    )
+
+
+def _normalise(cells: Cells, state: State) -> None:
+    """Give the average contest a loading of 1, which the priors' sds assume. No fitted value changes."""
+    unit = (cells.year_weight[cells.contest_year] * cells.contest_weight) @ state.loadings
+    state.loadings[:] /= unit
+    state.voted[:] *= unit
+    state.positions[:] *= unit
+    state.levels[cells.level_contest == len(state.loadings)] *= unit
+
+
 def _piloted(task: tuple[np.random.Generator, Cells]) -> Pilot:
     random, cells = task
     cells = cells._replace(level_mean=cells.level_mean.copy())
@@ -80,7 +115,9 @@ def _piloted(task: tuple[np.random.Generator, Cells]) -> Pilot:
     ballot = np.repeat(np.arange(len(cells.starts) - 1, dtype=np.uint32), np.diff(cells.starts))
     state, room = _first_state(cells, ballot), np.zeros((levels, levels))
     normal = np.array([[1.0], [0.0], [0.5]])
-    start = prior = Prior(np.full(contests, _EXCESS_SD**2), _OWN, _DRIFT_SD**2 * (years > 1), normal)
+    start = prior = Prior(
+        np.full(contests, _EXCESS_SD**2), _OWN, _DRIFT_SD**2 * (years > 1), DEGREES[0], normal
+    )
     races = cells.level_contest < contests
     contest, weight = cells.level_contest[races], cells.level_weight[races] + 1e-12
     positions, squares = np.zeros((years + 1, len(state.positions))), np.zeros(len(ballot))
@@ -88,10 +125,14 @@ def _piloted(task: tuple[np.random.Generator, Cells]) -> Pilot:
         spreads = variances(cells, prior)
         sweep(cells, prior, state, spreads, ballot[:0], room, random)
         prior = refitted(cells, prior, state, spreads, start)
+        _normalise(cells, state)
         offsets = state.positions - state.levels[cells.region]
         normal[SD] = np.sqrt((offsets @ offsets + 0.3**2) / (len(offsets) + 1))
         typical = np.bincount(contest, weight * state.levels[races]) / np.bincount(contest, weight)
         cells.level_mean[races] = typical[contest]
+        if turn == _SWEEPS // 3:
+            prior = prior._replace(degrees=_fitting_degrees(state.residual**2 / spreads[0]))
+            cells = _without_stray_contests(cells, prior.excess)
         if turn >= _SWEEPS // 2:
             positions += averaged(cells, state) / (_SWEEPS // 2)
             squares += state.residual**2 / spreads[0] / (_SWEEPS // 2)

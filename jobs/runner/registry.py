@@ -73,6 +73,7 @@ class Model:
 MODELS = {
     model.name: model
     for model in (
+        Model("positions", "Voters' positions"),
         Model("spatial", "Spatial voting mixture"),
         Model("series", "Elections over time", "spatial.series"),
         Model("demographics", "Demographic preferences"),

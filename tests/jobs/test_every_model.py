@@ -11,6 +11,14 @@ from tests.commands import latest
 from tests.conftest import ROOT
 
 FIXED_COLUMNS = {
+    "positions": {
+        "summary": "precincts races max_rhat min_ess",
+        "precincts": "precinct position low high",
+        "districts": "map year district median low high left_share share_low share_high contested",
+        "races": "year office district left_share expected_left_share overperformance low high",
+        "polarization": "year metric value low high",
+        "scale": "parameter value low high",
+    },
     "spatial": {
         "summary": "k log_posterior precincts max_rhat min_ess",
         "clusters": "k cluster weight mean sd voter_share",

@@ -110,7 +110,7 @@ def _as_locations(source: ReturnsSource) -> Source:
 def _locations(inputs: Inputs, source: Source) -> tuple[pd.DataFrame, Any]:
     import shapely
 
-    if _holds_shapes(source.path):
+    if holds_shapes(source.path):
         table = read_features(inputs, source, _IDS)
         return table, shapely.make_valid(shapely.from_wkb(table["geometry"]))
     table = inputs.table(source, [PRECINCT, COUNTY, *_POINT]).dropna(
@@ -122,7 +122,7 @@ def _locations(inputs: Inputs, source: Source) -> tuple[pd.DataFrame, Any]:
     return table, shapely.points(table["longitude"], table["latitude"])
 
 
-def _holds_shapes(path: "str | Sequence[str] | pd.DataFrame") -> bool:
+def holds_shapes(path: "str | Sequence[str] | pd.DataFrame") -> bool:
     if isinstance(path, pd.DataFrame):
         return "geometry" in path or hasattr(path, "crs")
     first = path if isinstance(path, str) else path[0]

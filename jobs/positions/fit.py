@@ -1,0 +1,79 @@
+"""From votes to precincts' positions, and from those to districts, races and maps."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.result import Result
+from electorate.jobs.positions import tables
+from electorate.jobs.positions.data import RACE, SCORES, StateReturns
+from electorate.jobs.positions.districts import Districts, baselines, districts_of, summaries
+from electorate.jobs.positions.findings import with_findings
+from electorate.jobs.positions.leans import Leans, sample_leans
+from electorate.jobs.positions.panel import Panel, panel_of
+from electorate.jobs.positions.pilot import run_pilots
+from electorate.jobs.positions.races import fit_races, last_winners
+from electorate.jobs.positions.scores import response_draws
+from electorate.jobs.positions.settings import Settings
+from electorate.kernels.arrays import Floats
+
+
+def fit(states: Mapping[str, StateReturns], settings: Settings, context: Context) -> Result:
+    with context.stage("index"):
+        panels, districts = zip(*context.tasks.map(_indexed, states.values()), strict=True)
+    pilots, reached = run_pilots(context, list(panels), settings.clusters, settings.restarts)
+    with context.stage("sampling"):
+        wanted = [summaries(own, pilot.positions) for own, pilot in zip(districts, pilots, strict=True)]
+        sampled = sample_leans(context, list(panels), pilots, wanted, settings.chains, settings.draws)
+    leans = dict(zip(states, sampled, strict=True))
+
+    with context.stage("races"):
+        parts = map(_state_rows, states, states.values(), districts, sampled)
+        rows, errors, counties, totals = zip(*parts, strict=True)
+        table: pd.DataFrame = pd.concat(rows, ignore_index=True)
+        races = fit_races(context, table, np.hstack(errors), list(counties), settings.chains)
+    with context.stage("tables"):
+        centre, response = 0.0, None
+        if races.midpoints is not None:
+            slope = races.posterior.coefficients["midpoint"][:, 0]
+            centre, response = races.midpoints.centre, response_draws(context.random("reliability"), slope)
+        found = (
+            tables.district_tables(table, races, pd.concat(totals, ignore_index=True))
+            | tables.stacked_tables(map(tables.precinct_tables, states, sampled))
+            | tables.scale_tables(table, leans, centre, response)
+            | {"polarization": tables.polarization(leans)}
+        )
+    samples = [races.posterior.sample, *(one.sample for one in sampled)]
+    return with_findings(found, table, samples, reached)
+
+
+def _indexed(returns: StateReturns) -> tuple[Panel, Districts]:
+    panel = panel_of(returns.votes)
+    return panel, districts_of(panel, returns.maps)
+
+
+def _state_rows(
+    state: str, returns: StateReturns, districts: Districts, leans: Leans
+) -> tuple[pd.DataFrame, Floats, csr_array, pd.DataFrame]:
+    """One state's part of the arguments of `fit_races`, and its races' own results."""
+    panel = leans.panel
+    table, errors = baselines(districts, leans)
+    races = panel.races.reset_index(names="race").merge(returns.races, on=RACE, how="left")
+    races = races.assign(state=state, statewide=panel.contests["statewide"].to_numpy()[races["contest"]])
+    fitted = races.assign(left_share=races["left_votes"] / (races["left_votes"] + races["right_votes"]))
+    about = ["race", "contested", "left_share", "left_candidate", "right_candidate", *SCORES]
+    table = table.merge(fitted[about], how="left").assign(
+        state=state, last_winner=last_winners(panel, districts)
+    )
+    table["contested"] = table["contested"].eq(True)
+    table["office"] = panel.contests["office"].astype("str").reindex(table["contest"]).to_numpy()
+    county, names = pd.factorize(returns.counties.reindex(panel.precincts))
+    members, known = districts.members, county[districts.members.col] >= 0
+    shares = members.data / table["voters"].to_numpy()[members.row]
+    counties = csr_array(
+        (shares[known], (members.row[known], county[members.col][known])), (len(table), len(names))
+    )
+    return table, errors, counties, races
