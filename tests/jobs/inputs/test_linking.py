@@ -70,6 +70,8 @@ def test_the_same_ids_are_left_alone():
         ("Dorr Township, Precinct 1- HOP", "DORR TOWNSHIP 1"),
         ("Doña Ana 7A", "DONA ANA 007-a"),
         ("012 Lincoln School", "Lincoln School"),
+        ("Lee:LEE_ward0_precinctA", "Lee Precinct A"),
+        ("Eight", "Precinct Eight"),
         ("101.0", "Precinct 0101"),
     ],
 )
@@ -98,6 +100,12 @@ def test_respelt_ids_are_all_found(form):
     found = linked(election(1), election(2, form))
     assert found["home"].all()
     assert set(found["method"]) == {"tidied id"}
+
+
+@pytest.mark.parametrize("numbered", [1, 2])
+def test_a_serial_number_before_a_numeric_id_is_passed_over(numbered):
+    years = [election(year, "{ground}9 " * (year == numbered) + "{number}-{ground}") for year in (1, 2)]
+    assert linked(*years).eval("home and method == 'tidied id'").all()
 
 
 def test_a_county_may_be_spelt_otherwise_or_joined_by_another_separator():

@@ -146,12 +146,12 @@ def link_precincts(
 
 def _link_rest(groups: Groups, maps: list[str], complete: bool) -> tuple[pd.DataFrame, Agreement]:
     """The edges of the direct links, and then those of the combined groups."""
-    by_number = link_ids(groups)
-    # A few links by number may be accidents, and must not set the standard.
-    doubtful = by_number & (by_number.sum() < min(groups.later.sum(), (~groups.later).sum()))
+    guesses = link_ids(groups)
+    # A few guesses may be accidents, and must not set the standard.
+    doubtful = guesses & (guesses.sum() < min(groups.later.sum(), (~groups.later).sum()))
     trusted = pd.factorize(np.where(doubtful | groups.free, np.nan, groups.group))[0]
     agreement = Agreement(groups.rows, trusted, groups.key("town", "kind"))
-    overturned = undo_false_links(groups, agreement, by_number)
+    overturned = undo_false_links(groups, agreement, guesses)
     direct = groups.edges()
     if groups.free.any():
         Combiner(groups, agreement, complete).combine(maps, overturned)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from electorate.jobs.inputs.cells import Mask
 from electorate.jobs.inputs.returns.linking.agreement import LARGE, WILD, Agreement
-from electorate.jobs.inputs.returns.linking.groups import Groups, Method, components, looked_up
+from electorate.jobs.inputs.returns.linking.groups import Groups, Method, components, looked_up, refined
 from electorate.kernels.arrays import Integers
 
 # Log likelihood ratios between a family of links and the same precincts paired at random.
@@ -34,7 +34,7 @@ def _link_unique(groups: Groups, key: Integers, rivals: Mask, method: Method = M
 
 
 def link_ids(groups: Groups) -> Mask:
-    """Returns the rows that only a number links, under different names."""
+    """Returns the rows whose links are guesses, by a part of their names alone."""
     _link_unique(groups, groups.key("id"), groups.free, Method.SAME_ID)
     if not (groups.free[groups.later].any() and groups.free[~groups.later].any()):
         return np.zeros(len(groups.rows), bool)
@@ -45,12 +45,16 @@ def link_ids(groups: Groups) -> Mask:
     for kept in ("kind ward stem", "kind number", "kind ward", "kind", "number", "ward", ""):
         _link_unique(groups, groups.key("town", *kept.split()), groups.has("town") & groups.leading)
     unnamed = groups.free
+    # One election may put a serial number before every name.
+    for side in (groups.later, ~groups.later):
+        name = np.where(side, groups.rows["tail"], groups.rows["tokens"])
+        _link_unique(groups, refined(groups.key(), name), groups.free & groups.leading & (name > 0))
     for parts in (["ward", "number"], ["code"]):
         _link_unique(groups, groups.key(*parts), groups.free & groups.leading & groups.has(parts[-1]))
     return unnamed & ~groups.free
 
 
-def undo_false_links(groups: Groups, agreement: Agreement, by_number: Mask) -> Mask:
+def undo_false_links(groups: Groups, agreement: Agreement, guesses: Mask) -> Mask:
     """Undo the links of a renumbered town or county, and unsure links that do not fit.
 
     Returns:
@@ -59,7 +63,7 @@ def undo_false_links(groups: Groups, agreement: Agreement, by_number: Mask) -> M
     if groups.free.all():
         return ~groups.free
     links = agreement.totals(groups.group)
-    guessed, tidied = (groups.greatest(rows) > 0 for rows in (by_number, groups.method == Method.TIDIED_ID))
+    guessed, tidied = (groups.greatest(rows) > 0 for rows in (guesses, groups.method == Method.TIDIED_ID))
     county, town = groups.greatest(groups.key()), groups.greatest(groups.key("town", "kind"))
     # A town's only precinct cannot have been renumbered, and guesses stand or fall together in each county.
     numbered = ~guessed & (np.bincount(town)[town] > 1)
@@ -81,9 +85,9 @@ def undo_false_links(groups: Groups, agreement: Agreement, by_number: Mask) -> M
     wild = (share > WILD) | (size > WILD) & (np.abs(links.gaps[0]) > np.log(2))
     # Numbers that pair off the whole of a renamed town are evidence in themselves.
     towns = groups.key("town")
-    unpaired = (np.bincount(towns, ~by_number) > 0) | (np.bincount(towns) < _SIZEABLE_TOWN)
+    unpaired = (np.bincount(towns, ~guesses) > 0) | (np.bincount(towns) < _SIZEABLE_TOWN)
     needed = np.where(groups.greatest(unpaired[towns]), _STRONG, _SOME)
     unproven = (against > -needed) | (np.maximum(size, share) > LARGE)
     undone = looked_up(renumbered | tidied & wild | guessed & unproven, groups.group)
     groups.undo(undone)
-    return undone & ~by_number
+    return undone & ~guesses

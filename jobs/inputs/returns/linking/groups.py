@@ -1,6 +1,7 @@
 """Two elections' precincts, and the groups into which they are being linked."""
 
 from enum import IntEnum
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,11 @@ class Method(IntEnum):
 def components(count: int, one: Integers, other: Integers) -> Integers:
     graph = coo_array((np.ones(len(one), bool), (one, other)), shape=(count, count))
     return np.asarray(connected_components(graph, directed=False)[1], np.intp)
+
+
+def refined(key: Integers, codes: Integers) -> Integers:
+    """Numbers each combination of a key and a code."""
+    return np.asarray(pd.factorize(key * (codes.max() + 1) + codes)[0])
 
 
 def looked_up(flags: Mask, index: Integers) -> Mask:
@@ -60,11 +66,7 @@ class Groups:
 
     def key(self, *parts: str) -> Integers:
         """Numbers each combination of parts within a county."""
-        key = self.rows["county"].to_numpy()
-        for part in parts:
-            codes = self.rows[part].to_numpy()
-            key = pd.factorize(key * (codes.max() + 1) + codes)[0]
-        return key
+        return reduce(refined, (self.rows[part].to_numpy() for part in ("county", *parts)))
 
     def has(self, part: str) -> Mask:
         return self.rows[part].to_numpy() > 0

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import pandas as pd
@@ -25,6 +26,7 @@ _WARD = frozenset({"ward", "wards", "wd", "w"})
 _INITIALS = frozenset("ped")
 # Such ballots are counted apart from a town's precincts, and are no town of their own.
 _MODES = _standing_for(absentee="abs av avcb cb mail", early="ev", provisional="prov")
+_LABELS = _WARD - {"w"} | {"precinct", "pct", "prec", "district", "dist"}
 _NUMERALS = {
     word: str(number)
     for words in (
@@ -34,14 +36,18 @@ _NUMERALS = {
     )
     for number, word in enumerate(words.split(), 1)
 }
-_TOKEN = re.compile(r"0*(\d+)(?:\.0$|(?:st|nd|rd|th)\b|([a-z])\b)?|([^\W\d_]+)")
+_TOKEN = re.compile(r"0*(\d+)(?:\.0$|(?:st|nd|rd|th)\b|([a-z])\b)?|(precinct(?=[^\Ws]\b)|[^\W\d_]+)")
 _SHORTEST_ABBREVIATION, _SHORTEST_MISSPELT = 3, 5
 
 
 class Name(NamedTuple):
-    """ "0012 City of St. Paul, Ward 3 Pct 4A" has the town "stpaul", the code "12" and the stem "4"."""
+    """ "0012 City of St. Paul, Ward 3 Pct 4A" has the town "stpaul", the code "12" and the stem "4".
+
+    `tokens` are all its words and numbers but labels, and `tail` is those after a leading number.
+    """
 
     tokens: str
+    tail: str
     town: str
     kind: str
     code: str
@@ -70,6 +76,8 @@ def _with_numerals(tokens: list[str]) -> list[str]:
 
 def parse(text: str) -> Name:
     tokens = _tokens(text)
+    plain = [token for token in tokens if token not in _FILLERS]
+    tail = plain[1:] if plain and plain[0].isdigit() else []
     if not _NUMERALS.keys().isdisjoint(tokens):
         tokens = _with_numerals(tokens)
     words: list[str] = []
@@ -77,7 +85,8 @@ def parse(text: str) -> Name:
     kind = code = ward = mode = ""
     for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
         counted = after[:1].isdigit()
-        if token[0].isdigit():
+        lettered = len(token) == 1 and before in _LABELS and not counted
+        if token[0].isdigit() or lettered:
             if before in _WARD and not ward:
                 ward = token
             else:
@@ -102,9 +111,10 @@ def parse(text: str) -> Name:
     number = ".".join(numbers) or ("" if ward else code)
     if ward.startswith("0"):  # A place with no wards.
         ward, number = "", number + ward[1:]
+    words = list(dict.fromkeys(words))
     town = "".join(_COMPASS.get(word, word) for word in words) if len(words) > 1 else "".join(words)
-    stem = number.rstrip("abcdefghijklmnopqrstuvwxyz")
-    return Name(" ".join(tokens), town, kind, code or stem, ward, mode + number, mode + stem)
+    stem = number.rstrip(ascii_lowercase) or number
+    return Name(" ".join(plain), " ".join(tail), town, kind, code or stem, ward, mode + number, mode + stem)
 
 
 def county_key(text: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.inputs.ids import district_key, id_key
+from electorate.jobs.inputs.returns.linking.groups import refined
 from electorate.jobs.inputs.returns.linking.names import Name, county_key, parse, respellings
 from electorate.kernels.arrays import Integers
 
@@ -58,6 +59,8 @@ def coded(places: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
     (county_at, counties), (name_at, names) = _codes(texts["county"]), _codes(texts["name"])
     parsed = pd.DataFrame(map(parse, names.tolist()), columns=Name._fields, dtype="str")
     parts = {part: _codes(parsed[part]) for part in Name._fields}
+    # A tail is compared with whole names, so it takes their numbers.
+    parts["tail"] = _codes(pd.concat([parsed["tokens"], parsed["tail"]]))[0][len(parsed) :], parsed["tail"]
     rows = places[["election", "votes", "left_share"]].assign(
         state=_codes(places["state"].str.casefold())[0],
         county=_codes(counties.map(county_key))[0][county_at][ids],
@@ -79,12 +82,12 @@ def side_by_side(earlier: pd.DataFrame, later: pd.DataFrame, towns: pd.Index) ->
         codes * (codes[:cut].any() and codes[cut:].any())
         for codes in (both["state"].to_numpy(), both["county"].to_numpy())
     )
-    area = pd.factorize(state * (county.max() + 1) + county)[0]
+    area = refined(state, county)
     town = both["town"].to_numpy()
     named = list(zip(area.tolist(), towns.take(town).tolist(), strict=True))
     if respelt := respellings(set(named[:cut]), set(named[cut:])):
         town = towns.get_indexer(pd.Index([respelt.get(place, place[1]) for place in named]))
-    loose_id = pd.factorize(state * (both["loose_id"].max() + 1) + both["loose_id"].to_numpy())[0]
+    loose_id = refined(state, both["loose_id"].to_numpy())
     return both.assign(county=area, named_county=county, town=town, loose_id=loose_id)
 
 
