@@ -75,7 +75,11 @@ def _shared_places(earlier: pd.DataFrame, later: pd.DataFrame) -> list[Integers]
         at: places_of(units.rename(columns=_AS_PRECINCTS)) for at, units in enumerate((earlier, later))
     }
     links = link_precincts(elections, complete=False)
-    old, new = (links.units(at, units["unit"], "strict_unit") for at, units in enumerate((earlier, later)))
+    ids = earlier["unit"], later["unit"]
+    # Resampling a redrawn unit with its namesake does no harm, so the same id is never overruled.
+    old, new = (
+        ids[at].where(ids[at].isin(ids[1 - at]), links.units(at, ids[at], "strict_unit")) for at in (0, 1)
+    )
     codes, _ = pd.factorize(pd.concat([new, old]))
     return [codes[len(new) :], codes[: len(new)]]
 
