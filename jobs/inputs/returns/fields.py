@@ -8,7 +8,7 @@ from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.returns.ballots import Ballots
 from electorate.jobs.inputs.returns.candidates import SIDES, Candidates
-from electorate.jobs.inputs.returns.doubts import MOST_LOST, Doubt, Doubts, saying
+from electorate.jobs.inputs.returns.doubts import Doubt, Doubts, saying
 from electorate.jobs.inputs.returns.layouts import presumption
 from electorate.jobs.inputs.returns.ledger import combinations, ranks, sums
 from electorate.jobs.inputs.returns.places import Places
@@ -25,14 +25,20 @@ from electorate.jobs.inputs.returns.vocabulary import (
 _SERIOUS = 0.2
 
 
-def divide(ballots: Ballots, listed: pd.DataFrame, doubts: Doubts, by_candidates: bool) -> pd.DataFrame:
-    """Give each ballot its race. Every county elects a "Sheriff", and those races share no candidate."""
+def divide(
+    ballots: Ballots, listed: pd.DataFrame, precinct: Mask, doubts: Doubts, by_candidates: bool
+) -> pd.DataFrame:
+    """Give each ballot its race. Every county elects a "Sheriff", and those races share no candidate.
+
+    Args:
+        precinct: Which places are precincts. Another may hold nothing but a county's write-ins.
+    """
     standard, districts = listed["standard"], listed["district"].to_numpy(object)
     single = (standard.isin(STATEWIDE_OFFICES) | ((standard == "us house") & (districts != ""))).to_numpy()
     field = ballots.fields() if by_candidates else np.zeros(len(ballots.listed), int)
     race, first = combinations(ballots.listed, field * ~single[ballots.listed])
     ballots.divide_into(race)
-    _check_single(ballots, single[ballots.listed], field, doubts)
+    _check_single(ballots, single[ballots.listed] & precinct[ballots.place], field, doubts)
 
     races = listed.take(ballots.listed[first]).reset_index(drop=True)
     districts = districts[ballots.listed[first]]
@@ -79,9 +85,7 @@ def _check_single(ballots: Ballots, single: Mask, field: Positions, doubts: Doub
         return
     part, first = combinations(ballots.race[chosen], field[chosen])
     votes, race = sums(part, sizes[chosen]), ballots.race[chosen[first]]
-    # Some counties list their write-ins as a place of their own.
-    slight = (np.bincount(part) == 1) & (votes < MOST_LOST * np.bincount(race, votes)[race])
-    if not len(apart := np.flatnonzero((ranks(votes, race) > 0) & ~slight)):
+    if not len(apart := np.flatnonzero(ranks(votes, race) > 0)):
         return
     leaders = _leading_cells(ballots, ballots.standings()[1])
     lines = ballots.first[ballots.starts[chosen[first[apart]]]]

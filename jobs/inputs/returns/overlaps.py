@@ -6,7 +6,7 @@ import pandas as pd
 from electorate.jobs.core.wording import quoted
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.inputs.returns.ballots import Ballots
+from electorate.jobs.inputs.returns.ballots import LEVELS, Ballots
 from electorate.jobs.inputs.returns.doubts import MOST_MISCOUNTED, Doubt, Doubts, saying
 from electorate.jobs.inputs.returns.layouts import Layout
 from electorate.jobs.inputs.returns.ledger import combinations, greatest, sums
@@ -22,7 +22,9 @@ _UNSURE = (
 )
 _SLACK = 1e-6
 # Sums hold throughout a county if they hold in this share of it, since clerks slip.
-_THROUGHOUT = 0.9
+_THROUGHOUT, _HERE_AND_THERE = 0.9, 0.25
+# Counts that differ by less than this share may be one count and its correction.
+_ALIKE = 0.05
 # With fewer votes than this, labelled lines could agree by chance.
 _TELLING_VOTES = 50
 
@@ -200,8 +202,43 @@ class Overlaps:
         totals = np.flatnonzero(summed & (votes == largest))
         self._drop(kept[totals[combinations(group[totals])[1]]], "a total row")
         # A zero beside a count changes nothing, whichever of them is meant.
-        unclear = np.flatnonzero(~fused & (votes > 0) & (np.bincount(group, votes > 0)[group] > 1))
+        repeated = ~fused & (votes > 0) & (np.bincount(group, votes > 0)[group] > 1)
+        if repeated.any():
+            one_file = origin == greatest(origin, group)
+            repeated &= ~self._sharing_an_id(kept[repeated], group[repeated], one_file[repeated])[
+                self._ballot[kept]
+            ]
+        unclear = np.flatnonzero(repeated)
         return self._rows[kept[np.delete(unclear, combinations(group[unclear])[1])]]
+
+    def _sharing_an_id(self, lines: Positions, group: Positions, one_file: Mask) -> Mask:
+        """The ballots that are of several precincts with one name, such as that of their polling place.
+
+        Nearly all of such a ballot comes again, on the same party lines, with counts that are neither copies
+        nor sums of each other. Unlabelled modes or totals would do so all over a county, and not here and there.
+        """
+        ballots, ballot, votes = self._ballots, self._ballot[lines], self._votes[lines]
+        count, live = len(ballots.place), self._ledger.live[ballots.rows]
+        whole = sums(
+            ballots.ballot[ballots.cell_of_row], np.nan_to_num(self._ledger.votes[ballots.rows]) * live, count
+        )
+        largest = greatest(votes, group)
+        alike = np.abs(2 * largest - sums(group, votes)[group]) <= _ALIKE * largest
+        again, copied, labelled = (
+            sums(ballot, votes * kind, count) for kind in (one_file, alike, self._party[lines] >= 0)
+        )
+        found = (again > _THROUGHOUT * whole) & (copied < _THROUGHOUT * again) & (labelled > 0)
+        affected = np.bincount(ballot, minlength=count) > 0
+        found &= (np.bincount(ballots.county, affected) <= _HERE_AND_THERE * np.bincount(ballots.county))[
+            ballots.county
+        ]
+        self._doubts.warn(
+            self._rows[lines[found[ballot]]],
+            "several precincts have this one's id, with counts of their own. They were added up.",
+        )
+        many = np.bincount(ballot, np.bincount(group)[group] > 2, count) > 0
+        ballots.level[found & many] = LEVELS.index("town")
+        return np.asarray(found)
 
 
 def ambiguity(ballots: Ballots, line: int) -> tuple[str, str]:

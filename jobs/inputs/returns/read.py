@@ -142,7 +142,7 @@ def read_returns(
     doubts = Doubts(inputs.audit, source, ledger.lines)
     unclear = Overlaps(ballots, contests.stated, lines.layouts, doubts).settle(source.repeats)
     ballots.add_up()
-    races = fields.divide(ballots, races, doubts, lines.by_name)
+    races = fields.divide(ballots, races, names.precinct, doubts, lines.by_name)
     if "level" in ledger.lines:
         _take_levels(ballots)
     elif by_precinct:
@@ -218,7 +218,8 @@ def _ledger_of(lines: Lines) -> Ledger:
         )
     elif not lines.nameless:
         ledger.set_aside(~ledger.mapped("candidate", is_choice), "not a candidate")
-    ledger.set_aside(ledger.matching("precinct", ADJUSTMENT), "not a precinct")
+    if negative.any():
+        ledger.set_aside(negative & ledger.matching("precinct", ADJUSTMENT), "an adjustment below 0")
     return ledger
 
 

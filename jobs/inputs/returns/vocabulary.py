@@ -38,9 +38,9 @@ POOLED = (
     r"(^|[^a-z])(floating|absentees?|abs|avcb|provisionals?|affidavits?|uocava|overseas|fail ?safe|curbside"
     r"|one ?stop|early vot\w+|advance vot\w+|(vote )?by mail|mail[ -]?in|unassigned|unallocated)($|[^a-z])"
     r"|^\W*(early|mail|federal|military|limited|presidential)( (ballots?|only|precinct|votes?))*\W*\d*$"
-    r"|^\d*9999$"
+    r"|^\d*9999$|adjustment|write[ -]?ins?$|counting board|[\d ]cb$"
 )
-ADJUSTMENT = r"statistical[ _]adjustment"
+ADJUSTMENT = r"adjustment"
 NOT_AN_OFFICE = (
     r"^\W*((total|number of)\W+)*(registered voters|(ballots|cards|times) cast|(voter )?turnout|voters"
     r"|voting statistics|straight[ -](party|ticket)|over ?votes|under ?votes)\b"

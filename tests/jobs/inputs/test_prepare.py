@@ -54,7 +54,7 @@ def test_fusion_lines_add_up_and_everything_else_is_accounted_for():
             "a,1,Ed Green,GRN,2",
             "a,1,Blank/Void,,4",
             "Town Totals,1,Bob Ray,REP,20",
-            "Statistical Adjustments,1,Bob Ray,REP,1",
+            "Statistical Adjustments,1,Bob Ray,REP,-2",
         )
     )
     assert votes(result) == [["a", "1", 13, 20]]
@@ -62,10 +62,10 @@ def test_fusion_lines_add_up_and_everything_else_is_accounted_for():
         "a total row": 20,
         "already counted in a total": 13,
         "not a candidate": 4,
-        "not a precinct": 1,
+        "an adjustment below 0": -2,
         "not one of the two leading candidates": 2,
     }
-    assert result.balance == "73 votes in = 33 used + 40 excluded"
+    assert result.balance == "70 votes in = 33 used + 37 excluded"
 
 
 def test_vote_modes_in_rows_count_once():
