@@ -17,7 +17,7 @@ from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.ledger import categorical, combinations
 from electorate.jobs.inputs.returns.names import Likeness
 from electorate.jobs.inputs.returns.pairs import pair_off
-from electorate.jobs.inputs.returns.read import Returns, nothing_left, read_returns
+from electorate.jobs.inputs.returns.read import Returns, check_totals, nothing_left, read_returns
 from electorate.jobs.inputs.returns.recipe import ReturnsSource
 from electorate.jobs.inputs.returns.vocabulary import AT_LARGE
 
@@ -96,7 +96,7 @@ def prepare(
 
 
 def prepare_source(inputs: Inputs, source: ReturnsSource) -> Prepared:
-    returns = read_returns(inputs, source, party_primaries=False)
+    returns = read_returns(inputs, source.model_copy(update={"totals": None}), party_primaries=False)
     scored = bool(source.offices and source.candidates)
     if scored and len(years := sorted(set(returns.races["year"]))) > 1:
         label = returns.ballots.ledger.lines[FILE].iloc[0]
@@ -114,10 +114,11 @@ def prepare_source(inputs: Inputs, source: ReturnsSource) -> Prepared:
     if pairs.table.empty:
         advice = [] if source.candidates else ["Without `candidates`, the returns must give the parties."]
         reject_all([nothing_left(excluded), *([unplaced] if len(pairs.unplaced) else advice)])
+    checks = source.totals and check_totals(inputs, source.totals, returns.races, pairs.runners)
     audit, votes_in = inputs.audit, pairs.ledger.votes_in
     table = _precincts(returns, pairs.table)
     return Prepared(
-        table, excluded, _matches(returns), votes_in, audit.warnings, inputs.files.urls, returns.checks
+        table, excluded, _matches(returns), votes_in, audit.warnings, inputs.files.urls, checks
     )
 
 

@@ -8,7 +8,7 @@ from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.returns.ballots import Ballots
 from electorate.jobs.inputs.returns.candidates import SIDES, Candidates
-from electorate.jobs.inputs.returns.doubts import Doubt, Doubts, saying
+from electorate.jobs.inputs.returns.doubts import MOST_LOST, Doubt, Doubts, saying
 from electorate.jobs.inputs.returns.layouts import presumption
 from electorate.jobs.inputs.returns.ledger import combinations, ranks, sums
 from electorate.jobs.inputs.returns.places import Places
@@ -43,8 +43,13 @@ def divide(
     races = listed.take(ballots.listed[first]).reset_index(drop=True)
     districts = districts[ballots.listed[first]]
     named = np.where(districts == AT_LARGE, "", districts)
-    if len(shared := np.flatnonzero(np.bincount(ballots.listed[first])[ballots.listed[first]] > 1)):
-        local = _localities(ballots.places, ballots.place[first[shared]], ballots.listed[first[shared]])
+    namesakes = ballots.listed[first]
+    if "pair" in ballots.ledger.lines:  # In a precincts table with no districts, each pair stands for one.
+        namesakes = np.where(districts == "", -1 - races["contest"], namesakes)
+    namesakes, size = combinations(namesakes)[0], sums(race, ballots.sizes())
+    # A few stray write-ins do not take a race's name from it.
+    if len(shared := np.flatnonzero(size < (1 - MOST_LOST) * sums(namesakes, size)[namesakes])):
+        local = _localities(ballots.places, ballots.place[first[shared]], namesakes[shared])
         named[shared] = [
             f"{place} {district}".strip() for place, district in zip(local, named[shared], strict=True)
         ]

@@ -33,17 +33,18 @@ def compared(
         leaders = theirs[race.Index].sort_values("rank")
         leaders = leaders[leaders["candidate"].map(is_choice)].head(2)
         # Some states do not count an unopposed candidate's votes, and publish 1 or 0.
-        if (size := leaders["votes"].sum()) <= 2:
+        if leaders["votes"].sum() <= 2:
             continue
-        found = [_counted(leader, ours.get(number)) for leader in leaders.itertuples()]
-        votes, left_out = (pd.Series(column, leaders.index) for column in zip(*found, strict=True))
-        gap, own = (votes - leaders["votes"]) / size, (votes + left_out - leaders["votes"]) / size
+        found = [_counted(leader, ours.get(number), theirs[race.Index]) for leader in leaders.itertuples()]
+        votes, left_out, official = (pd.Series(column) for column in zip(*found, strict=True))
+        size = official.sum()
+        gap, own = (votes - official) / size, (votes + left_out - official) / size
         verdict = SHORT if own.sum() < 0 else OVER
         if number >= 0 and not any(_likeness(name, ours[number]).any() for name in leaders["candidate"]):
             verdict = STRANGERS
         if min(gap.abs().sum(), own.abs().sum()) <= MOST_MISCOUNTED:
             verdict = AGREES if gap.abs().sum() <= MOST_MISCOUNTED else LEFT_OUT
-        for each in zip(leaders["candidate"], votes, leaders["votes"], gap, strict=True):
+        for each in zip(leaders["candidate"], votes, official, gap, strict=True):
             rows.append((race.state, race.year, race.office, race.district, label, *each, verdict))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
@@ -75,16 +76,17 @@ def _likeness(name: str, rivals: pd.DataFrame) -> pd.Series:
     )
 
 
-def _counted(leader: Any, rivals: pd.DataFrame | None) -> tuple[float, float]:
-    """An official leader's votes in the returns, and those left out: by name or, failing that, by party."""
+def _counted(leader: Any, rivals: pd.DataFrame | None, listed: pd.DataFrame) -> tuple[float, float, float]:
+    """An official leader's votes in the returns, those that were left out, and their official votes."""
     if rivals is None:
-        return 0, 0
-    grades = _likeness(leader.candidate, rivals)
-    alike = (grades >= Likeness.SURNAME_ONLY) | ((grades > 0) & (rivals["side"] == leader.side))
-    if not alike.any():
-        alike = (rivals["side"] == leader.side) & bool(leader.side)
-    best = rivals[alike].nsmallest(1, "rank")
-    return best["votes"].sum(), best["left_out"].sum()
+        return 0, 0, leader.votes
+    grades, same_side = _likeness(leader.candidate, rivals), rivals["side"] == leader.side
+    alike = (grades >= Likeness.SURNAME_ONLY) | ((grades > 0) & same_side)
+    best = rivals[alike if alike.any() else same_side & bool(leader.side)].nsmallest(1, "rank")
+    # MEDSL's House file has some fusion lines as candidates, under their party's name.
+    parties = {party.upper().removesuffix(" PARTY") for party in "".join(best["party"]).split("/")}
+    lines = listed["candidate"].str.upper().isin(parties) & (listed["party"] == "")
+    return best["votes"].sum(), best["left_out"].sum(), leader.votes + listed["votes"][lines].sum()
 
 
 def report_gaps(audit: Audit, label: str, checks: pd.DataFrame) -> None:

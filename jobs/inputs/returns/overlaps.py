@@ -94,7 +94,8 @@ class Overlaps:
             ballots = self._ballots
             counts = np.bincount(ballots.ballot[ballots.cell_of_row], self._ledger.votes[ballots.rows] > 0)
             copied = np.bincount(self._ballot[voted], np.bincount(same)[same] > 1, len(counts))
-            again &= (copied == counts)[self._ballot[voted]]
+            telling = sums(self._ballot, np.nan_to_num(self._votes), len(counts)) >= _TELLING_VOTES
+            again &= (copied == counts)[self._ballot[voted]] & (telling[self._ballot] | (self._party >= 0))[voted]
         self._drop(voted[again], _COPY)
 
     def _prefer(self, totals: Mask, group: Positions) -> None:

@@ -26,12 +26,14 @@ class Pairs:
     Attributes:
         table: As `two_party` gives it.
         ledger: The returns' own, with every line set aside that is not in the left or right votes.
+        runners: The returns' own, less the votes of precincts that lack one of the pair.
         unplaced: The leading runners whose race was left out since they have no position.
         crowded: Those outside a used pair who had at least half of its weaker one's votes.
     """
 
     table: pd.DataFrame
     ledger: Ledger
+    runners: pd.DataFrame
     unplaced: Positions
     crowded: Positions
 
@@ -101,7 +103,10 @@ def pair_off(returns: Returns, *, uncontested: bool, scored: bool = False) -> Pa
         drop(tied, "tied positions")
     others = ballots.sizes(~paired[ballots.runner])
     ballots.drop(~paired[ballots.runner], "not one of the two leading candidates")
+    before = ballots.standings()[0]
     _settle_absences(returns, ballots, contested)
+    lost = before - ballots.standings()[0]
+    runners = runners.assign(votes=runners["votes"] - lost, left_out=runners["left_out"] + lost)
     sides = [ballots.sizes(ballots.runner == one[cell_race]) for one in pair]
     kept = sides[0] + sides[1] > 0
     ballots.drop(~kept[ballots.ballot], "no votes")
@@ -127,7 +132,7 @@ def pair_off(returns: Returns, *, uncontested: bool, scored: bool = False) -> Pa
         copy=False,
     )
     crowded = strong & (np.bincount(own, minlength=len(races)) > 0)[race]
-    return Pairs(table, ballots.ledger, np.flatnonzero(unplaced), np.flatnonzero(crowded))
+    return Pairs(table, ballots.ledger, runners, np.flatnonzero(unplaced), np.flatnonzero(crowded))
 
 
 def _on_the_ballot(ballots: Ballots, votes: NDArray[np.float64]) -> Mask:

@@ -128,6 +128,14 @@ class Contests:
             self._fill_by_candidate(districted, rosters)
         if district_map is not None:
             self._fill_by_map(district_map, names.precinct)
+        if "coded" in lines.layouts and not self._source.offices:
+            unmapped = districted & (np.bincount(self.of_line, self.district >= 0, len(districted)) == 0)
+            if unmapped.any():
+                self._ledger.set_aside(unmapped[self.of_line], "no district")
+                self._inputs.audit.warn(
+                    f"{examples(self.table['office'][unmapped])} had no districts, and were left out. "
+                    "Read each alone, with `office` and `districts`."
+                )
         # Elsewhere, lines with no district form races by their candidates.
         needed = (standard == "us house").to_numpy() & lines.by_name | ("coded" in lines.layouts)
         needed &= ~self._statewide & (np.bincount(self.of_line, self.district >= 0, len(needed)) > 0)

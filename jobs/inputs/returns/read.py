@@ -36,7 +36,7 @@ from electorate.jobs.inputs.returns.vocabulary import (
 )
 from electorate.jobs.inputs.source import Source
 
-__all__ = ["Returns", "ReturnsSource", "read_results", "read_returns"]
+__all__ = ["IN_DOUBT", "Returns", "ReturnsSource", "check_totals", "nothing_left", "read_results", "read_returns"]
 
 IN_DOUBT = "the race is in doubt"
 
@@ -166,7 +166,7 @@ def read_returns(
 
     used = ballots.standings()[0]
     runners = runners.assign(votes=used, left_out=runners["votes"] - used)
-    checks = None if source.totals is None else _checked(inputs, source.totals, races, runners)
+    checks = None if source.totals is None else check_totals(inputs, source.totals, races, runners)
     return Returns(ballots, races, runners, checks, source, lines.layouts, inputs.audit)
 
 
@@ -175,8 +175,8 @@ def read_results(inputs: Inputs, source: Source) -> Returns:
     return read_returns(inputs, ReturnsSource.model_validate(source), by_precinct=False)
 
 
-def _checked(inputs: Inputs, totals: Source, races: pd.DataFrame, runners: pd.DataFrame) -> pd.DataFrame:
-    """Official files cover many years and states, of which only the returns' are read."""
+def check_totals(inputs: Inputs, totals: Source, races: pd.DataFrame, runners: pd.DataFrame) -> pd.DataFrame:
+    """The races beside official results, of which only the returns' year and state are read."""
     sole = {key: found[0] for key in ("year", "state") if len(found := races[key].unique().tolist()) == 1}
     keys = {"year": sole.get("year") or None, "state": state_of(sole.get("state", "")) or None}
     official = read_results(inputs, ReturnsSource(**dict(totals), **keys))

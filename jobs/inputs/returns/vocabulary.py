@@ -38,7 +38,7 @@ POOLED = (
     r"(^|[^a-z])(floating|absentees?|abs|avcb|provisionals?|affidavits?|uocava|overseas|fail ?safe|curbside"
     r"|one ?stop|early vot\w+|advance vot\w+|(vote )?by mail|mail[ -]?in|unassigned|unallocated)($|[^a-z])"
     r"|^\W*(early|mail|federal|military|limited|presidential)( (ballots?|only|precinct|votes?))*\W*\d*$"
-    r"|^\d*9999$|adjustment|write[ -]?ins?$|counting board|[\d ]cb$"
+    r"|^\d{0,2}9999$|adjustment|write[ -]?ins?( candidates)?$|counting board|[\d ]cb$"
 )
 ADJUSTMENT = r"adjustment"
 NOT_AN_OFFICE = (
@@ -191,7 +191,7 @@ def party_of(text: str) -> str:
 
 def is_pseudo_candidate(text: str) -> bool:
     """Such as "Blanks", "Over Votes" or "Write-ins"."""
-    return all(word in _NOT_NAMES or word.isdigit() for word in words_of(text))
+    return all(map(str.isdigit, set(words_of(text)) - _NOT_NAMES))
 
 
 def is_choice(text: str) -> bool:
