@@ -90,8 +90,6 @@ def _not_text(label: str, encoding: str | None) -> InputError:
 
 
 def _as_utf8(label: str, content: bytes, encoding: str | None) -> bytes:
-    if not encoding and content.isascii() and b"\0" not in content[:4]:
-        return content
     # Figures and codes do not read like prose, so the least sample is judged, and the first that fits wins.
     text = from_bytes(
         content,

@@ -117,9 +117,7 @@ def prepare_source(inputs: Inputs, source: ReturnsSource) -> Prepared:
     checks = source.totals and check_totals(inputs, source.totals, returns.races, pairs.runners)
     audit, votes_in = inputs.audit, pairs.ledger.votes_in
     table = _precincts(returns, pairs.table)
-    return Prepared(
-        table, excluded, _matches(returns), votes_in, audit.warnings, inputs.files.urls, checks
-    )
+    return Prepared(table, excluded, _matches(returns), votes_in, audit.warnings, inputs.files.urls, checks)
 
 
 def _in_races(returns: Returns, runners: np.ndarray) -> list[str]:

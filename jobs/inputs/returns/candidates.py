@@ -16,7 +16,15 @@ from electorate.jobs.inputs.returns.ledger import Ledger, combinations
 from electorate.jobs.inputs.returns.names import Likeness, last_word, likeness, parse_name
 from electorate.jobs.inputs.returns.races import Rosters, party_names
 from electorate.jobs.inputs.returns.roster import Match, Roster
-from electorate.jobs.inputs.returns.vocabulary import MAIN_OFFICES, MAJOR, TOTAL, party_of, state_of, words_of
+from electorate.jobs.inputs.returns.vocabulary import (
+    LEGISLATURES,
+    MAIN_OFFICES,
+    MAJOR,
+    TOTAL,
+    party_of,
+    state_of,
+    words_of,
+)
 
 SIDES = dict(zip(MAJOR, ("left", "right"), strict=True))
 _RIVALS = 3
@@ -161,7 +169,8 @@ class Candidates:
         suspects = {
             number: found
             for number, rivals in self._fields.items()
-            if len(rivals) > 1 and (found := _similar(rivals, offices[number] in MAIN_OFFICES))
+            if len(rivals) > 1
+            and (found := _similar(rivals, offices[number] in (*MAIN_OFFICES, *LEGISLATURES)))
         }
         compared = [one for pairs in suspects.values() for pair in pairs for one in pair]
         self._gather_places(compared + [one for number in suspects for one in self._fields[number][:_RIVALS]])
@@ -209,6 +218,8 @@ class Candidates:
             alike = grade is Likeness.SAME_WORDS or (grade is Likeness.SAME_NAMES and not opposed)
             return alike and one.generation == other.generation and bool(fusion or total)
         nominee = len(majors) == 1 and "" not in majors
+        if len(one.words) > 1 and one.words[:1] == other.words[:1]:
+            grade = max(grade, Likeness.DOUBTFUL)
         if opposed or grade < (Likeness.DOUBTFUL if nominee else Likeness.SURNAME_ONLY):
             return False
         # Many counties elect a sheriff, so a loose likeness needs an opponent in common.
@@ -253,7 +264,7 @@ class Candidates:
         return words[: len(start)] == start or not self._meet(one, other)
 
 
-def _similar(rivals: list[Person], main: bool) -> list[tuple[Person, Person]]:
+def _similar(rivals: list[Person], by_party: bool) -> list[tuple[Person, Person]]:
     """Pairs of a spelling and an earlier one that are worth comparing, since few are."""
     by_word: dict[str, list[Person]] = defaultdict(list)
     by_last: dict[str, list[Person]] = defaultdict(list)
@@ -262,7 +273,7 @@ def _similar(rivals: list[Person], main: bool) -> list[tuple[Person, Person]]:
         if one.write_in and 100 * one.votes < rivals[0].votes:
             continue
         words = words_of(one.name)
-        marks = [last_word(words), *([one.major] if main and one.major else [])]
+        marks = [last_word(words), *([one.major] if by_party and one.major else [])]
         earlier = [other for mark in marks for other in by_word.get(mark, ())]
         earlier += [other for word in words for other in by_last.get(word, ())]
         pairs += [(one, other) for other in dict.fromkeys(earlier)]

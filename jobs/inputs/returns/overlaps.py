@@ -95,7 +95,9 @@ class Overlaps:
             counts = np.bincount(ballots.ballot[ballots.cell_of_row], self._ledger.votes[ballots.rows] > 0)
             copied = np.bincount(self._ballot[voted], np.bincount(same)[same] > 1, len(counts))
             telling = sums(self._ballot, np.nan_to_num(self._votes), len(counts)) >= _TELLING_VOTES
-            again &= (copied == counts)[self._ballot[voted]] & (telling[self._ballot] | (self._party >= 0))[voted]
+            again &= (copied == counts)[self._ballot[voted]] & (telling[self._ballot] | (self._party >= 0))[
+                voted
+            ]
         self._drop(voted[again], _COPY)
 
     def _prefer(self, totals: Mask, group: Positions) -> None:
@@ -216,7 +218,7 @@ class Overlaps:
         """The ballots that are of several precincts with one name, such as that of their polling place.
 
         Nearly all of such a ballot comes again, on the same party lines, with counts that are neither copies
-        nor sums of each other. Unlabelled modes or totals would do so all over a county, and not here and there.
+        nor sums of each other. Unlabelled modes or totals would do so all over a county.
         """
         ballots, ballot, votes = self._ballots, self._ballot[lines], self._votes[lines]
         count, live = len(ballots.place), self._ledger.live[ballots.rows]

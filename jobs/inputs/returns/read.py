@@ -36,7 +36,15 @@ from electorate.jobs.inputs.returns.vocabulary import (
 )
 from electorate.jobs.inputs.source import Source
 
-__all__ = ["IN_DOUBT", "Returns", "ReturnsSource", "check_totals", "nothing_left", "read_results", "read_returns"]
+__all__ = [
+    "IN_DOUBT",
+    "Returns",
+    "ReturnsSource",
+    "check_totals",
+    "nothing_left",
+    "read_results",
+    "read_returns",
+]
 
 IN_DOUBT = "the race is in doubt"
 

@@ -135,6 +135,16 @@ def test_prepare_accounts_for_every_vote(returns, candidates, districts, repeats
 
 
 @fuzz
+@given(spoilt(LONG) | spoilt(WIDE) | spoilt(BY_CANDIDATE) | spoilt(PRECINCTS), st.none() | spoilt(LONG, 2))
+def test_prepare_with_no_options(returns, totals):
+    with suppress(ElectorateError):
+        result = prepare(returns, totals=totals)
+        assert result.votes_in == pytest.approx(result.votes_used + result.votes_excluded)
+        race = result.precincts.filter(regex="year|office|district|position")
+        assert not race.assign(precinct=result.precincts["precinct"]).duplicated().any()
+
+
+@fuzz
 @given(spoilt(PRECINCTS), st.none() | spoilt(CROSSWALK, 2))
 def test_precincts(table, crosswalk):
     with suppress(ElectorateError):
