@@ -45,7 +45,7 @@ def verdicts(archive, year):
     prepared = prepare(archive, **({"totals": OFFICIAL} if year <= LAST_OFFICIAL_YEAR else {}))
     table, excluded = prepared.precincts, prepared.excluded
     votes = table["left_votes"] + table["right_votes"]
-    doubted = excluded["votes"][excluded["reason"] == IN_DOUBT].sum() / votes.sum()
+    doubted = excluded["votes"][excluded["reason"] == IN_DOUBT].sum() / prepared.votes_in
     pooled = votes[table["level"] != "precinct"].sum() / votes.sum()
     cells = [len(table.groupby(["office", "district"])), f"{pooled:.1%}", f"{doubted:.1%}"]
     if prepared.checks is None:

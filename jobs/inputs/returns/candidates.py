@@ -210,6 +210,8 @@ class Candidates:
         one, other = parse_name(lesser.name), parse_name(greater.name)
         ticket = office in ("president", "governor")
         grade = max(likeness(one, other, ticket), likeness(other, one, ticket))
+        if len(one.words) > 1 and one.words[:1] == other.words[:1] and one.words[-1][0] == other.words[-1][0]:
+            grade = max(grade, Likeness.DOUBTFUL)
         majors = {lesser.major, whole.major}
         opposed = len(majors - {""}) > 1
         if grade and self._meet(lesser, whole):
@@ -218,8 +220,6 @@ class Candidates:
             alike = grade is Likeness.SAME_WORDS or (grade is Likeness.SAME_NAMES and not opposed)
             return alike and one.generation == other.generation and bool(fusion or total)
         nominee = len(majors) == 1 and "" not in majors
-        if len(one.words) > 1 and one.words[:1] == other.words[:1]:
-            grade = max(grade, Likeness.DOUBTFUL)
         if opposed or grade < (Likeness.DOUBTFUL if nominee else Likeness.SURNAME_ONLY):
             return False
         # Many counties elect a sheriff, so a loose likeness needs an opponent in common.

@@ -111,6 +111,12 @@ def test_counties_may_spell_a_name_their_own_way(office, spelling):
     assert (set(pairs["district"]), pairs[VOTES].sum().tolist()) == ({"1"}, list(by(rows, "party").values()))
 
 
+@pytest.mark.parametrize("names", [("Lekas T", "Lekas A"), ("Ann Lee", "Ann Lo"), ("Lee", "Lee Jr")])
+def test_like_names_on_one_ballot_are_two_people(names):
+    rows = race("State House", names=(*names, "Bob Ray"), parties=("DEM", "DEM", "REP"))
+    assert by(read(rows).votes, "candidate") == by(rows, "candidate")
+
+
 def test_pairs_say_which_races_are_contested_and_head_to_head():
     races = (
         race("State House", "1"),
