@@ -114,7 +114,7 @@ def prepare_source(inputs: Inputs, source: ReturnsSource) -> Prepared:
     if pairs.table.empty:
         advice = [] if source.candidates else ["Without `candidates`, the returns must give the parties."]
         reject_all([nothing_left(excluded), *([unplaced] if len(pairs.unplaced) else advice)])
-    checks = source.totals and check_totals(inputs, source.totals, returns.races, pairs.runners)
+    checks = check_totals(inputs, source.totals, returns.races, pairs.runners) if source.totals else None
     audit, votes_in = inputs.audit, pairs.ledger.votes_in
     table = _precincts(returns, pairs.table)
     return Prepared(table, excluded, _matches(returns), votes_in, audit.warnings, inputs.files.urls, checks)
