@@ -164,13 +164,12 @@ def _precincts(returns: Returns, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _matches(returns: Returns) -> pd.DataFrame:
-    ballots, races, found = returns.ballots, returns.races, []
+    ballots, found = returns.ballots, []
     leaders = returns.runners[(returns.runners["rank"] < 2) & returns.runners["position"].notna()]
-    for runner, race in zip(leaders.index, leaders["race"], strict=True):
-        person = ballots.people[ballots.runner_person[runner]]
-        for one in (person, *person.spellings):
+    races = returns.races[["state", "district", "at_large"]].take(leaders["race"].to_numpy()).to_numpy()
+    for at, (state, district, at_large) in zip(ballots.runner_person[leaders.index], races, strict=True):
+        label = _district_label(state if ballots.places.several_states else "", district, at_large)
+        for one in (ballots.people[at], *ballots.people[at].spellings):
             if (known := one.match.sure) and known.name.casefold() != one.name.casefold():
-                state = races["state"][race] if ballots.places.several_states else ""
-                district = _district_label(state, races["district"][race], races["at_large"][race])
-                found.append((district, one.name, known.name, one.match.likeness is Likeness.SAME_WORDS))
+                found.append((label, one.name, known.name, one.match.likeness is Likeness.SAME_WORDS))
     return pd.DataFrame(found, columns=["district", "name", "candidate", "same_words"])

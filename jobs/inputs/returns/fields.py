@@ -215,14 +215,14 @@ def check_names(
 ) -> None:
     """A name that may or may not be in the roster refuses a main race. Elsewhere it just has no position."""
     leaders = _leading_cells(ballots, runners["rank"].to_numpy())
-    ranked = runners[races["main"].to_numpy()[runners["race"]]].sort_values(["race", "rank"])
-    for race in races.index[races["main"]]:
-        field = ranked.index[slice(*ranked["race"].searchsorted([race, race + 1]))]
-        rivals = [ballots.people[at] for at in ballots.runner_person[field]]
-        for person, problem, remedy in candidates.doubtful_matches(rivals, races["district"][race]):
-            doubts.add(
-                Doubt(leaders[[race]], np.array([person.line]), np.ones(1), saying(problem, remedy), 0)
-            )
+    order = np.lexsort((runners["rank"], ballots.runner_race))
+    people = np.split(ballots.runner_person[order], np.bincount(ballots.runner_race).cumsum())
+    districts = races["district"].tolist()
+    for race in np.flatnonzero(races["main"]):
+        rivals = [ballots.people[at] for at in people[race]]
+        for person, problem, remedy in candidates.doubtful_matches(rivals, districts[race]):
+            line = np.array([person.line])
+            doubts.add(Doubt(leaders[[race]], line, np.ones(1), saying(problem, remedy), tolerance=0))
 
 
 def require_one_contest(runners: pd.DataFrame, label: str, headers: list[str]) -> None:
