@@ -71,9 +71,9 @@ def against_nutpie(draws=600):
     [pilot], _ = run_pilots(Context(), [panel], 4, 200)
     rows, voters = summaries(districts_of(panel, {}), pilot.positions), panel.voters[0]
     sample_leans(Context(), [panel], [pilot], [rows], 2, 20)
-    ours, [leans] = cpu_seconds(lambda: sample_leans(Context(), [panel], [pilot], [rows], 10, 400))
+    ours, [leans] = cpu_seconds(lambda: sample_leans(Context(), [panel], [pilot], [rows], 10, 300))
     our_draws = np.hstack([leans.draws, leans.between])
-    our_ess = diagnosed(our_draws.reshape(10, 400, -1)).ess
+    our_ess = diagnosed(our_draws.reshape(10, 300, -1)).ess
 
     compiled = compiled_nutpie(pilot)
     options = {"draws": draws, "tune": 300, "chains": 1, "cores": 1, "seed": 0, "progress_bar": False}

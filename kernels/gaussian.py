@@ -42,9 +42,9 @@ def elimination(design: csr_array) -> Elimination:
 
 @kernel
 def draw_gaussian(
-    pattern: Elimination, precision: Floats, shift: Floats, random: np.random.Generator
+    pattern: Elimination, precision: Floats, shift: Floats, random: np.random.Generator, spread: float = 1.0
 ) -> Floats:
-    """A draw with mean precision⁻¹ shift. Both are left at zero, ready to be summed into again.
+    """A draw with mean precision⁻¹ shift, and `spread` times its sd. Both arrays are left at zero.
 
     `precision` is stored densely, but only its pattern is touched. Each pair's entry is the sum of the two
     triangles, so a caller adds it to either one.
@@ -66,7 +66,7 @@ def draw_gaussian(
     draw = np.empty(len(order))
     for step in range(len(order) - 1, -1, -1):
         pivot = order[step]
-        value = shift[pivot] + random.standard_normal()
+        value = shift[pivot] + spread * random.standard_normal()
         for other in later[starts[step] : starts[step + 1]]:
             value -= precision[pivot, other] * draw[other]
             precision[pivot, other] = 0.0

@@ -8,7 +8,8 @@
 most of the binomial noise is shared through it, and only a part `own` is left to each cell.
 
 Given the t weights and the clusters, all but the loadings is jointly Gaussian, and is drawn at once: the
-levels with the precincts integrated out, and then the precincts.
+levels with the precincts integrated out, and then the precincts. That draw is over-relaxed (Adler
+1981): it leans away from the last one, which offsets the weights' memory of it.
 """
 
 import math
@@ -17,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from electorate.kernels.arrays import Floats
-from electorate.kernels.compiler import helper, kernel
+from electorate.kernels.compiler import helper, kernel, summing_kernel
 from electorate.kernels.gaussian import Elimination, Indices, draw_gaussian
 from electorate.kernels.special import exp, log
 from electorate.kernels.target import density_of
@@ -30,8 +31,11 @@ WEIGHT, MEAN, SD = range(3)
 NARROWEST_CLUSTER = 0.15
 # The weight of a variance's starting value, in cells.
 _PRIOR_CELLS = 2.0
-_THIRD = 2**17
-_HOPS = 4
+_THIRD = 2.0**17
+_HOPS = 2
+# The correlation of a Gaussian draw with the last. A stronger one would slow the mixing of the tails.
+_RELAXATION = -0.8
+_FRESH_SPREAD = math.sqrt((1 + _RELAXATION) / (1 - _RELAXATION))
 
 
 class Cells(NamedTuple):
@@ -44,6 +48,7 @@ class Cells(NamedTuple):
         level_contest: By level; a region has one past the last contest. `level_mean` and `level_sd` are the
             prior.
         level_weight: The weight of a level, and `contest_weight` of a contest, in its year's average contest.
+        joint_every: The sweeps from one joint draw to the next. Between them, levels and precincts take turns.
     """
 
     starts: Indices
@@ -62,6 +67,7 @@ class Cells(NamedTuple):
     contest_weight: Floats
     year_weight: Floats
     pattern: Elimination
+    joint_every: int
 
 
 class Prior(NamedTuple):
@@ -97,11 +103,11 @@ class Summaries(NamedTuple):
 
 @helper
 def _add_precincts(
-    cells: Cells, prior: Prior, state: State, closeness: Floats, room: Floats, shift: Floats, sums: Floats
+    cells: Cells, prior: Prior, state: State, closeness: Floats, room: Floats, shift: Floats
 ) -> None:
     """Add the precincts' evidence on the levels, with their own positions integrated out."""
     years = len(cells.year_weight)
-    pulls, ties = np.empty(len(cells.level)), np.empty(len(cells.level))
+    pulls, ties, sums = np.empty(len(cells.level)), np.empty(len(cells.level)), np.empty((len(closeness), 2))
     for precinct in range(len(state.positions)):
         home, cluster = cells.region[precinct], state.cluster[precinct]
         home_precision, centre = prior.mixture[SD, cluster] ** -2, prior.mixture[MEAN, cluster]
@@ -140,32 +146,52 @@ def _add_precincts(
 
 
 @helper
+def _relaxed(last: float, fresh: float) -> float:
+    """`fresh` is a draw with _FRESH_SPREAD times the sd."""
+    return _RELAXATION * last + (1 - _RELAXATION) * fresh
+
+
+@helper
+def _normal(lean: float, total: float, spread: float, random: np.random.Generator) -> float:
+    """A draw with mean `lean / total`, and `spread` times the sd that the precision `total` gives."""
+    return (lean + spread * random.standard_normal() * math.sqrt(total)) / total
+
+
+@helper
 def _draw_precincts(
-    cells: Cells, prior: Prior, state: State, closeness: Floats, sums: Floats, random: np.random.Generator
+    cells: Cells, prior: Prior, state: State, closeness: Floats, levels: Floats, random: np.random.Generator
 ) -> None:
+    """Given `levels`, which are the fresh ones of a joint draw, or else the state's own."""
     years = len(cells.year_weight)
+    evidences, leans = np.empty(years), np.empty(years)
     for precinct in range(len(state.positions)):
         cluster = state.cluster[precinct]
         total = prior.mixture[SD, cluster] ** -2
-        lean = total * (prior.mixture[MEAN, cluster] + state.levels[cells.region[precinct]])
-        for ballot in range(precinct * years, (precinct + 1) * years):
+        lean = total * (prior.mixture[MEAN, cluster] + levels[cells.region[precinct]])
+        for year in range(years):
+            ballot, evidence, measured = precinct * years + year, 0.0, 0.0
             for cell in range(cells.starts[ballot], cells.starts[ballot + 1]):
-                pull = state.precision[cell] * state.loadings[cells.contest[cell]]
-                sums[ballot, 1] += pull * state.levels[cells.level[cell]]
-            passed = closeness[ballot] / (sums[ballot, 0] + closeness[ballot])
-            total += sums[ballot, 0] * passed
-            lean += sums[ballot, 1] * passed
-        position = (lean + random.standard_normal() * math.sqrt(total)) / total
-        state.positions[precinct] = position
-        for ballot in range(precinct * years, (precinct + 1) * years):
-            total = sums[ballot, 0] + closeness[ballot]
-            lean = sums[ballot, 1] + closeness[ballot] * position
-            state.voted[ballot] = (lean + random.standard_normal() * math.sqrt(total)) / total
+                loading = state.loadings[cells.contest[cell]]
+                pull = state.precision[cell] * loading
+                evidence += pull * loading
+                measured += pull * (levels[cells.level[cell]] - cells.probit[cell])
+            evidences[year], leans[year] = evidence, measured
+            passed = closeness[ballot] / (evidence + closeness[ballot])
+            total += evidence * passed
+            lean += measured * passed
+        position = _normal(lean, total, _FRESH_SPREAD, random)
+        state.positions[precinct] = _relaxed(state.positions[precinct], position)
+        for year in range(years):
+            ballot = precinct * years + year
+            fresh = _normal(
+                leans[year] + closeness[ballot] * position,
+                evidences[year] + closeness[ballot],
+                _FRESH_SPREAD,
+                random,
+            )
+            state.voted[ballot] = voted = _relaxed(state.voted[ballot], fresh)
             for cell in range(cells.starts[ballot], cells.starts[ballot + 1]):
-                fitted = (
-                    state.levels[cells.level[cell]]
-                    - state.loadings[cells.contest[cell]] * state.voted[ballot]
-                )
+                fitted = state.levels[cells.level[cell]] - state.loadings[cells.contest[cell]] * voted
                 state.residual[cell] = cells.probit[cell] - fitted
 
 
@@ -229,14 +255,17 @@ def _hop(
 
 @helper
 def _draw_weights(state: State, degrees: int, variance: Floats, random: np.random.Generator) -> None:
-    """One uniform's 51 bits make three, and the log of their product is a gamma draw."""
+    """One uniform's 53 bits make three, and the log of their product is a gamma draw."""
     precision, residual = state.precision, state.residual
     for cell in range(len(variance)):
-        bits = int(random.random() * _THIRD**3)
-        third = bits % _THIRD + 0.5 if degrees == 5 else _THIRD
-        precision[cell] = (bits // _THIRD % _THIRD + 0.5) * (bits // _THIRD**2 + 0.5) * third / _THIRD**3
+        precision[cell] = random.random()
     for cell in range(len(variance)):
-        precision[cell] = -2 * log(precision[cell]) / (degrees * variance[cell] + residual[cell] ** 2)
+        first = np.floor(precision[cell] * _THIRD)
+        rest = precision[cell] * _THIRD - first
+        second = np.floor(rest * _THIRD)
+        third = rest * _THIRD - second + 0.5 / _THIRD**2 if degrees == 5 else 1.0
+        gamma = -log((first + 0.5) * (second + 0.5) * third / _THIRD**2)
+        precision[cell] = 2 * gamma / (degrees * variance[cell] + residual[cell] ** 2)
 
 
 @helper
@@ -257,9 +286,12 @@ def _draw_clusters(cells: Cells, mixture: Floats, state: State, random: np.rando
 
 
 @helper
-def _draw_loadings(cells: Cells, state: State, random: np.random.Generator) -> None:
-    """With the levels integrated out, which the next sweep draws first."""
-    moments = np.zeros((len(state.levels), 5))
+def _draw_races(cells: Cells, state: State, random: np.random.Generator) -> None:
+    """The loadings, with the races' levels integrated out, and then those levels.
+
+    These draws are not over-relaxed: a second reflection in each sweep would undo the first.
+    """
+    contests, moments = len(state.loadings), np.zeros((len(state.levels), 5))
     for ballot, voted in enumerate(state.voted):
         for cell in range(cells.starts[ballot], cells.starts[ballot + 1]):
             level, weight, probit = cells.level[cell], state.precision[cell], cells.probit[cell]
@@ -268,18 +300,20 @@ def _draw_loadings(cells: Cells, state: State, random: np.random.Generator) -> N
             moments[level, 2] += weight * voted**2
             moments[level, 3] += weight * probit
             moments[level, 4] += weight * probit * voted
-    for contest in range(len(state.loadings)):
-        total = lean = LOADING_SD**-2
-        for level in range(len(moments)):
-            if cells.level_contest[level] == contest:
-                prior_precision = cells.level_sd[level] ** -2
-                centre = moments[level, 1] / (moments[level, 0] + prior_precision)
-                total += moments[level, 2] - centre * moments[level, 1]
-                lean += (
-                    centre * (moments[level, 3] + prior_precision * cells.level_mean[level])
-                    - moments[level, 4]
-                )
-        state.loadings[contest] = (lean + random.standard_normal() * math.sqrt(total)) / total
+    # The last entries take the regions, which have no cells.
+    totals, leans = np.full(contests + 1, LOADING_SD**-2), np.full(contests + 1, LOADING_SD**-2)
+    for level, contest in enumerate(cells.level_contest):
+        moments[level, 0] += cells.level_sd[level] ** -2
+        moments[level, 3] += cells.level_sd[level] ** -2 * cells.level_mean[level]
+        centre = moments[level, 1] / moments[level, 0]
+        totals[contest] += moments[level, 2] - centre * moments[level, 1]
+        leans[contest] += centre * moments[level, 3] - moments[level, 4]
+    for contest in range(contests):
+        state.loadings[contest] = _normal(leans[contest], totals[contest], 1.0, random)
+    for level, contest in enumerate(cells.level_contest):
+        if contest < contests:
+            lean = moments[level, 3] + state.loadings[contest] * moments[level, 1]
+            state.levels[level] = _normal(lean, moments[level, 0], 1.0, random)
 
 
 @kernel
@@ -301,22 +335,25 @@ def sweep(
     spreads: tuple[Floats, Floats],
     conflicted: Indices,
     room: Floats,
+    turn: int,
     random: np.random.Generator,
 ) -> None:
     """Update everything once. `spreads` is from `variances`, and the `conflicted` precincts hop."""
     variance, closeness = spreads
     _draw_weights(state, prior.degrees, variance, random)
     _draw_clusters(cells, prior.mixture, state, random)
-    _draw_loadings(cells, state, random)
-    count = len(state.levels)
-    shift, sums = np.empty(count), np.empty((len(closeness), 2))
-    for level in range(count):
-        room[level, level] = cells.level_sd[level] ** -2
-        shift[level] = cells.level_mean[level] * room[level, level]
-    _add_precincts(cells, prior, state, closeness, room, shift, sums)
-    for level, value in enumerate(draw_gaussian(cells.pattern, room, shift, random)):
-        state.levels[level] = value
-    _draw_precincts(cells, prior, state, closeness, sums, random)
+    _draw_races(cells, state, random)
+    levels = state.levels
+    if turn % cells.joint_every == 0:
+        shift = np.empty(len(levels))
+        for level in range(len(levels)):
+            room[level, level] = cells.level_sd[level] ** -2
+            shift[level] = cells.level_mean[level] * room[level, level]
+        _add_precincts(cells, prior, state, closeness, room, shift)
+        levels = draw_gaussian(cells.pattern, room, shift, random, _FRESH_SPREAD)
+        for level, fresh in enumerate(levels):
+            state.levels[level] = _relaxed(state.levels[level], fresh)
+    _draw_precincts(cells, prior, state, closeness, levels, random)
     _hop(cells, prior, state, conflicted, spreads, random)
 
 
@@ -373,7 +410,7 @@ def averaged(cells: Cells, state: State) -> Floats:
     return seen
 
 
-@kernel
+@summing_kernel
 def run_chain(
     cells: Cells,
     prior: Prior,
@@ -394,14 +431,14 @@ def run_chain(
     kept, moments = np.zeros((draws, rows + years)), np.zeros((2, (years + 1) * precincts))
     spreads, room = variances(cells, prior), np.zeros((len(state.levels), len(state.levels)))
     for draw in range(-1, draws):
-        for _ in range(thin if draw >= 0 else warmup):
-            sweep(cells, prior, state, spreads, conflicted, room, random)
+        for turn in range(draw * thin, (draw + 1) * thin) if draw >= 0 else range(warmup):
+            sweep(cells, prior, state, spreads, conflicted, room, turn, random)
         if draw < 0:
             continue
         seen = averaged(cells, state).ravel()
         for place, value in enumerate(seen):
-            moments[0, place] += value / draws
-            moments[1, place] += value * value / draws
+            moments[0, place] += value
+            moments[1, place] += value * value
         for row in range(rows):
             total = 0.0
             for entry in range(summaries.starts[row], summaries.starts[row + 1]):
@@ -413,7 +450,7 @@ def run_chain(
                 mean += weight * seen[year * precincts + precinct]
                 square += weight * seen[year * precincts + precinct] ** 2
             kept[draw, rows + year] = square - mean**2
-    return kept, moments
+    return kept, moments / draws
 
 
 class MixtureTarget(NamedTuple):

@@ -21,6 +21,8 @@ _STATEWIDE_SD, _RACE_SD, _REGION_SD = 1.0, 0.15, 0.4
 _UNOPPOSED_LEAN, _UNOPPOSED_SD = 0.55, 0.3
 # How far the voters in one part of a split precinct may stand from all of it, beyond chance.
 _PART_SD = 0.1
+# Statewide contests pin the precincts down, so the costly joint draw with the levels is then seldom needed.
+_JOINT_EVERY = 8
 
 
 @dataclass(frozen=True)
@@ -168,4 +170,7 @@ def _cells(
         contest_weight=contest_weight.copy(),
         year_weight=coverage / coverage.sum(),
         pattern=elimination(ties),
+        joint_every=_JOINT_EVERY
+        if anchored.mean() > 0.99 and contests.groupby("year")["statewide"].any().all()
+        else 1,
     )

@@ -123,7 +123,7 @@ def _piloted(task: tuple[np.random.Generator, Cells]) -> Pilot:
     positions, squares = np.zeros((years + 1, len(state.positions))), np.zeros(len(ballot))
     for turn in range(_SWEEPS):
         spreads = variances(cells, prior)
-        sweep(cells, prior, state, spreads, ballot[:0], room, random)
+        sweep(cells, prior, state, spreads, ballot[:0], room, 0, random)
         prior = refitted(cells, prior, state, spreads, start)
         _normalise(cells, state)
         offsets = state.positions - state.levels[cells.region]

@@ -31,7 +31,7 @@ class Settings(FitSettings):
     clusters: int = Field(4, ge=1, le=16, description="The normals in the mixture over precincts.")
     restarts: int = Field(200, ge=1, le=100_000, description="Powell searches for that mixture.")
     chains: int = Field(10, ge=1, le=100, description="Independent Gibbs chains.")
-    draws: int = Field(400, ge=20, le=5000, description="Draws kept from each chain.")
+    draws: int = Field(300, ge=20, le=5000, description="Draws kept from each chain.")
 
     @field_validator("returns", mode="before")
     @classmethod

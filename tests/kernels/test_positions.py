@@ -64,10 +64,13 @@ def metropolis(cells, prior, random, chains=1500, sweeps=250):
     return np.split(point, cuts, axis=1)[:3]
 
 
-@pytest.mark.parametrize("degrees", [3, 5])
-def test_the_sampler_draws_from_the_models_posterior(degrees):
+@pytest.mark.parametrize(("degrees", "joint_every"), [(3, 1), (5, 3)])
+def test_the_sampler_draws_from_the_models_posterior(degrees, joint_every):
     panel, random = tiny_panel(), np.random.default_rng(1)
-    cells, prior = panel.cells, Prior(np.array([0.1, 0.15, 0.12]) ** 2, 0.3, 0.15**2, degrees, MIXTURE)
+    cells, prior = (
+        panel.cells._replace(joint_every=joint_every),
+        Prior(np.array([0.1, 0.15, 0.12]) ** 2, 0.3, 0.15**2, degrees, MIXTURE),
+    )
     count = len(cells.probit)
     state = State(
         np.ones(3),
