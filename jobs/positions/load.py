@@ -38,6 +38,7 @@ def load(settings: Settings, inputs: Inputs) -> dict[str, StateReturns]:
         [_two_party(returns).assign(source=at) for at, returns in enumerate(read)], ignore_index=True
     )
     _check_sources(rows)
+    rows = _of_contested_years(inputs.audit, rows)
     maps = {name: _read_map(inputs, name, source, read, rows) for name, source in settings.maps.items()}
     return {
         str(state): _state_returns(
@@ -99,6 +100,21 @@ def _check_sources(rows: pd.DataFrame) -> None:
         )
 
 
+def _of_contested_years(audit: Audit, rows: pd.DataFrame) -> pd.DataFrame:
+    informative = rows["contested"] & (rows["level"] == "precinct")
+    if not informative.any():
+        raise InputError(
+            f"{rows[FILE].iloc[0]}: no race has precincts' votes for both a left and a right candidate. Give "
+            "returns by precinct, of a general election."
+        )
+    idle = ~informative.groupby([rows["state"], rows["year"]]).transform("any")
+    if idle.any():
+        years = examples(rows["state"][idle] + " " + rows["year"][idle].astype("str"), 9)
+        audit.warn(f"No race is contested in the precincts of {years}, which was left out.")
+        audit.record(rows[idle][[FILE, ROW, "precinct", *RACE]].assign(reason="no contested race that year"))
+    return rows[~idle]
+
+
 def _read_map(
     inputs: Inputs, name: str, source: MapSource, read: list[Returns], rows: pd.DataFrame
 ) -> tuple[str, pd.DataFrame]:
@@ -150,13 +166,6 @@ def _state_returns(audit: Audit, rows: pd.DataFrame, maps: dict[str, pd.DataFram
     races = by_race[["left_candidate", "right_candidate", *SCORES]].first()
     races["left_share"] = by_race["left_votes"].sum() / by_race[VOTES].sum().sum(axis=1)
     rows = _in_precincts(audit, rows)
-    for year in rows["year"].unique():
-        if not rows["contested"][rows["year"] == year].any():
-            reject(
-                rows[rows["year"] == year].head(1),
-                f"no race{f' of {year}' * bool(year)} has precincts' votes for both a left and a right "
-                "candidate. Give other returns.",
-            )
     units = _units(audit, rows)
 
     def renamed(table: pd.DataFrame) -> pd.DataFrame:
@@ -197,8 +206,6 @@ def _in_precincts(audit: Audit, rows: pd.DataFrame) -> pd.DataFrame:
             stranded[[FILE, ROW, "precinct", *RACE]].assign(votes=stranded[VOTES].sum(axis=1), reason=reason)
         )
     label = rows[FILE].iloc[0]
-    if precincts.empty:
-        raise InputError(f"{label}: it has only counties' or districts' totals. Give returns by precinct.")
     lost = 1 - precincts[VOTES].to_numpy().sum() / cast
     if (shared := rows[VOTES][whole].to_numpy().sum() / cast - lost) >= 0.001:
         audit.notes.append(

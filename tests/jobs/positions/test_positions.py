@@ -138,6 +138,15 @@ def test_a_year_without_its_unopposed_seats_is_no_whole_map():
     assert between.low[2022] < between.value[2020] < between.high[2022]
 
 
+def test_a_year_with_no_contested_race_is_left_out(result):
+    idle = RETURNS.assign(year=2020, right_votes=0)
+    both = fit(pd.concat([idle, RETURNS]))
+    pd.testing.assert_frame_equal(both["precincts"], result["precincts"])
+    assert "2020" in both.warnings[0]
+    with pytest.raises(electorate.InputError, match="both a left and a right"):
+        fit(idle)
+
+
 def test_a_countys_postal_votes_are_shared_among_its_precincts(result):
     rows = published(RETURNS).assign(county=lambda rows: "County " + rows.precinct.str[:4])
     postal = (rows.votes * np.where(rows.party == "DEM", 0.4, 0.1)).round()
