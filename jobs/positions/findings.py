@@ -10,6 +10,7 @@ from electorate.jobs.core.sampling import MAX_RHAT, Sample
 from electorate.jobs.core.wording import counted, examples
 from electorate.jobs.inputs.returns.vocabulary import LEGISLATURES, standard_office
 from electorate.jobs.positions.data import WHOLE_STATE
+from electorate.jobs.positions.districts import WHOLE
 from electorate.jobs.positions.leans import FEWEST_EFFECTIVE, mixed
 from electorate.jobs.positions.tables import ALL_STATES, AS_VOTED, TYPICAL, Tables
 
@@ -63,9 +64,21 @@ def _map_findings(tables: Tables) -> Iterator[str]:
         yield sentence
 
 
+def _partial_maps(districts: pd.DataFrame) -> Iterator[str]:
+    voters = districts.groupby(["state", "year", "map"], as_index=False)[["voters"]].sum()
+    share = voters["voters"] / voters.groupby(["state", "year"])["voters"].transform("max")
+    parts = voters[(share < WHOLE) & voters["map"].map(standard_office).isin(LEGISLATURES)]
+    if names := list(map(place_name, parts["state"], parts["map"], parts["year"])):
+        yield (
+            f"The returns lack some seats of {examples(names)}, which may not have been up, or were "
+            "unopposed. To judge a whole map, give its crosswalk in `maps`."
+        )
+
+
 def _findings(tables: Tables, scored: bool) -> Iterator[str]:
     if "maps" in tables:
         yield from _map_findings(tables)
+    yield from _partial_maps(tables["districts"])
     between = _polarization(tables["polarization"])
     shares = ", ".join(f"{row.value:.1%}{f' in {row.year}' * bool(row.year)}" for row in between.itertuples())
     yield f"Of the variance in voters' positions, the share that lies between precincts is {shares}."
@@ -90,7 +103,8 @@ def _warnings(tables: Tables, districts: pd.DataFrame) -> Iterator[str]:
         yield (
             f"No statewide contest covers {counted(len(adrift), 'district')}, so the votes cannot tell their "
             "voters from their candidates. Their medians rest partly on a prior, and their races have no "
-            "overperformance. Add a statewide contest."
+            "overperformance. Add a statewide contest, which would also show any seat that these returns "
+            "lack."
         )
     stray = tables["contests"][tables["contests"]["stray"]]
     if names := list(map(place_name, stray["state"], stray["office"], stray["year"])):
@@ -101,8 +115,9 @@ def _warnings(tables: Tables, districts: pd.DataFrame) -> Iterator[str]:
     for _, check in tables["checks"].iterrows():
         if not _USUAL_DISPERSION[0] < check["value"] < _USUAL_DISPERSION[1]:
             yield (
-                f"{place_name(check['state'], 'precincts')} scatter {check['value']:.1f} times as much as in "
-                "elections simulated from the fit. Look in `contests` for an office with much noise."
+                f"{place_name(check['state'], 'precincts') if check['state'] else 'Precincts'} scatter "
+                f"{check['value']:.1f} times as much as in elections simulated from the fit. Look in "
+                "`contests` for an office with much noise."
             )
 
 

@@ -15,6 +15,7 @@ from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.geography import holds_shapes, locate, read_district_map
 from electorate.jobs.inputs.returns.linking import link_precincts
+from electorate.jobs.inputs.returns.linking.tables import places_of
 from electorate.jobs.inputs.returns.pairs import pair_off
 from electorate.jobs.inputs.returns.read import Returns, read_returns
 from electorate.jobs.positions.data import RACE, SCORES, VOTES, WHOLE_STATE, Map, StateReturns
@@ -105,7 +106,7 @@ def _of_contested_years(audit: Audit, rows: pd.DataFrame) -> pd.DataFrame:
     if not informative.any():
         raise InputError(
             f"{rows[FILE].iloc[0]}: no race has precincts' votes for both a left and a right candidate. Give "
-            "returns by precinct, of a general election."
+            "returns by precinct of a general election, with parties or `candidates`."
         )
     idle = ~informative.groupby([rows["state"], rows["year"]]).transform("any")
     if idle.any():
@@ -224,25 +225,14 @@ def _units(audit: Audit, rows: pd.DataFrame) -> pd.DataFrame | None:
     """year, precinct and unit, if ids change. Nothing is combined, since districts need single precincts."""
     if rows["year"].nunique() == 1:
         return None
-    cast = rows.assign(votes=rows[VOTES].sum(axis=1)).groupby(
-        ["year", "county", "precinct", "office"], as_index=False
-    )
-    best = (
-        cast[["votes", "left_votes"]]
-        .sum()
-        .merge(cast["contested"].all())
-        .sort_values(["contested", "votes"], kind="stable")
-    )
-    best = best.drop_duplicates(["year", "precinct"], keep="last")
-    best["left_share"] = (best["left_votes"] / best["votes"]).where(best["contested"])
-    elections = {
-        year: own[["county", "precinct", "votes", "left_share"]] for year, own in best.groupby("year")
-    }
+    elections = {year: places_of(own) for year, own in rows.groupby("year")}
     links = link_precincts(elections, complete=False)
     links = links.without_combining(pd.Index(links.table["unit"]))
+    votes = links.table["votes"]
+    if votes[links.table["method"] != "same id"].sum() > _FEW_UNPLACED * votes.sum():
+        audit.notes.append(links.sentence)
     if (links.table["unit"] == links.table["precinct"]).all():
         return None
-    audit.notes.append(links.sentence)
     return links.table[["precinct", "unit"]].assign(year=links.table["election"].astype(int))
 
 

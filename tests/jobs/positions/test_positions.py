@@ -134,6 +134,7 @@ def test_a_year_without_its_unopposed_seats_is_no_whole_map():
     )
     result = fit(returns[(returns.year == 2020) | (fought & (returns.office == "State House"))])
     assert set(result["maps"].year) == {2020}
+    assert 'lack some seats of "State House 2022"' in result.findings[1]
     between = result["polarization"].query("metric == 'between_precincts'").set_index("year")
     assert between.low[2022] < between.value[2020] < between.high[2022]
 
