@@ -32,7 +32,7 @@ NARROWEST_CLUSTER = 0.15
 # The weight of a variance's starting value, in cells.
 _PRIOR_CELLS = 2.0
 _THIRD = 2.0**17
-_HOPS = 2
+_HOPS, _STRETCHES = 2, 8
 # The correlation of a Gaussian draw with the last. A stronger one would slow the mixing of the tails.
 _RELAXATION = -0.8
 _FRESH_SPREAD = math.sqrt((1 + _RELAXATION) / (1 - _RELAXATION))
@@ -316,6 +316,40 @@ def _draw_races(cells: Cells, state: State, random: np.random.Generator) -> None
             state.levels[level] = _normal(lean, moments[level, 0], 1.0, random)
 
 
+@helper
+def _stretch_years(cells: Cells, state: State, closeness: Floats, random: np.random.Generator) -> None:
+    """Metropolis steps that widen a year's `voted` and shrink its loadings alike, which changes no fit.
+
+    Each pins the other so tightly that, drawn in turn, they would only creep this way.
+    """
+    years, precincts = len(cells.year_weight), len(state.positions)
+    for year in range(years):
+        weights = squares = products = loadings = loading_squares = 0.0
+        dimensions = precincts
+        for precinct, position in enumerate(state.positions):
+            ballot = precinct * years + year
+            weights += closeness[ballot]
+            squares += closeness[ballot] * state.voted[ballot] ** 2
+            products += closeness[ballot] * state.voted[ballot] * position
+        for contest, loading in enumerate(state.loadings):
+            if cells.contest_year[contest] == year:
+                dimensions -= 1
+                loadings += loading / LOADING_SD**2
+                loading_squares += loading**2 / LOADING_SD**2
+        stretch, height = 1.0, products + loadings - 0.5 * (squares + loading_squares)
+        for _ in range(_STRETCHES):
+            tried = stretch * math.exp(4 * random.standard_normal() / math.sqrt(weights))
+            new = dimensions * math.log(tried) + tried * products + loadings / tried
+            new -= 0.5 * (squares * tried**2 + loading_squares / tried**2)
+            if math.log(random.random()) < new - height:
+                stretch, height = tried, new
+        for ballot in range(year, len(closeness), years):
+            state.voted[ballot] *= stretch
+        for contest in range(len(state.loadings)):
+            if cells.contest_year[contest] == year:
+                state.loadings[contest] /= stretch
+
+
 @kernel
 def variances(cells: Cells, prior: Prior) -> tuple[Floats, Floats]:
     """The squared scale of each cell's noise, and the precision of each `voted` around its position."""
@@ -343,6 +377,8 @@ def sweep(
     _draw_weights(state, prior.degrees, variance, random)
     _draw_clusters(cells, prior.mixture, state, random)
     _draw_races(cells, state, random)
+    if len(cells.year_weight) > 1:
+        _stretch_years(cells, state, closeness, random)
     levels = state.levels
     if turn % cells.joint_every == 0:
         shift = np.empty(len(levels))
