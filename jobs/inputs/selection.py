@@ -14,9 +14,9 @@ from electorate.jobs.inputs.cells import Cells, Mask, Positions, joined
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.convert import Conversion
 from electorate.jobs.inputs.problems import at_rows
-from electorate.jobs.inputs.sheet import Sheet
+from electorate.jobs.inputs.sheet import HEADER_SEARCH_ROWS, Sheet
 from electorate.jobs.inputs.source import Source
-from electorate.jobs.inputs.stray_rows import LEADING_COLUMNS, table_rows
+from electorate.jobs.inputs.stray_rows import LEADING_COLUMNS, begins_with_units, table_rows
 from electorate.jobs.inputs.where import Compared, Condition, clauses_of
 
 # Publishers often leave these to the name of the file.
@@ -81,6 +81,10 @@ def select(sheet: Sheet, columns: Sequence[Column], request: Request) -> Selecti
     positions = sorted({at for found in (*places.values(), *tested.values(), labelling) for at in found})
     cells = dict(zip(positions, sheet.read(positions), strict=True))
     rows = sheet.first_row + np.arange(len(cells[positions[0]].codes), dtype=np.int32)
+    # Any answer may be text or missing, so nothing else would stop such a row from passing for a person.
+    if source.confidential and sheet.first_row <= HEADER_SEARCH_ROWS and begins_with_units(cells.values()):
+        problem = "this is a row of units or labels, not a person's answers. Delete it."
+        raise InputError(at_rows(sheet.label, [sheet.first_row], problem))
     keep, strays = table_rows(sheet, cells, rows, labelling)
     by_name = {column.name: joined([cells[at] for at in found]) for column, found in places.items()}
     for name, value in source.constants_for(sheet.label).items():

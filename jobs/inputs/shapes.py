@@ -48,7 +48,7 @@ def read_features(inputs: Inputs, source: Source, columns: Sequence[Column]) -> 
         layers = {FRAME_LABEL: source.path}
     else:
         labels = inputs.files.expand(source.path)
-        layers = {label: _layer(label, inputs.files, source.sheet) for label in labels}
+        layers = {label: read_layer(label, inputs.files, source.sheet) for label in labels}
     geometries = [as_wkb(label, layer) for label, layer in layers.items()]
     sheets = [
         (frame_sheet(label, layer.drop(columns=geometry.name)), columns)
@@ -67,7 +67,16 @@ def read_features(inputs: Inputs, source: Source, columns: Sequence[Column]) -> 
     return inputs.audit.exclude(found, shapeless, "no shape").reset_index(drop=True)
 
 
-def _layer(label: str, files: Files, member: str | None) -> Any:
+def holds_shapes(label: str, files: Files, member: str | None) -> bool:
+    """Whether a file, or the chosen or any file of a zip archive, is named as one of shapes."""
+    names = [label]
+    if label.lower().endswith(".zip") and (content := files.content(label)).startswith(ZIP):
+        with opened_zip(label, io.BytesIO(content)) as archive:
+            names = [member] if member else members(archive)
+    return any(name.lower().endswith((".shp", ".geojson", ".gpkg")) for name in names)
+
+
+def read_layer(label: str, files: Files, member: str | None) -> Any:
     """A GeoDataFrame from a file and its sidecars. `member` picks one from a zip archive."""
     parts = {part: files.content(part) for part in files.parts(label)}
     geopandas = require_geopandas()

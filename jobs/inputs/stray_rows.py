@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from electorate.jobs.inputs.cells import Cells, Mask, Positions, matching
+from electorate.jobs.inputs.cells import MISSING_TEXT, Cells, Mask, Positions, matching
 from electorate.jobs.inputs.numbers import number_readings
 from electorate.jobs.inputs.sheet import Sheet
 
@@ -51,6 +51,17 @@ def table_rows(
         footer[int(body[-1])] = TOTAL_ROW
     keep[list(footer)] = False
     return keep, labelled | {int(rows[at]): reason for at, reason in footer.items()}
+
+
+def begins_with_units(columns: Collection[Cells]) -> bool:
+    """Whether the first row has only texts of its own, such as "years" or "-", above columns of numbers."""
+    filled = [column for column in columns if len(column.codes) > 2 and column.text(0) not in MISSING_TEXT]
+    return len(filled) > 1 and all(map(_is_unit, filled))
+
+
+def _is_unit(column: Cells) -> bool:
+    worded = np.isnan(np.fmax(*number_readings(column).by_mark.values()))[column.codes]
+    return bool(worded[0] and worded.mean() < 1 and np.count_nonzero(column.equal(column.text(0))) == 1)
 
 
 def _may_have_strays(columns: Collection[Cells]) -> bool:

@@ -64,6 +64,14 @@ def divide(
     stages = [stage.removeprefix(GENERAL) for stage in races["stage"].tolist()]
     words = zip(*several, stages, races["office"].tolist(), named, strict=True)
     labels = [" ".join(filter(None, map(str, parts))) or "the race" for parts in words]
+    seat = (size > MOST_LOST * sums(namesakes, size)[namesakes]) & (districts != "")
+    seat &= races["standard"].isin(LEGISLATURES).to_numpy()
+    if len(clashing := np.flatnonzero(seat & (np.bincount(namesakes, seat)[namesakes] > 1))):
+        doubts.warn(
+            ballots.first[ballots.starts[first[clashing]]],
+            "one district's number has several fields of candidates, which were taken for separate races "
+            f"({examples(labels[at] for at in clashing)}). Unless counties number their own, correct it.",
+        )
     return races.assign(
         district=pd.array(named, dtype="str"), at_large=districts == AT_LARGE, seats=stated, label=labels
     )

@@ -39,14 +39,25 @@ _OTHER_IDS = (
     "precinct_id",
     "precinct_code",
     "pct",
+    "pct_std",
+    "prec_id",
+    "pctkey",
+    "cntyvtd",
     "vtd",
     "vtd08",
     "vtd10",
     "reporting_unit",
     "ward",
+    "unique_id",
+    "vtdst",
+    "vtdst20",
+    "name20",
 )
 PRECINCT = Column("precinct", aliases=(*_STATEWIDE_IDS, *_OTHER_IDS), blanks=True)
-COUNTY = optional_column("county", "county_name", "parish", "jurisdiction_name", "jurisdiction", "locality")
+COUNTY = optional_column(
+    *("county", "county_name", "parish", "jurisdiction_name", "jurisdiction", "locality"),
+    *("county_nam", "countynm", "county_fips", "countyfp", "countyfp20"),
+)
 STATE = optional_column("state_po", "state_postal", "state")
 VOTES = count_column("votes", "total_votes", "candidatevotes", "vote_count", "vote_total", "total")
 OFFICE = Column("office", aliases=("contest", "contest_name", "office_name", "race"), blanks=True)
@@ -100,7 +111,7 @@ _NOT_A_PERSON = re.compile(
 )
 
 
-# The Harvard Election Data Archive, the thesis, ALARM and VEST.
+# The Harvard Election Data Archive, the thesis, ALARM, VEST and the Redistricting Data Hub.
 _CODED = (
     re.compile(r"g(?P<year>\d{4})[_ .](?P<office>[a-z0-9]+)[_ .](?P<party>[dr])v", re.I),
     re.compile(r"t[_ .](?P<office>[a-z0-9]+)[_ .](?P<party>[dr])[_ .](?P<year>\d{4})", re.I),
@@ -111,7 +122,12 @@ _CODED = (
         r"(?P<stage>[GPRSC])(?P<year>\d\d)(?P<office>[A-Z][A-Z0-9]{2})(?P<party>[A-Z])(?P<name>[A-Z]{2,3})",
         re.I,
     ),
+    # A district takes the room of the year, as in "GCON01DDAV" and "GSL002RYAR".
+    re.compile(
+        r"(?P<stage>[GPRS])(?P<office>(CON|SL|SU)(\d{2,3}|\d\d[A-C]|AL))(?P<party>[A-Z])(?P<name>[A-Z]{3})"
+    ),
 )
+_SEAT_CODES = {"H": "U.S. House", "CON": "U.S. House", "SL": "State House", "SU": "State Senate"}
 _STAGE_CODES = {"P": "primary", "R": "runoff", "S": "special", "C": "recount"}
 _OFFICE_CODES = {
     "PRE": "President",
@@ -144,14 +160,16 @@ def coded_header(name: str) -> CodedHeader | None:
     found = next(filter(None, (pattern.fullmatch(name) for pattern in _CODED)), None)
     if found is None:
         return None
-    parts = {"stage": "", "name": ""} | {key: text.upper() for key, text in found.groupdict().items()}
+    parts = {"stage": "", "name": "", "year": ""} | {
+        key: text.upper() for key, text in found.groupdict().items()
+    }
     party = party_of(parts["party"]) or parts["party"]
-    seat = re.fullmatch(r"H(\d\d|AL)", parts["office"])
+    seat = re.fullmatch(r"(H|CON|SL|SU)(\d{2,3}|\d\d[A-C]|AL)", parts["office"])
     return CodedHeader(
-        parts["year"] if len(parts["year"]) == 4 else f"20{parts['year']}",
+        f"20{parts['year']}" if len(parts["year"]) == 2 else parts["year"],
         _STAGE_CODES.get(parts["stage"], "general"),
-        "U.S. House" if seat else _OFFICE_CODES.get(parts["office"], parts["office"]),
-        seat[1] if seat else "",
+        _SEAT_CODES[seat[1]] if seat else _OFFICE_CODES.get(parts["office"], parts["office"]),
+        seat[2] if seat else "",
         party,
         parts["name"] or party,
     )

@@ -1,5 +1,6 @@
 """Files of any layout to lines: a row for each count, with the texts that say whose and where it is."""
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,7 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.cells import MISSING_TEXT, Mask
 from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.formats import file_sheets, frame_sheet
 from electorate.jobs.inputs.frames import stacked
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns import headers
@@ -26,6 +28,7 @@ from electorate.jobs.inputs.returns.vocabulary import (
     standard_office,
 )
 from electorate.jobs.inputs.selection import Request, wanted_headers
+from electorate.jobs.inputs.shapes import holds_shapes, read_layer
 from electorate.jobs.inputs.sheet import Sheet, header_key
 from electorate.jobs.inputs.where import Compared, Condition
 
@@ -132,11 +135,24 @@ class _Reading:
     def requests(self) -> Iterator[tuple[Sheet, Sequence[Column]]]:
         source = self._source
         known = wanted_headers(source, [*headers.LONG, headers.VOTES, *headers.PAIRS])
-        for sheet in self._inputs.sheets(source, [*known, *source.candidate_columns]):
+        for sheet in self._sheets([*known, *source.candidate_columns]):
             self._label = sheet.label
             self.files[sheet.label] = file = self._file(sheet)
             file.whole_ids |= headers.has_whole_ids(sheet, source.columns)
             yield sheet, file.columns
+
+    def _sheets(self, names: list[str]) -> Iterator[Sheet]:
+        """VEST publishes its returns as the attributes of shapefiles."""
+        source, files = self._source, self._inputs.files
+        if isinstance(source.path, pd.DataFrame):
+            yield from self._inputs.sheets(source, names)
+            return
+        for label in files.expand(source.path):
+            if holds_shapes(label, files, source.sheet):
+                layer = read_layer(label, files, source.sheet)
+                yield frame_sheet(label, layer.drop(columns="geometry", errors="ignore"), first_row=1)
+            else:
+                yield from file_sheets(label, io.BytesIO(files.content(label)), source, names)
 
     def as_lines(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A file's checked table, with a row for each count, and what the source or its name adds."""
@@ -237,10 +253,10 @@ class _Reading:
         chosen = {
             name: header
             for (name, header), ours in zip(coded.items(), wanted, strict=True)
-            if ours and source.year in (None, int(header.year))
+            if ours and (source.year is None or header.year in ("", str(source.year)))
         }
         if not chosen:
-            held = examples((f"{header.office} {header.year}" for header in coded.values()), 20)
+            held = examples((f"{header.office} {header.year}".strip() for header in coded.values()), 20)
             asked = quoted(" ".join([*source.offices[:1], str(source.year or "")]).strip())
             raise InputError(f"{self._label}: it has no columns for {asked}. It has {held}.")
         return chosen

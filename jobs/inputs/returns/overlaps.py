@@ -11,11 +11,10 @@ from electorate.jobs.inputs.returns.doubts import MOST_MISCOUNTED, Doubt, Doubts
 from electorate.jobs.inputs.returns.layouts import Layout
 from electorate.jobs.inputs.returns.ledger import combinations, greatest, sums
 from electorate.jobs.inputs.returns.races import party_names
-from electorate.jobs.inputs.returns.vocabulary import TOTAL
+from electorate.jobs.inputs.returns.vocabulary import NO_MODE, TOTAL
 
 _COUNTED = "already counted in a total"
 _COPY = "repeats an earlier row"
-_NO_MODE = r"^(unspecified|unknown|not (specified|reported)|none|)$"
 _UNSURE = (
     "this count names no mode, and may include the other modes', to which it was added.",
     "If it does, leave those out with `where`.",
@@ -76,7 +75,7 @@ class Overlaps:
         if self._mode.min() < self._mode.max():
             series = combinations(self._ballots.listed, self._ballots.county)[0][self._ballot]
             self._prefer(self._matching("mode", TOTAL), party_line)
-            unlabelled = self._matching("mode", _NO_MODE)
+            unlabelled = self._matching("mode", NO_MODE)
             self._prefer_sums(party_line, self._mode, series, unlabelled, partial=True)
         self._prefer(self._matching("party", TOTAL) | self._matching("candidate", TOTAL), self._part)
         if len(combinations(self._part)[1]) < int(party_line.max()) + 1:

@@ -17,6 +17,7 @@ _SIDES = ("left", "right")
 # A candidate who has no row may have had no votes only if the other had fewer than this.
 _UNANIMOUS = 50
 _WRITTEN_IN = 0.03
+_STRAY = 0.01
 
 
 @dataclass
@@ -90,6 +91,7 @@ def pair_off(returns: Returns, *, uncontested: bool, scored: bool = False) -> Pa
 
     drop(leaders[0] < 0, "no votes")
     elected = races["standard"].isin([*MAIN_OFFICES, *LEGISLATURES]).to_numpy()
+    drop(_strays(races) & ~contested, "stray write-ins")
     drop((pair < 0).all(axis=0) & ~(elected & uncontested), "no Democrat or Republican")
     if not uncontested:
         drop(~contested & same_party, "same-party race")
@@ -133,6 +135,12 @@ def pair_off(returns: Returns, *, uncontested: bool, scored: bool = False) -> Pa
     )
     crowded = strong & (np.bincount(own, minlength=len(races)) > 0)[race]
     return Pairs(table, ballots.ledger, runners, np.flatnonzero(unplaced), np.flatnonzero(crowded))
+
+
+def _strays(races: pd.DataFrame) -> Mask:
+    """A legislature's districts are of like size, so a race with a handful of votes is none of them."""
+    usual = races.groupby("contest")["size"].transform("quantile", 0.9)
+    return (races["standard"].isin(LEGISLATURES) & (races["size"] < _STRAY * usual)).to_numpy()
 
 
 def _on_the_ballot(ballots: Ballots, votes: NDArray[np.float64]) -> Mask:

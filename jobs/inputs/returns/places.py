@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 from electorate.jobs.inputs.cells import Mask, Positions, as_mask, in_order, matching, run_starts
 from electorate.jobs.inputs.returns.ledger import Ledger, combinations, ranks, sums
 from electorate.jobs.inputs.returns.totals import plain_stems
-from electorate.jobs.inputs.returns.vocabulary import AREA_WIDE, BARE_TOTAL, POOLED, TOTAL, TOTAL_PLACE
+from electorate.jobs.inputs.returns.vocabulary import (
+    AREA_WIDE,
+    BARE_TOTAL,
+    NO_MODE,
+    POOLED,
+    POOLED_MODE,
+    TOTAL,
+    TOTAL_PLACE,
+)
 
 _PARTS = ("state", "county", "town", "ward", "precinct")
 
@@ -123,6 +131,24 @@ def _commonest(group: Positions, texts: pa.Array, codes: Positions, uses: NDArra
     return codes[first].astype(np.intp)
 
 
+def _pooled_by_mode(places: Places, ledger: Ledger) -> Mask:
+    """The places that have only absentee or like votes, of modes that their county's precincts all lack."""
+    modes = ledger.texts("mode")
+    apart, unlabelled = matching(modes, POOLED_MODE), matching(modes, f"{NO_MODE}|{TOTAL}")
+    if not apart.any():
+        return np.zeros(len(places), bool)
+    voted = ledger.live & (ledger.votes > 0)
+    held = np.zeros((len(places), len(modes)), bool)
+    held[places.of_line[voted], ledger.codes("mode")[voted]] = True
+    polling = held[:, ~apart].any(axis=1)
+    in_county = np.zeros((int(places.county.max()) + 1, len(modes)), bool)
+    np.logical_or.at(in_county, places.county[polling], held[polling])
+    usual = in_county[places.county]
+    # Counts that name no mode may include these votes.
+    by_mode = usual.any(axis=1) & ~usual[:, unlabelled].any(axis=1)
+    return np.asarray(by_mode & held.any(axis=1) & ~(held & usual).any(axis=1))
+
+
 class PlaceNames:
     """What each place's name suggests.
 
@@ -132,9 +158,10 @@ class PlaceNames:
         above: It is the total of a district or a state, whichever county it is filed under.
         wide: It is "Countywide" or has no name, which may mean a total or a pool.
         pooled: It holds the absentee or like votes of many precincts.
+        by_mode: Its vote modes show that it is such a pool, whatever its name.
     """
 
-    def __init__(self, places: Places, is_total: Mapping[str, bool]) -> None:
+    def __init__(self, places: Places, is_total: Mapping[str, bool], ledger: Ledger) -> None:
         names, counties = pc.ascii_rtrim(places.text("precinct"), ":"), places.text("county")
         self.vouched, self.real = (
             places.full_ids.isin([name for name in is_total if is_total[name] == kind]).to_numpy()
@@ -145,9 +172,10 @@ class PlaceNames:
         distinct = counties.dictionary_encode()
         of_totals = matching(distinct.dictionary, f"{TOTAL}|^statewide$")[np.asarray(distinct.indices)]
         worded = matching(names, TOTAL_PLACE) | of_totals
-        self.total = (worded & ~self.real) | self.vouched
-        self.wide = matching(names, AREA_WIDE) & ~self.total
-        self.pooled = matching(names, POOLED) & ~self.total
+        self.by_mode = by_mode = _pooled_by_mode(places, ledger) & ~of_totals
+        self.total = (worded & ~self.real & ~by_mode) | self.vouched
+        self.wide = matching(names, AREA_WIDE) & ~self.total & ~by_mode
+        self.pooled = (matching(names, POOLED) | by_mode) & ~self.total
         self.bare, self.above = of_totals.copy(), of_totals.copy()
         if len(named := np.flatnonzero(worded)):
             names, counties = names.take(named), counties.take(named)

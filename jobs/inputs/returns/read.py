@@ -136,7 +136,7 @@ def read_returns(
 
     ledger = _ledger_of(lines)
     places = Places(ledger, lines.whole_ids)
-    names = PlaceNames(places, source.is_total)
+    names = PlaceNames(places, source.is_total, ledger)
     contests = Contests(inputs, source, lines, ledger, places)
     contests.settle_districts(rosters, district_map, names)
     _require_some(ledger)

@@ -92,6 +92,16 @@ class Subtotals:
                 )
             )
 
+    def _borne_out(self) -> Mask:
+        """The ballots of each town or county whose stated total equals its parts, which so count once."""
+        ballots, names = self._ballots, self._names
+        stated, found = self._open & (names.bare | names.wide)[self._place], np.zeros(len(self._place), bool)
+        for group in (self._places.town[self._place], ballots.county):
+            exact = stated & (self._gaps(self._added(group, self._parts)) < _SLACK**2)
+            area = combinations(ballots.race, group)[0]
+            found |= np.bincount(area, exact)[area] > 0
+        return found
+
     def _summing(self, group: Positions) -> Mask:
         """The ballots of any name that equal the rest of their group."""
         halves = self._parts & (self._size >= _TELLING_VOTES) & ~self._names.real[self._place]
@@ -123,6 +133,7 @@ class Subtotals:
             suspects = np.zeros(len(place), bool)
             suspects[office[rows]] = True
             suspects &= self._parts & ((ballots.level == 0) | ("sum" in cause))
+            suspects &= ~self._names.by_mode[place] & ~self._borne_out()
             self._doubt(suspects, ballots.votes, partial(doubt_about, cause=cause), MOST_MISCOUNTED)
         found, places = np.zeros(len(place), bool), np.zeros(len(self._places), bool)
         found[office[totals]] = places[place[office[totals]]] = True

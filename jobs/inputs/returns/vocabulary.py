@@ -40,6 +40,9 @@ POOLED = (
     r"|^\W*(early|mail|federal|military|limited|presidential)( (ballots?|only|precinct|votes?))*\W*\d*$"
     r"|^\d{0,2}9999$|adjustment|write[ -]?ins?( candidates)?$|counting board|[\d ]cb$"
 )
+# Not "mail", since some real precincts vote by nothing else.
+POOLED_MODE = r"absentee|early|advance|one ?stop|provisional|affidavit|uocava|overseas"
+NO_MODE = r"^(unspecified|unknown|not (specified|reported)|none|)$"
 ADJUSTMENT = r"adjustment"
 NOT_AN_OFFICE = (
     r"^\W*((total|number of)\W+)*(registered voters|(ballots|cards|times) cast|(voter )?turnout|voters"

@@ -287,6 +287,27 @@ def test_match_shares_out_every_precinct_of_both_years(match, tmp_path):
     pd.testing.assert_frame_equal(again, table.replace("tidied id", "crosswalk"))
 
 
+def test_match_links_each_voter_once(electorate, tmp_path):
+    def prepared(places):
+        left = (places["votes"] * places["left_share"]).round()
+        votes = {"left_votes": left, "right_votes": places["votes"] - left}
+        return places[["precinct"]].assign(**votes, office="Governor", level="precinct")
+
+    earlier, later = prepared(election(1)), prepared(election(2))
+    oak = earlier["precinct"].str.startswith("Oak:")
+    pools = earlier.head(2).assign(precinct=["Elm:Absentee", "Oak:Total"], level="county", left_votes=9000)
+    respelt = earlier.head(3).assign(precinct=["Elm:A-1", "Elm:A-2", "Elm:A-3"], office="State House")
+    pd.concat([earlier[~oak], pools, respelt]).to_csv(tmp_path / "a.csv", index=False)
+    pd.concat([later, pools.head(1)]).to_csv(tmp_path / "b.csv", index=False)
+    output = electorate("match", tmp_path / "a.csv", tmp_path / "b.csv", "--to", tmp_path / "c.csv").output
+    links = pd.read_csv(tmp_path / "c.csv")
+    assert sorted(links["precinct"]) == sorted(later["precinct"])
+    assert set(links.query("method == 'combined'")["earlier_precinct"]) == {"Oak:Total"}
+    assert set(links["earlier_precinct"]) == {*earlier["precinct"][~oak], "Oak:Total"}
+    assert "Elm:Absentee" in output
+    assert "Elm:A-1" in output
+
+
 def test_match_by_shapes_gives_shares_of_area(match, tmp_path):
     earlier, later = election(1), election(2, "x{ground}00")
     edges = np.arange(145.0)

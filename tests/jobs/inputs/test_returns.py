@@ -1,7 +1,9 @@
 """The one reader: every office at once, totals at every level, and what each model then sees."""
 
 import io
+import zipfile
 
+import geopandas
 import numpy as np
 import pandas as pd
 import pytest
@@ -253,6 +255,67 @@ def test_a_column_for_each_race_and_candidate(header):
         (2018, "U.S. Senate", "CAR"): 33,
         (2020, "President", "Joe Biden"): 11.5,
     }
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_shapefile_with_columns_for_each_district(tmp_path, packed):
+    counts = {"G22USSDBEA": [5, 6], "G22USSRBUD": [7, 8], "GCON01DDAV": [1, 0], "GCON01RSMI": [2, 0]}
+    counts |= {"GCON02DROS": [0, 3], "GCON02RVIL": [0, 4], "GSL002DJEF": [10, 20], "GSL002RYAR": [30, 40]}
+    geopandas.GeoDataFrame(
+        {"COUNTYFP": ["001", "003"], "PRECINCT": "1"} | counts,
+        geometry=geopandas.points_from_xy([0, 1], [0, 1]),
+        crs=4326,
+    ).to_file(path := tmp_path / "nc.shp")
+    if packed:
+        with zipfile.ZipFile(path := tmp_path / "vest.zip", "w") as archive:
+            for part in tmp_path.glob("nc.*"):
+                archive.write(part, part.name)
+    table = prepare(str(path)).precincts
+    assert set(table["precinct"]) == {"001:1", "003:1"}
+    assert by(table, "year", "office", "district", column="left_votes") == {
+        (2022, "State House", "2"): 30,
+        (2022, "U.S. House", "1"): 1,
+        (2022, "U.S. House", "2"): 3,
+        (2022, "U.S. Senate", "statewide"): 11,
+    }
+
+
+@pytest.mark.parametrize("name", ["COUNTYWIDE", "County Total", "", "000-000"])
+@pytest.mark.parametrize("times", [1, 2])
+def test_a_place_with_a_mode_that_the_precincts_lack_is_a_pool(name, times):
+    rows = race().assign(mode="ELECTION DAY")
+    pool = total_of(rows, precinct=name, mode="ABSENTEE").eval("votes = votes * @times + 9")
+    assert by(read(rows, pool).votes, "level") == {
+        "precinct": rows["votes"].sum(),
+        "county": pool["votes"].sum(),
+    }
+
+
+def test_a_precinct_with_only_absentee_votes_is_no_pool_where_others_have_them_too():
+    absentee = race(seed=1).assign(mode="ABSENTEE")
+    returns = read(race().assign(mode="ELECTION DAY").query("precinct != 'P0'"), absentee)
+    assert set(returns.votes["level"]) == {"precinct"}
+
+
+def test_a_countys_total_clears_a_precinct_that_looks_like_a_subtotal():
+    names = {"P0": "Mill School", "P1": "Mill School 1", "P2": "Mill School 2", "P3": "Mill School 3"}
+    rows = race().replace({"precinct": names})
+    rows.loc[rows["precinct"] == "Mill School", "votes"] = [1900, 1850]
+    with pytest.raises(InputError, match="may be a total"):
+        read(rows)
+    assert read(rows, total_of(rows, precinct="Total")).votes["votes"].sum() == rows["votes"].sum()
+
+
+def test_stray_write_ins_are_no_legislative_district():
+    rows = race("State House")
+    stray = rows.head(1).assign(county="Oak", candidate="Cy Fox", party="", votes=3)
+    assert by(two_party(read(rows, stray)), "district", column="other_votes") == {"1": 0}
+
+
+def test_two_seats_under_one_number_are_kept_apart_with_a_warning():
+    returns = read(race("State House"), race("State House", county="Oak", names=("Cy Fox", "Di Orr")))
+    assert sorted(returns.races["district"]) == ["Elm 1", "Oak 1"]
+    assert "several fields of candidates" in returns.audit.warnings[0]
 
 
 def positions(candidates, office="U.S. House", **keys):

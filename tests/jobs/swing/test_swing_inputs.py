@@ -286,3 +286,12 @@ def test_a_code_off_the_scale_is_refused_until_it_is_settled(scale, codes):
 )
 def test_real_answers_are_not_taken_for_codes(answers):
     assert set(one_item(answers).ravel()) == set(answers)
+
+
+@pytest.mark.parametrize("unit", ["-", "points"])
+def test_a_row_of_units_is_no_respondent(quick, tmp_path, unit):
+    panel = quick["survey"]
+    units = pd.DataFrame([dict.fromkeys(panel.select_dtypes("number"), unit)])
+    pd.concat([units, panel]).to_csv(tmp_path / "survey.csv", index=False)
+    with pytest.raises(InputError, match="row 2: this is a row of units"):
+        loaded(quick, survey=str(tmp_path / "survey.csv"))

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.core.wording import examples, quoted
+from electorate.jobs.core.wording import counted, examples, quoted
 from electorate.jobs.inputs.columns import FILE, IMPLAUSIBLE, Column
 from electorate.jobs.inputs.crosswalk import PRECINCT
 from electorate.jobs.inputs.problems import reject
@@ -16,7 +16,7 @@ from electorate.jobs.inputs.returns.linking.groups import Method
 from electorate.jobs.inputs.returns.linking.overlaps import rows_named
 from electorate.jobs.inputs.returns.linking.places import ID
 from electorate.jobs.inputs.returns.totals import find_totals
-from electorate.jobs.inputs.returns.vocabulary import office_of
+from electorate.jobs.inputs.returns.vocabulary import STATEWIDE_OFFICES, office_of
 from electorate.jobs.inputs.shapes import read_features
 from electorate.jobs.inputs.source import Source
 
@@ -29,7 +29,7 @@ _PREPARED = [
     ),
     *(
         Column(name, required=False, blanks=True)
-        for name in ("state", "county", "office", "district", "year")
+        for name in ("state", "county", "office", "district", "year", "level")
     ),
 ]
 _CROSSWALK = [
@@ -87,6 +87,7 @@ def read_places(inputs: Inputs, source: Source, shapes: Source | None) -> pd.Dat
             f"the table has several years ({examples(years)}). Choose one, as in "
             f"'{{ path = \"...\", where = {{ year = {years.max()} }} }}'.",
         )
+    table = _each_voter_once(inputs, table)
     races = (
         table.reindex(columns=["office", "district"]).groupby(["office", "district"], dropna=False).ngroup()
     )
@@ -105,6 +106,38 @@ def read_places(inputs: Inputs, source: Source, shapes: Source | None) -> pd.Dat
             'columns = { precinct = "..." }.'
         )
     return places.assign(geometry=_united(drawn["geometry"], row))
+
+
+def _each_voter_once(inputs: Inputs, table: pd.DataFrame) -> pd.DataFrame:
+    """Without the pools that stand beside precincts, and the ids that only a lesser office uses.
+
+    A town or county that reports no precinct keeps its row, in which the other year's are then combined.
+    """
+    ids, texts = table["precinct"], table.reindex(columns=["level", "office"]).astype("str")
+    pooled = texts["level"].fillna("precinct") != "precinct"
+    area = ids.str.replace(r"(^|:)[^:]*$", "", regex=True)
+    pools = pooled & (area.isin(area[~pooled]) | ids.isin(ids[~pooled]))
+
+    office = texts["office"].fillna("").astype("category")
+    statewide = office.map(lambda name: office_of(name).name in STATEWIDE_OFFICES).astype(bool) & ~pooled
+    rows = pd.DataFrame({"county": ids.str.replace(r":.*|^[^:]*$", "", regex=True), "office": office})
+    fullest = rows[statewide].value_counts().reset_index().query("count > 0").drop_duplicates("county")
+    usual = rows["county"].map(fullest.set_index("county")["office"].astype("str"))
+    respelt = usual.notna() & ~pooled & ~ids.isin(ids[texts["office"] == usual])
+
+    for chosen, why in (
+        (pools, "they hold votes from all over a town or county"),
+        (
+            respelt,
+            "the statewide race lacks them, so they may respell others. `where` can choose their office",
+        ),
+    ):
+        if len(names := ids[chosen].unique()):
+            inputs.audit.warn(
+                f"{table[FILE].iloc[0]}: there is no link for {counted(len(names), 'id')} "
+                f"({examples(names)}): {why}."
+            )
+    return table[~(pools | respelt)]
 
 
 def _united(wkb: "pd.Series[Any]", row: "pd.Series[float]") -> "pd.Series[Any]":
