@@ -23,6 +23,7 @@ from electorate.jobs.inputs.returns.vocabulary import (
 
 # With less of the vote than this, a write-in is not their party's candidate.
 _SERIOUS = 0.2
+_MOST_SPELLINGS = 4
 
 
 def divide(
@@ -187,6 +188,7 @@ def check_pairs(ballots: Ballots, races: pd.DataFrame, runners: pd.DataFrame, do
     race, rank = runners["race"].to_numpy(), runners["rank"].to_numpy()
     names = np.zeros((2, len(races)), int)
     names[rank[rank < 2], race[rank < 2]] = pd.factorize(runners["candidate"])[0][rank < 2]
+    _check_offices(ballots, races, np.sort(names, axis=0), doubts)
     chosen = np.flatnonzero(races["contested"] & races["standard"].isin(LEGISLATURES))
     size = races["size"].to_numpy()
     chosen = chosen[np.argsort(-size[chosen], kind="stable")]
@@ -216,6 +218,22 @@ def check_pairs(ballots: Ballots, races: pd.DataFrame, runners: pd.DataFrame, do
     ballots.drop(
         np.isin(ballots.race, chosen[stray])[ballots.ballot], "the same candidates stand in another district"
     )
+
+
+def _check_offices(ballots: Ballots, races: pd.DataFrame, leaders: Positions, doubts: Doubts) -> None:
+    """One pair under two offices, which no place has both of, is one race that counties name differently."""
+    named = races.assign(one=leaders[0], other=leaders[1])[races["contested"]]
+    keys = ["state", "year", "stage", "one", "other"]
+    twice = named[named.duplicated(keys, keep=False)].groupby(keys)
+    # Ballot questions all have the same two sides, under far more names.
+    for same in (same for _, same in twice if 1 < same["contest"].nunique() == len(same) <= _MOST_SPELLINGS):
+        own = np.flatnonzero(np.isin(ballots.race, same.index))
+        if len(np.unique(ballots.place[own])) == len(own):
+            doubts.warn(
+                ballots.first[ballots.starts[own[-1:]]],
+                f"{examples(same['label'])} have the same leaders in different places, so each may hold only "
+                "part of one race. To join them, give each spelling as `office`.",
+            )
 
 
 def check_names(

@@ -59,7 +59,7 @@ _OFFICES = {
     rf"|(rep\w*|member) (in|to|of) (the )?(({_US} |\d+\w\w )?congress|{_US} house of rep\w*)",
     "us senate": rf"{_US} sen(at\w+)?|senator in congress|uss",
     "president": rf"((presidential )?electors? (for|of) )?({_US} )?pres(ident(ial)?)?"
-    rf"( (and )?vice pres\w*)?( of the {_US})?( electors)?|usp",
+    rf"( (and )?(vice pres\w*|vp))?( of the {_US})?( electors)?|usp",
     "governor": r"(state )?gov(ernor)?( (and )?(lieutenant|lt) gov(ernor)?)?",
     "state house": r"state (house( of rep\w*)?|rep\w*|assembly\w*|lower)"
     r"|(member of (the )?)?(state )?assembly"
@@ -75,8 +75,8 @@ _DISTRICT_IN_OFFICE = (
     re.compile(r"\b(?P<number>\d+)(?P<federal>)(?:st|nd|rd|th)?$"),
 )
 _PARTIES = {
-    DEMOCRATIC: r"d|dem|democrat(ic)?( party| npl| nonpartisan league.*| farm.*)?|dfl|dnl|100",
-    REPUBLICAN: r"r|rep|(independent )?republican( party)?|gop|200",
+    DEMOCRATIC: r"(prefers )?(d|dem|democrat(ic)?)( party| npl| nonpartisan league.*| farm.*)?|dfl|dnl|100",
+    REPUBLICAN: r"(prefers )?(r|rep|(independent )?republican|gop)( party)?|200",
 }
 _NOT_NAMES = frozenset(
     """
@@ -184,7 +184,7 @@ def state_of(text: str) -> str:
 @lru_cache(maxsize=2**12)
 def party_of(text: str) -> str:
     """A major party's name, the first in "DEM/PROG", or nothing for any other line."""
-    for line in re.split("[/,;]", text):
+    for line in re.split("(?i)[/,;&]| and ", text):
         plain = " ".join(words_of(line))
         for party, spellings in _PARTIES.items():
             if re.fullmatch(spellings, plain):

@@ -318,6 +318,27 @@ def test_two_seats_under_one_number_are_kept_apart_with_a_warning():
     assert "several fields of candidates" in returns.audit.warnings[0]
 
 
+@pytest.mark.parametrize(("county", "warned"), [("Oak", True), ("Elm", False)])
+def test_a_race_that_counties_file_under_two_offices_gives_a_warning(county, warned):
+    returns = read(race(), race("House of Representatives", county=county))
+    assert any("part of one race" in warning for warning in returns.audit.warnings) == warned
+
+
+@pytest.mark.parametrize(
+    "parties",
+    [
+        ("(Prefers Democratic Party)", "Prefers GOP Party"),
+        ("Dem-NPL", "Republican"),
+        ("DEMOCRAT & WORKING FAMILIES", "Republican and Conservative"),
+    ],
+)
+def test_states_own_names_for_the_parties(parties):
+    pairs = two_party(read(race(parties=parties)))
+    assert set(zip(pairs["left_candidate"], pairs["right_candidate"], strict=True)) == {
+        ("Ann Lee", "Bob Ray")
+    }
+
+
 def positions(candidates, office="U.S. House", **keys):
     table = prepare(race(office), office=office, candidates=frame(candidates), **keys).precincts
     return table[["left_position", "right_position"]].iloc[0].tolist()
