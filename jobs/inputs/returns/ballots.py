@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from electorate.jobs.inputs.cells import Mask, Positions
 from electorate.jobs.inputs.returns.candidates import Person
-from electorate.jobs.inputs.returns.ledger import Ledger, combinations, ranks, sums
+from electorate.jobs.inputs.returns.ledger import Ledger, combinations, greatest, ranks, sums
 from electorate.jobs.inputs.returns.places import Places
 
 LEVELS = ("precinct", "town", "county", "district")
@@ -43,10 +43,14 @@ class Ballots:
         seat: "pd.Categorical[str]",
         person: Positions,
         people: list[Person],
+        mixed: Mask,
     ) -> None:
+        """`mixed` marks the `rows` of totals and pools that may cover several races of one name."""
         self.ledger, self.places, self.rows, self.people = ledger, places, rows, people
         place = places.of_line[rows]
         ballot, first = combinations(listed, place, seat.codes)
+        if mixed.any() and (part := _parts(ballot, listed, person, ledger.votes[rows] > 0, mixed)).any():
+            ballot, first = combinations(ballot, part)
         self.place, self.listed, self.seat = place[first], listed[first], seat[first]
         self.county = places.county[self.place]
         # Counting people from each race's first keeps the keys dense.
@@ -155,6 +159,23 @@ class Ballots:
         chosen = np.zeros(len(self.place), bool)
         chosen[self.ballot[cells]] = True
         return chosen[self.ballot]
+
+
+def _parts(ballot: Positions, listed: Positions, person: Positions, voted: Mask, mixed: Mask) -> Positions:
+    """Numbers that divide a `mixed` ballot's lines between candidates who never meet in a precinct."""
+    own = np.flatnonzero(voted & ~mixed & (np.bincount(listed, mixed) > 0)[listed])
+    people, part = int(person.max()) + 1, np.zeros(len(ballot), np.intp)
+    if not len(own):
+        return part
+    head = np.zeros(int(ballot.max()) + 1, np.intp)
+    head[ballot[own]] = person[own]
+    field = (_joined(head[ballot[own]], person[own], people) + 1) * (
+        np.bincount(person[own], minlength=people) > 0
+    )
+    found = field[person[mixed]]
+    # Whoever has no votes in any precinct stays with the last field.
+    part[mixed] = np.where(found > 0, greatest(found, ballot[mixed]) - found, 0)
+    return part
 
 
 def _joined(ones: Positions, others: Positions, count: int) -> Positions:

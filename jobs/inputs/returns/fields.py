@@ -50,7 +50,9 @@ def divide(
     namesakes, size = combinations(namesakes)[0], sums(race, ballots.sizes())
     # A few stray write-ins do not take a race's name from it.
     if len(shared := np.flatnonzero(size < (1 - MOST_LOST) * sums(namesakes, size)[namesakes])):
-        local = _localities(ballots.places, ballots.place[first[shared]], namesakes[shared])
+        home = np.flatnonzero(ranks(precinct[ballots.place].astype(float), race) == 0)
+        home = home[race[home].argsort()]
+        local = _localities(ballots.places, ballots.place[home[shared]], namesakes[shared])
         named[shared] = [
             f"{place} {district}".strip() for place, district in zip(local, named[shared], strict=True)
         ]

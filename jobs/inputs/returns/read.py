@@ -30,6 +30,7 @@ from electorate.jobs.inputs.returns.subtotals import Subtotals
 from electorate.jobs.inputs.returns.vocabulary import (
     ADJUSTMENT,
     NOT_AN_OFFICE,
+    STATEWIDE_OFFICES,
     is_choice,
     is_scattering,
     state_of,
@@ -145,7 +146,9 @@ def read_returns(
     listed, races = contests.races_of(rows, party_primaries and by_precinct)
     candidates = Candidates(ledger, rows, listed, places.of_line[rows], {} if rosters else source.names)
     candidates.identify(races, rosters, lines)
-    ballots = Ballots(ledger, places, rows, listed, contests.seats_of(rows), *candidates.numbered())
+    unnumbered = (races["district"] == "") & ~races["standard"].isin(STATEWIDE_OFFICES) & lines.by_name
+    mixed = unnumbered.to_numpy()[listed] & ~names.precinct[places.of_line[rows]]
+    ballots = Ballots(ledger, places, rows, listed, contests.seats_of(rows), *candidates.numbered(), mixed)
 
     doubts = Doubts(inputs.audit, source, ledger.lines)
     unclear = Overlaps(ballots, contests.stated, lines.layouts, doubts).settle(source.repeats)

@@ -52,11 +52,13 @@ class Subtotals:
     def settle(self, searched: list[tuple[Positions, Positions]]) -> None:
         """`searched` pairs an election's ballots with those of an office to search for any total."""
         self._close(self._names.vouched[self._place] | (self._open & (self._size == 0)))
+        parts = self._parts
         for group in (self._area, self._ballots.race):
             self._close(self._summing(group))
+        summed = parts & ~self._parts
         known = np.zeros(len(self._place), bool)
         for election, office in searched:
-            known |= self._search(election, office)
+            known |= self._search(election, office, summed)
         if self._open.any():
             self._reconcile(known)
 
@@ -113,11 +115,15 @@ class Subtotals:
         rivalled = self._lead < self._size
         return np.asarray(halves & (others >= np.where(self._ballots.level > 0, 1, np.where(rivalled, 3, 6))))
 
-    def _search(self, held: Positions, office: Positions) -> Mask:
-        """Close the totals among these ballots. Gives the same places' other ballots of that election."""
+    def _search(self, held: Positions, office: Positions, summed: Mask) -> Mask:
+        """Close the totals among these ballots, beyond those that were `summed` already.
+
+        Gives the other ballots of that election in the places of either kind.
+        """
         ballots, place = self._ballots, self._place
         election = np.zeros(len(place), bool)
         election[held] = True
+        proved = place[office[summed[office]]]
         office = office[(self._open | self._parts)[office]]
         office = office[ballots.first[ballots.starts[office]].argsort()]
         table = pd.DataFrame(
@@ -136,7 +142,7 @@ class Subtotals:
             suspects &= ~self._names.by_mode[place] & ~self._borne_out()
             self._doubt(suspects, ballots.votes, partial(doubt_about, cause=cause), MOST_MISCOUNTED)
         found, places = np.zeros(len(place), bool), np.zeros(len(self._places), bool)
-        found[office[totals]] = places[place[office[totals]]] = True
+        found[office[totals]] = places[place[office[totals]]] = places[proved] = True
         # A county's own total is still to be held against all of its precincts.
         self._close(found & ~self._names.bare[place])
         elsewhere = election & places[place] & (self._open | self._parts)

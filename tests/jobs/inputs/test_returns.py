@@ -167,6 +167,8 @@ def test_precincts_that_exceed_the_files_own_total_are_refused():
 @pytest.mark.parametrize("name", ["Total", "Elm", "Countywide", "", "Absentee", "999"])
 def test_a_countys_total_is_found_in_every_office_under_any_name(name):
     truth = pd.concat([race(), race(county="Oak"), race("Sheriff", ""), race("State House", "9")])
+    # A district of two precincts is too small to prove its own total.
+    truth = pd.concat([truth, race("State Senate", "4", names=("Cy Fox", "Di Orr")).head(4)])
     returns = read(truth, total_of(truth, precinct=name).query("county == 'Elm'"))
     assert by(returns.votes, "office") == by(truth, "office")
 
@@ -184,7 +186,7 @@ def test_totals_of_towns_counties_and_the_district_count_once():
 
 
 def test_a_doubt_costs_a_lesser_race_and_refuses_a_main_one():
-    others = [race("Governor", "", county) for county in "ABCDEFGHIJKL"]
+    others = [race("Governor", "", county, ("Cy Fox", "Di Orr")) for county in "ABCDEFGHIJKL"]
 
     def repeated(office):
         rows = race(office)
@@ -336,6 +338,20 @@ def test_states_own_names_for_the_parties(parties):
     pairs = two_party(read(race(parties=parties)))
     assert set(zip(pairs["left_candidate"], pairs["right_candidate"], strict=True)) == {
         ("Ann Lee", "Bob Ray")
+    }
+
+
+@pytest.mark.parametrize(("name", "times"), [("Total", 1), ("Absentee", 1.5)])
+def test_a_total_or_pool_does_not_join_the_races_of_one_name(name, times):
+    east = race("Constable", "")
+    west = race("Constable", "", names=("Cy Fox", "Di Orr"), seed=1).replace(
+        {"precinct": {"P": "W"}}, regex=True
+    )
+    rows = pd.concat([east, west])
+    whole = total_of(rows, precinct=name)
+    whole["votes"] *= 0.5 if name == "Absentee" else 1
+    assert by(two_party(read(rows, whole)), "left_candidate", column="left_votes") == {
+        name: times * votes for name, votes in by(rows.query("party == 'DEM'"), "candidate").items()
     }
 
 
