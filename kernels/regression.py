@@ -17,7 +17,6 @@ from electorate.kernels.compiler import helper, kernel
 from electorate.kernels.gaussian import Elimination, Indices, draw_gaussian
 
 DEGREES = 4
-# The weight of a noise scale's prior, in rows.
 SCALE_PRIOR_ROWS = 2.0
 
 
@@ -28,6 +27,7 @@ class Regression(NamedTuple):
         outcomes: (versions, rows). Sweeps take the versions in turn, as in multiple imputation.
         term: By column. `mean`, `sd` and `learnt` are by term.
         group: By row. `scale` is by group, and is its prior's centre.
+        scale_rows: The weight of that prior, in rows.
     """
 
     outcomes: Floats
@@ -41,6 +41,7 @@ class Regression(NamedTuple):
     learnt: NDArray[np.bool_]
     group: Indices
     scale: Floats
+    scale_rows: float
     pattern: Elimination
 
 
@@ -120,8 +121,8 @@ def _noise(
         precisions[group] += typicality * noise**2
         rows[group] += 1
     for group in range(len(scale)):
-        squares = precisions[group] + SCALE_PRIOR_ROWS * model.scale[group] ** 2
-        scale[group] = math.sqrt(squares / (2 * random.standard_gamma((rows[group] + SCALE_PRIOR_ROWS) / 2)))
+        squares = precisions[group] + model.scale_rows * model.scale[group] ** 2
+        scale[group] = math.sqrt(squares / (2 * random.standard_gamma((rows[group] + model.scale_rows) / 2)))
     for row, group in enumerate(model.group):
         variance[row] *= scale[group] ** 2
 

@@ -12,7 +12,7 @@ from electorate.jobs.core.context import Context
 from electorate.jobs.core.sampling import Sample, diagnosed
 from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.gaussian import elimination
-from electorate.kernels.regression import DEGREES, Regression, run_regression
+from electorate.kernels.regression import DEGREES, SCALE_PRIOR_ROWS, Regression, run_regression
 
 _WARMUP, _THIN = 60, 3
 
@@ -76,6 +76,7 @@ def regress(
     chains: int,
     draws: int,
     known_variance: ArrayLike = 0.0,
+    scale_rows: float = SCALE_PRIOR_ROWS,
 ) -> Posterior:
     """Fan out the chains of `kernels.regression`.
 
@@ -84,6 +85,7 @@ def regress(
             uncertain, (chains × draws, races): each draw then belongs to its own version.
         group: Each race's noise group, whose prior `scale` is that of a Student t.
         known_variance: Normal error on top, such as a poll's.
+        scale_rows: The weight of each `scale`'s prior, in rows.
     """
     versions = np.atleast_2d(outcomes)
     seen = np.flatnonzero(~np.isnan(versions[0]))
@@ -103,6 +105,7 @@ def regress(
         learnt=learnt,
         group=group[seen].astype(np.uint32),
         scale=np.array(scale, dtype=float),
+        scale_rows=float(scale_rows),
         pattern=elimination(design),
     )
     versions = np.ascontiguousarray(versions[:, seen])
