@@ -41,6 +41,8 @@ _DECIMALS = 6
 def calibrate(history: PastCycles, left_out: Iterable[int | None]) -> list[Constants]:
     """One set of constants for each of `left_out`, where None leaves out nothing.
 
+    Where enough elections came before the one left out, the polls of later ones are left out too.
+
     Raises:
         InputError: Too few elections remain.
     """
@@ -57,7 +59,9 @@ def calibrate(history: PastCycles, left_out: Iterable[int | None]) -> list[Const
 
     sets = []
     for without in left_out:
-        cycles = tuple(year for year in filters if year != without)
+        others = tuple(year for year in filters if year != without)
+        earlier = tuple(year for year in others if without is None or year < without)
+        cycles = earlier if len(earlier) > FEWEST_CYCLES else others
         _require_elections(FEWEST_CYCLES, len(cycles), without, "have polls. Add cycles to both files")
         values = {**dict(_seats_curve(history, without)), **poll_constants(cycles), "without": without}
         rounded = {
