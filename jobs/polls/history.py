@@ -10,7 +10,7 @@ from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.returns.read import read_results
+from electorate.jobs.inputs.returns.read import deciding, read_results
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.polls.screening import CYCLE, screened
 from electorate.jobs.polls.settings import FEWEST_SEATS, HOUSE_SEATS, Method, Settings
@@ -95,13 +95,7 @@ def _national_results(path: str, inputs: Inputs) -> pd.DataFrame:
 def house_totals(source: Source, inputs: Inputs) -> pd.DataFrame:
     """Each year's `rep_share` and `rep_seats`, from candidates' votes in the MEDSL layout."""
     votes = with_plain_text(read_results(inputs, source).votes).sort_values([FILE, ROW])
-    votes = votes[votes["state"] != "DC"]
-    # The last round of a district's regular election decides it. In 1996, ten in Texas had only a primary.
-    primary, special, runoff = (
-        votes["stage"].str.contains(word) for word in ("primary", "special", "runoff")
-    )
-    precedence = 4 * ~primary + 2 * ~special + runoff
-    votes = votes[precedence == precedence.groupby([votes[key] for key in _DISTRICT]).transform("max")]
+    votes = deciding(votes[votes["state"] != "DC"])
     winners = votes.loc[votes.groupby(_DISTRICT)["votes"].idxmax()]
     seats = (winners["side"] == "right").groupby(winners["year"])
     if (partial := votes["year"].map(seats.size()) != HOUSE_SEATS).any():

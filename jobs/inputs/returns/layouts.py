@@ -26,6 +26,7 @@ from electorate.jobs.inputs.returns.vocabulary import (
     office_of,
     resembles,
     standard_office,
+    state_of,
 )
 from electorate.jobs.inputs.selection import Request, wanted_headers
 from electorate.jobs.inputs.shapes import holds_shapes, read_layer
@@ -168,6 +169,10 @@ class _Reading:
         lines = lines.rename(
             columns={"state_po": "state"} | ({} if "stage" in lines else {"election": "stage"})
         )
+        if file.layout == "results" and "state" not in lines and "district" in lines:
+            states = lines["district"].map(lambda name: state_of(name.partition("-")[0]), na_action="ignore")
+            if (states.notna() & (states != "")).any():
+                lines["state"] = states.astype("category")
         named = _OPENELECTIONS_NAME.search(label)
         given = {"year": source.year, "state": source.state, "office": next(iter(source.offices), None)}
         for known in (given, named.groupdict() if named else {}):

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, lru_cache
+from itertools import permutations
 
 from rapidfuzz.distance import OSA
 
@@ -35,7 +36,7 @@ _FAMILIAR = """
     richard rick ricky dick; robert bob bobby robbie; ronald ronnie; samuel sammy; sandra sandy;
     stephen steven steve; susan sue susie; terence terry; theodore ted teddy; thomas tom tommy;
     victoria vicky vicki; vincent vince vinny; william bill billy willie; zachary zack"""
-_FAMILIES = [frozenset(group.split()) for group in _FAMILIAR.split(";")]
+_KIN = frozenset(pair for group in _FAMILIAR.split(";") for pair in permutations(group.split(), 2))
 
 
 class Likeness(IntEnum):
@@ -142,4 +143,4 @@ def _same_given(one: str, other: str) -> bool:
     clipped = (
         len(short) >= 3 and long.startswith(short) and long[len(short) :] not in ("a", "e", "le", "ne", "ine")
     )
-    return clipped or any(short in family and long in family for family in _FAMILIES)
+    return clipped or (short, long) in _KIN

@@ -1,6 +1,7 @@
 """The `precincts` table: each precinct's votes for two candidates, and where those candidates stand."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,9 @@ POOLED = ["pooled_left_votes", "pooled_right_votes"]
 _ORDER = ["precinct", "district", *_VOTES, *_PAIR, "midpoint", "group", *POOLED, FILE, ROW]
 
 
-def read_precincts(inputs: Inputs, source: Source, districts: Source | None = None) -> pd.DataFrame:
+def read_precincts(
+    inputs: Inputs, source: Source, districts: Source | None = None, *, scored: bool = True
+) -> pd.DataFrame:
     """The usable precincts, sorted, with the left candidate at the lower position.
 
     The columns are precinct, district, left_votes, right_votes, left_position, right_position, midpoint,
@@ -53,11 +56,14 @@ def read_precincts(inputs: Inputs, source: Source, districts: Source | None = No
     Args:
         districts: A crosswalk of precinct and district, which overrides the table's own districts. Without
             either, each pair of candidates stands for a district.
+        scored: Whether positions are needed. If not, they may be missing, and returns need no `candidates`.
     """
-    if isinstance(source, PrecinctSource) and source.candidates is not None:
-        table = _prepared(inputs, source, districts)
+    if isinstance(source, PrecinctSource) and (
+        source.candidates or not (scored or _is_table(inputs, source))
+    ):
+        table = _with_positions(_prepared(inputs, source, districts))
     else:
-        table = _given(inputs, source, districts)
+        table = _given(inputs, source, districts, scored)
     left, right, left_votes, right_votes = (table[name].to_numpy() for name in (*_PAIR, *_VOTES))
     table["midpoint"] = (left + right) / 2
     label = str(table[FILE].iloc[0])
@@ -70,6 +76,14 @@ def read_precincts(inputs: Inputs, source: Source, districts: Source | None = No
     check_precincts(inputs.audit, source, table)
     inputs.audit.elections.append(ElectionSample.of(label, table))
     return _sorted(table).reset_index(drop=True)
+
+
+def _is_table(inputs: Inputs, source: Source) -> bool:
+    names = wanted_headers(source, COLUMNS)
+    sheet = next(inputs.sheets(source, names))
+    return "left_votes" in source.columns or any(
+        map(sheet.find, ("left_votes", "right_votes", "num_votes_0"))
+    )
 
 
 def _sorted(table: pd.DataFrame) -> pd.DataFrame:
@@ -124,7 +138,7 @@ def _without_pools(inputs: Inputs, table: pd.DataFrame, by_district: bool) -> pd
     return precincts
 
 
-def _one_contest(inputs: Inputs, source: Source) -> pd.DataFrame:
+def _one_contest(inputs: Inputs, source: Source, scored: bool) -> pd.DataFrame:
     """`prepare` may have written many offices and years, of which the source's keys then choose one."""
     filters: dict[str, Condition] = {}
     if isinstance(source, PrecinctSource):
@@ -134,22 +148,28 @@ def _one_contest(inputs: Inputs, source: Source) -> pd.DataFrame:
             filters["office"] = lambda column: np.isin(
                 list(map(standard_office, column.cells.texts.to_pylist())), ["", *wanted]
             )
-    columns = [*COLUMNS, *(Column(name, required=False, blanks=True) for name in ("office", "year"))]
+    columns = [replace(one, required=scored) if one.name in _PAIR else one for one in COLUMNS]
+    columns += [Column(name, required=False, blanks=True) for name in ("office", "year")]
     sheets = ((sheet, columns) for sheet in inputs.sheets(source, wanted_headers(source, columns)))
-    return stacked(inputs.gather(sheets, Request(source, filters=filters), _repeated_ids))
+    check = lambda table: _repeated_ids(_with_positions(table))  # noqa: E731
+    return _with_positions(stacked(inputs.gather(sheets, Request(source, filters=filters), check)))
 
 
-def _given(inputs: Inputs, source: Source, districts: Source | None) -> pd.DataFrame:
+def _with_positions(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(**{side: np.nan for side in _PAIR if side not in table})
+
+
+def _given(inputs: Inputs, source: Source, districts: Source | None, scored: bool) -> pd.DataFrame:
     problems: list[str] = []
     with gathered(problems):
-        table = _without_pools(inputs, _one_contest(inputs, source), by_district=districts is None)
+        table = _without_pools(inputs, _one_contest(inputs, source, scored), by_district=districts is None)
         table = inputs.audit.exclude(table, find_totals(table, source.is_total), "a total row")
         if table.empty:
             raise InputError("`is_total` leaves no precinct. Give it only the totals' ids.")
         reject_all(
             about(table[table[side].isna()], f"{side} is empty. Fill it in, or skip the row with `where`.")
             for side in _PAIR
-            if table[side].hasnans
+            if scored and table[side].hasnans
         )
         reject_all(_repeated_ids(table, totals_gone=True))
         table = _left_first(table)
@@ -161,7 +181,7 @@ def _given(inputs: Inputs, source: Source, districts: Source | None) -> pd.DataF
     if districts is None and "district" in table and not table["district"].hasnans:
         return table
     stated = table.reindex(columns=["district"])["district"].astype("str")
-    table["pair"] = _pair_labels(table)
+    table["pair"] = _pair_labels(table.fillna(dict.fromkeys(_PAIR, 0)))
     table["district"] = stated.fillna(table["pair"])
     if districts is not None:
         table["district"] = assign_districts(inputs, table, districts)

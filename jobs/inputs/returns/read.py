@@ -186,6 +186,16 @@ def read_results(inputs: Inputs, source: Source) -> Returns:
     return read_returns(inputs, ReturnsSource.model_validate(source), by_precinct=False)
 
 
+def deciding(votes: pd.DataFrame) -> pd.DataFrame:
+    """The last round of each district's regular election. In 1996, ten in Texas had only a primary."""
+    primary, special, runoff = (
+        votes["stage"].str.contains(word) for word in ("primary", "special", "runoff")
+    )
+    precedence = 4 * ~primary + 2 * ~special + runoff
+    seat = [votes[key] for key in ("year", "state", "office", "district")]
+    return votes[precedence == precedence.groupby(seat).transform("max")]
+
+
 def check_totals(inputs: Inputs, totals: Source, races: pd.DataFrame, runners: pd.DataFrame) -> pd.DataFrame:
     """The races beside official results, of which only the returns' year and state are read."""
     sole = {key: found[0] for key in ("year", "state") if len(found := races[key].unique().tolist()) == 1}

@@ -92,12 +92,17 @@ _NOT_NAMES = frozenset(
 _CHOICE = re.compile(r"no|(candidate ?)?\d+", re.I)
 _NO_VOTES = re.compile("blank|void|over|under|exhausted|spoil|total|cast|regist|turnout", re.I)
 _STAGE_WORDS = {"g": "general", "gen": "general", "p": "primary", "pri": "primary", "prim": "primary"}
-_STATES = frozenset(
-    """
-    AK AL AR AZ CA CO CT DC DE FL GA HI IA ID IL IN KS KY LA MA MD ME MI MN MO MS MT NC ND NE NH NJ NM NV NY
-    OH OK OR PA PR RI SC SD TN TX UT VA VT WA WI WV WY
-    """.split()  # noqa: SIM905
-)
+_STATES = {
+    entry.strip()[:2]: entry.strip()[3:]
+    for entry in """AL alabama, AK alaska, AZ arizona, AR arkansas, CA california, CO colorado,
+    CT connecticut, DE delaware, DC district of columbia, FL florida, GA georgia, HI hawaii, ID idaho,
+    IL illinois, IN indiana, IA iowa, KS kansas, KY kentucky, LA louisiana, ME maine, MD maryland,
+    MA massachusetts, MI michigan, MN minnesota, MS mississippi, MO missouri, MT montana, NE nebraska,
+    NV nevada, NH new hampshire, NJ new jersey, NM new mexico, NY new york, NC north carolina,
+    ND north dakota, OH ohio, OK oklahoma, OR oregon, PA pennsylvania, PR puerto rico, RI rhode island,
+    SC south carolina, SD south dakota, TN tennessee, TX texas, UT utah, VT vermont, VA virginia,
+    WA washington, WV west virginia, WI wisconsin, WY wyoming""".split(",")  # noqa: SIM905
+}
 
 
 class Office(NamedTuple):
@@ -179,6 +184,13 @@ def state_of(text: str) -> str:
     """The postal code that a state or a district such as "TX01" begins with, or nothing."""
     code = text[:2].upper()
     return code if code in _STATES and not text[2:3].isalpha() and len(text) <= 5 else ""
+
+
+@lru_cache(maxsize=2**8)
+def state_code(text: str) -> str:
+    """The postal code of a state that is given by its code or its name, or nothing."""
+    name = " ".join(words_of(text))
+    return state_of(text) or next((code for code, known in _STATES.items() if known == name), "")
 
 
 @lru_cache(maxsize=2**12)
