@@ -1,82 +1,157 @@
-"""The forecast's race model against the same model in PyMC, and whole fits of growing size."""
+"""The whole House of 2018 against the same model in PyMC, and forecasts from precincts of growing size."""
 
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
 
 from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.api import fit
 from electorate.jobs.core.context import Context
 from electorate.jobs.forecast import priors
-from electorate.jobs.forecast.leans import fit_leans
+from electorate.jobs.forecast.elections import Simulator
+from electorate.jobs.forecast.fit import past_of_districts
+from electorate.jobs.forecast.from_districts import Races
 from electorate.jobs.forecast.load import load
-from electorate.jobs.forecast.posterior import KEPT, draw_effects, sample_points
-from electorate.jobs.forecast.races import LOG_SCALE_SD, race_model
+from electorate.jobs.forecast.national import national_swing
+from electorate.jobs.forecast.polling import fit_poll_errors, poll_averages
+from electorate.jobs.forecast.races import T_SCALE, T_VARIANCE, fit_races, regression_of, traits_of
 from electorate.jobs.forecast.simulate import simulate_state
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.runner.plan import read_plan
+from electorate.kernels.regression import DEGREES
 
-PLAN = Path(__file__).parent.parent / "jobs/forecast.toml"
+PLAN = Path(__file__).parent.parent / "jobs/house.toml"
+CHAINS, TUNE, DRAWS = 2, 400, 1000
 
 
-def pymc_sampler(model):
-    """A call that samples the compiled model, non-centred, with transient effects integrated out."""
+def pymc_sampler(races, model, simulator):
+    """A call that samples the past races and the next election together. The polls' errors are ours."""
     import nutpie
     import pymc as pm
 
-    races, contests = model.in_contest.shape
+    level, terms, group, prior_scale = regression_of(races.past, priors.SLOPES)
+    field, (swing, swing_sd, seen) = simulator.field, simulator.swing.by_day.iloc[-1]
+    coming = races.next.loc[field.districts["seat"]]
+    polled, gap, error = poll_averages(simulator.district, simulator.gap, simulator.poll_covariance)
+    shift = np.isin(np.arange(len(coming)), polled) * field.if_polled
+    centre = simulator.expected + field.per_swing * swing + shift - shift.mean()
+    whitening = np.linalg.inv(np.linalg.cholesky(error))
+
+    def unit_t(name, size=None):
+        return pm.StudentT(name, nu=DEGREES, sigma=T_VARIANCE**-0.5, shape=size)
+
     with pm.Model() as peer:
-        scales = pm.LogNormal("scales", np.log(model.typical_scales), LOG_SCALE_SD)
-        level = (
-            pm.Normal("contest_effect", 0, priors.CONTEST_SD, shape=contests)[model.in_contest.argmax(axis=1)]
-            + scales[0] * model.midpoint
-            + pm.Normal("incumbency", priors.INCUMBENCY, priors.INCUMBENCY_SD) * model.incumbent
-            + scales[1] * (model.place_loading.toarray() @ pm.Normal("place", shape=races))
-            + scales[2] * (model.personal_loading.toarray() @ pm.Normal("personal", shape=races))
+        sd, values, mean = {}, {}, 0
+        for name, term in terms.items():
+            design = term.design.toarray()
+            sd[name] = pm.HalfNormal(f"{name}_sd", term.sd) if term.learnt else term.sd
+            values[name] = term.mean + sd[name] * pm.Normal(name, shape=design.shape[1])
+            mean += (
+                values[name][design.argmax(axis=1)] if name in ("contest", "state") else design @ values[name]
+            )
+        weight = priors.NOISE_PRIOR_RACES / 2
+        scale = pm.InverseGamma("variance", weight, weight * prior_scale**2) ** 0.5
+        pm.StudentT("level", nu=DEGREES, mu=mean, sigma=scale[group], observed=level)
+
+        state, traits = pd.factorize(coming["state"])[0], traits_of(coming).to_numpy()
+        shared = sum(
+            (values[name][0] - model.slopes[name].mean()) * coming[name].to_numpy() for name in priors.SLOPES
         )
-        pm.Normal(
-            "level", level, pm.math.sqrt(scales[3] ** 2 + model.sampling_variance), observed=model.level
+        # Our contests' draws are centred on another mean, which `centre` has.
+        shared += pm.Normal("last_contest", 0, model.contests[:, -1].std())
+        shared += priors.INCUMBENCY_STEP_SD * unit_t("step") * coming["incumbency"].to_numpy()
+        shared += sd["similar"] * (traits @ unit_t("traits", traits.shape[1]))
+        shared += sd["state"] * unit_t("states", len(set(state)))[state]
+        shared += field.per_swing * priors.MEAN_SEAT_SD * unit_t("mean_seat")
+        national = field.per_swing * swing_sd * T_SCALE * pm.StudentT("national", nu=DEGREES)
+        noise_scale = pm.Deterministic("noise_scale", scale[coming["record"].to_numpy(int)])
+        noise = pm.Deterministic(
+            "noise", noise_scale[polled] * pm.StudentT("own", nu=DEGREES, shape=len(polled))
         )
-    return partial(
-        nutpie.sample, nutpie.compile_pymc_model(peer), chains=2, cores=1, seed=0, progress_bar=False
+        asked = (shared + seen * national)[polled] + noise
+        pm.Normal("polls", whitening @ asked, 1, observed=whitening @ (gap + shift.mean()))
+        pm.Deterministic("probit", centre + shared + national)
+    compiled = nutpie.compile_pymc_model(peer)
+    return polled, partial(
+        nutpie.sample, compiled, chains=CHAINS, cores=1, seed=0, tune=TUNE, draws=DRAWS, progress_bar=False
     )
 
 
-def sample(model):
-    points, ess = sample_points(Context(), model)
-    return draw_effects(np.random.default_rng(0), model, points, 4000), ess
+def least_ess(*series):
+    """Of arrays whose first axes are chain and draw."""
+    columns = np.dstack([np.atleast_3d(one) for one in series])
+    return array_stats.ess(np.moveaxis(columns, -1, 0), method="bulk").min()
 
 
 def against_pymc():
-    from arviz_stats.base import array_stats
-
     plan = read_plan(str(PLAN), str(DATA))
-    history = load(plan.fits["tx-2010"].settings, Inputs(plan.base)).history
-    model = race_model(history, fit_leans(history, 4))
-    ours, (effects, ess) = cpu_seconds(partial(sample, model), 3)
-    compiling, sampler = cpu_seconds(partial(pymc_sampler, model))
+    polls, house = plan.fits["ballot-2018"], plan.fits["house-2018"]
+    context = Context(
+        upstream={polls.name: polls.model.fit(polls.name, polls.settings, Inputs(plan.base), Context())}
+    )
+    settings = house.settings
+    ours, result = cpu_seconds(lambda: house.model.fit(house.name, settings, Inputs(plan.base), context), 2)
+    data = load(settings, Inputs(plan.base))
+    races, past = Races(data, settings, context), past_of_districts(data, settings, context)
+    sampling, _ = cpu_seconds(partial(fit_races, context, races.past, priors.SLOPES))
+    random, swing = np.random.default_rng(0), national_swing(settings, context, past.last_national_share)
+    errors = fit_poll_errors(data.polls.dropna(subset="result"))
+    polled_now = data.polls[data.polls.year == 2018]
+    simulator = Simulator(random, past.field(random), swing, polled_now, errors)
+
+    simulating, _ = cpu_seconds(
+        lambda: Simulator(random, past.field(random), swing, polled_now, errors).on(swing.as_of)
+    )
+    compiling, (polled, sampler) = cpu_seconds(partial(pymc_sampler, races, past.model, simulator))
     peer, trace = cpu_seconds(sampler)
-    draws = np.log(trace.posterior["scales"].to_numpy())
-    np.testing.assert_allclose(np.log(effects.scales).mean(axis=0), draws.mean(axis=(0, 1)), atol=0.15)
-    peer_ess = array_stats.ess(np.moveaxis(draws, -1, 0), method="bulk").min()
-    # Only the points that are kept reach the forecast.
-    our_ess = min(ess, KEPT)
-    print(f"Texas before 2010: ours {ours:.2f} s; nutpie {peer:.2f} s, after {compiling:.0f} s to compile")
-    print_ratio("Per 100 effective draws, sampling alone", 100 * ours / our_ess, 100 * peer / peer_ess, 2)
+    drawn = {name: values.to_numpy() for name, values in trace.posterior.items()}
+    noise = drawn["noise_scale"] * random.standard_t(DEGREES, drawn["probit"].shape)
+    noise[..., polled] = drawn["noise"]
+    safe = simulator.field.districts["safe"].to_numpy()
+    wins = np.where(safe == 0, drawn["probit"] + noise, safe) > 0
+    seats, gaps = wins.sum(axis=2), np.abs(wins.mean(axis=(0, 1)) - result["districts"].left_wins)
+    summary = result["summary"].iloc[0]
+    print(f"Seats: ours {summary.left_seats:.1f} ({summary.seats_low} to {summary.seats_high}), ", end="")
+    print(f"PyMC {seats.mean():.1f} ({np.quantile(seats, 0.05):.0f} to {np.quantile(seats, 0.95):.0f})")
+    print(f"Districts' chances differ by {gaps.mean():.3f} on average, and {gaps.max():.3f} at most")
+    assert gaps.mean() < 0.02
+
+    # Tuning is paid once. Each further draw costs what nutpie's own steps say.
+    steps = trace.sample_stats["n_steps"].sum() / trace.warmup_sample_stats["n_steps"].sum()
+    tuning = peer / (1 + float(steps))
+
+    def peer_seconds(ess, wanted):
+        return tuning + (peer - tuning) * wanted / ess
+
+    our_ess = result.diagnostics["min_ess"]
+    peer_ess = least_ess(
+        *(drawn[name] for name in (*priors.SLOPES, "contest", "state_sd", "similar_sd", "variance"))
+    )
+    our_seats_ess = min(least_ess(simulator.on(swing.as_of).left_seats.reshape(4, -1)), settings.draws)
+    print(f"nutpie: {peer:.0f} s for {CHAINS * DRAWS} draws, after {compiling:.0f} s to compile")
+    print(f"Effective draws of seats: ours {our_seats_ess:.0f}, nutpie {least_ess(seats):.0f}")
+    print(
+        f"Of the worst parameter: ours {our_ess:.0f}, nutpie {peer_ess:.0f}. nutpie's times below are scaled."
+    )
+    for title, part, theirs in (
+        ("elections", sampling + simulating, peer_seconds(least_ess(seats), our_seats_ess)),
+        ("parameters", sampling, peer_seconds(peer_ess, our_ess)),
+    ):
+        print_ratio(f"To the same effective {title}, our whole fit", ours, theirs, 50)
+        print_ratio(f"To the same effective {title}, our draws alone", part, theirs)
 
 
 def main():
     against_pymc()
     for districts, precincts in ((30, 15_000), (435, 175_000)):
         state = simulate_state(np.random.default_rng(0), districts=districts, precincts=precincts)
-        seconds, result = cpu_seconds(
-            partial(fit, "forecast", past=state.past(2024), next=state.ballot(2024))
+        seconds, _ = cpu_seconds(
+            partial(fit, "forecast", past=state.past(2024), next=state.ballot(2024)), 1 + (districts < 100)
         )
-        print(
-            f"{precincts:,} simulated precincts in {districts} districts, six contests: {seconds:.1f} s, "
-            f"effective sample size {result.diagnostics['min_ess']:.0f}"
-        )
+        print(f"{precincts:,} simulated precincts in {districts} districts, six contests: {seconds:.1f} s")
 
 
 if __name__ == "__main__":

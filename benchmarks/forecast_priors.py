@@ -5,4 +5,4 @@ from tests.jobs.forecast.house_priors import estimates
 
 if __name__ == "__main__":
     for name, value in estimates(DATA).items():
-        print(f"{name} = {value:.3f}")
+        print(f"{name} = {value:.4f}")

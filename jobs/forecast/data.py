@@ -60,7 +60,8 @@ class Ballot:
     """The next election.
 
     Attributes:
-        districts: district, left_position, right_position, incumbent. A side with no candidate has NaN.
+        districts: district, left_position, right_position, incumbent. `safe` is the side of an unopposed
+            candidate, or 0.
         rows: precinct (−1 where it has no past), district, voters, usual_voters (its past turnout)
             and id, as `next` spells it.
     """
@@ -74,3 +75,4 @@ class Ballot:
 class ForecastData:
     history: History
     ballot: Ballot
+    polls: pd.DataFrame

@@ -1,93 +1,177 @@
-"""Past elections to positions, and to a forecast of the next one."""
+"""Past elections and polls to a forecast of the next one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
 import pandas as pd
 
+from electorate.cluster.store.tables import LongTable
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.result import Result
-from electorate.jobs.core.wording import counted, examples
+from electorate.jobs.core.wording import examples
+from electorate.jobs.forecast import priors
+from electorate.jobs.forecast.chamber import Chamber
 from electorate.jobs.forecast.data import ForecastData
-from electorate.jobs.forecast.leans import fit_leans
-from electorate.jobs.forecast.posterior import MIN_ESS, sample_points
-from electorate.jobs.forecast.predict import Swing, national_swing
-from electorate.jobs.forecast.races import RaceModel, race_model
+from electorate.jobs.forecast.elections import MOST_SURPRISE, Field
+from electorate.jobs.forecast.from_districts import HOUSE_SEATS, DistrictData, Races, district_field
+from electorate.jobs.forecast.from_precincts import Scale, past_races, past_tables, precinct_field
+from electorate.jobs.forecast.leans import pooled_leans
+from electorate.jobs.forecast.national import national_swing
+from electorate.jobs.forecast.polling import fit_poll_errors
+from electorate.jobs.forecast.races import RaceModel, fit_races
+from electorate.jobs.forecast.seats import election_tables, findings
 from electorate.jobs.forecast.settings import Settings
-from electorate.jobs.forecast.tables import result_tables
+from electorate.jobs.inputs.problems import about
 
-# Past this ratio of the response's bounds, the positions' scale is mostly the prior's.
-_LOOSE_RESPONSE = 4.0
-_IN_DOUBT = (0.1, 0.9)
+_RACE_COLUMNS = ["year", "seat", "left_share", "lean", "incumbency", "carry", "open_carry"]
 
 
-def fit(data: ForecastData, settings: Settings, context: Context) -> Result:
-    swing = national_swing(settings, context)
-    shared = context.tasks.share(data)
-    with context.stage("pool"):
-        pooled = context.tasks.run(_pooled, shared, settings.clusters)
+@dataclass(frozen=True)
+class Past:
+    """What either kind of input gives.
+
+    Attributes:
+        field: Simulates the next election's races, from a random stream.
+        facts: Further columns of the summary.
+    """
+
+    model: RaceModel
+    field: Callable[[np.random.Generator], Field]
+    chamber: Chamber
+    last_national_share: float | None
+    tables: dict[str, pd.DataFrame]
+    facts: dict[str, float]
+    warnings: Sequence[str] = ()
+    failures: Sequence[str] = ()
+
+
+def past_of_districts(data: DistrictData, settings: Settings, context: Context) -> Past:
+    races = Races(data, settings, context)
+    districts = races.districts()
+    chamber = Chamber.of(
+        settings, len(districts), HOUSE_SEATS if data.results["federal"].any() else races.last_seats
+    )
     with context.stage("sample"):
-        model = context.tasks.share(pooled)
-        points, ess = sample_points(context, model)
+        model = fit_races(context, races.past, priors.SLOPES)
+    whole_house = len(districts) == races.last_seats == HOUSE_SEATS
+    last_mean_share = races.last_shares.mean() if whole_house else None
+    last_share = settings.last_national_share or races.last_national_share
+    past = races.past[_RACE_COLUMNS].rename(columns={"seat": "district", "incumbency": "incumbent"})
+    return Past(
+        model,
+        partial(district_field, model, districts, races.next, last_mean_share, settings.draws),
+        chamber,
+        last_share,
+        tables={
+            "races": past.assign(district=past["district"].str.lstrip("-")),
+            "parameters": model.parameters(),
+        },
+        facts={"contests": races.past["year"].nunique(), "last_national_share": last_share or np.nan},
+        warnings=list(races.warnings()),
+    )
+
+
+def past_of_precincts(data: ForecastData, settings: Settings, context: Context) -> Past:
+    chamber = Chamber.of(settings, len(data.ballot.districts))
+    with context.stage("pool"):
+        races = context.tasks.run(
+            past_races, data.history, pooled_leans(context, data.history, settings.clusters)
+        )
+    with context.stage("sample"):
+        model = fit_races(context, races.table, races.slopes)
+        [tables] = context.repeat("past", 1, past_tables, data, races, model)
+    unsettled = "The precincts' leans did not converge. Add a statewide contest."
+    return Past(
+        model,
+        partial(precinct_field, data, races, model, settings.draws),
+        chamber,
+        settings.last_national_share,
+        tables,
+        facts={
+            "contests": len(data.history.contests),
+            "precincts": len(data.history.precincts),
+            "candidates_scale": Scale.of(races, model).identified,
+        },
+        failures=[] if races.leans.converged else [unsettled],
+    )
+
+
+def fit(data: ForecastData | DistrictData, settings: Settings, context: Context) -> Result:
+    by_precinct = isinstance(data, ForecastData)
+    past = (
+        past_of_precincts(data, settings, context)
+        if isinstance(data, ForecastData)
+        else past_of_districts(data, settings, context)
+    )
+    swing = national_swing(settings, context, past.last_national_share)
+    with context.stage("polls"):
+        errors = context.tasks.run(fit_poll_errors, data.polls.dropna(subset="result"))
+    polls = data.polls[data.polls["year"] == settings.next_year]
     with context.stage("forecast"):
-        [tables] = context.repeat("forecast", 1, result_tables, shared, model, points, settings.draws, swing)
-    summary, districts = tables["summary"].iloc[0], tables["districts"]
-    response = tables["parameters"].set_index("parameter")["value"]["response"]
-    shares = zip(districts["district"], districts["left_share"], strict=True)
-    failures = list(_failures(pooled.leans.converged, ess))
+        arguments = (past.field, swing, polls, errors, past.chamber, settings.changes_over_days)
+        [tables] = context.repeat("forecast", 1, election_tables, *arguments)
+    with context.stage("store"):
+        simulations = LongTable()
+        simulations.append(tables.pop("simulations"))
+    tables |= past.tables
+    tables["summary"] = tables["summary"].assign(**past.facts)
+    if len(data.polls):
+        tables["parameters"] = pd.concat([tables["parameters"], errors.parameters()], ignore_index=True)
+
+    sample = past.model.sample
+    failures = [] if sample.converged else [f"{sample.verdict}, so the intervals are rough."]
     return Result(
         tables,
-        findings=list(_findings(tables, swing)),
-        estimates={
-            "Seats for the left": float(summary["left_seats"]),
-            "National swing": swing.mean,
-            "Response to the midpoint": float(response),
-            **{f"Left share in district {name}": float(share) for name, share in shares},
-        },
-        diagnostics={"min_ess": ess},
-        converged=not failures,
-        warnings=failures,
+        long_tables={"simulations": simulations},
+        findings=[*findings(tables, swing), *(_scale_findings(tables) if by_precinct else ())],
+        estimates=_estimates(tables),
+        diagnostics={"max_rhat": float(sample.rhat.max()), "min_ess": float(sample.ess.min())},
+        converged=not failures and not past.failures,
+        warnings=[*past.failures, *failures, *past.warnings, *past.model.doubts(), *_warnings(tables)],
     )
 
 
-def _pooled(data: ForecastData, clusters: int) -> RaceModel:
-    return race_model(data.history, fit_leans(data.history, clusters))
-
-
-def _findings(tables: dict[str, pd.DataFrame], swing: Swing) -> Iterator[str]:
+def _estimates(tables: dict[str, pd.DataFrame]) -> dict[str, float]:
     summary, districts = tables["summary"].iloc[0], tables["districts"]
-    yield (
-        f"In {summary['year']:.0f} the left is forecast to win {summary['left_seats']:.1f} of "
-        f"{counted(len(districts), 'district')} (90% interval {summary['seats_low']:.0f} to "
-        f"{summary['seats_high']:.0f}). The national swing to the left is {100 * swing.mean:+.1f} points, "
-        f"{swing.source}."
-    )
-    doubtful = districts[districts["left_wins"].between(*_IN_DOUBT)]
-    if len(doubtful):
-        closest = doubtful.iloc[(doubtful["left_wins"] - 0.5).abs().argsort(kind="stable")]
+    estimates = {"Seats for the left": summary["left_seats"], "National swing": summary["swing"]}
+    if summary.get("candidates_scale"):
+        estimates["Response to the midpoint"] = tables["parameters"].set_index("parameter")["value"][
+            "response"
+        ]
+    shares = zip(districts["district"], districts["left_share"], strict=True)
+    estimates |= {f"Left share in district {name}": share for name, share in shares}
+    return {name: float(value) for name, value in estimates.items()}
+
+
+def _scale_findings(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
+    districts = tables["districts"]
+    if tables["summary"]["candidates_scale"].iloc[0]:
+        response = tables["parameters"].set_index("parameter").loc["response"].to_dict()
         yield (
-            f"Each side has at least a {_IN_DOUBT[0]:.0%} chance in {counted(len(doubtful), 'district')}, "
-            f"closest first: {examples(closest['district'], 5)}."
+            f"The left's probit share rises by {response['value']:.2g} ({response['low']:.2g} to "
+            f"{response['high']:.2g}) when the candidates' midpoint moves one unit to the right."
         )
-    response = tables["parameters"].set_index("parameter").loc["response"].to_dict()
-    loose = (
-        " That is a wide range, so trust the order of the positions, not their scale."
-        if response["high"] > _LOOSE_RESPONSE * response["low"]
-        else ""
-    )
-    yield (
-        f"The left's probit share rises by {response['value']:.2g} ({response['low']:.2g} to "
-        f"{response['high']:.2g}) when the candidates' midpoint moves one unit to the right.{loose}"
-    )
+    else:
+        yield (
+            "These races do not place voters on the candidates' scale, so positions are in standard "
+            "deviations of the voters within a precinct."
+        )
     if districts["midpoint_clipped"].any():
         names = examples(districts["district"][districts["midpoint_clipped"]])
         yield f"In district {names} the midpoint is extreme, and counts only as far as past midpoints reach."
 
 
-def _failures(leans_converged: bool, ess: float) -> Iterator[str]:
-    if not leans_converged:
-        yield "The precincts' leans were still changing when the search ended. Add a statewide contest."
-    if ess < MIN_ESS:
+def _warnings(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
+    polls, districts = tables["polls"], tables["districts"]
+    if len(wild := polls[polls["surprise"].abs() > MOST_SURPRISE + 1]):
+        yield about(
+            wild, "this poll is so far from what its district should do that its pull is capped. Check it."
+        )
+    against_lean = (0.5 + districts.filter(like="from_").sum(axis=1) - districts["left_share"]).abs() > 0.55
+    if len(given := districts["district"][districts["unopposed"] & against_lean]):
         yield (
-            f"The effective sample size is {ess:.0f} (should be at least {MIN_ESS}), so the intervals are "
-            "rough. Look in the races table for a result that cannot be right."
+            f"District {examples(given)} is counted for its only party, though the other would be favoured. "
+            "Check that next has all its candidates."
         )

@@ -5,9 +5,12 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import examples, quoted
+from electorate.jobs.forecast.candidates import seat_keys
 from electorate.jobs.forecast.data import MOST_RACES, PAIR, Ballot, ForecastData, History
+from electorate.jobs.forecast.district_polls import NO_POLLS, read_district_polls
+from electorate.jobs.forecast.from_districts import DistrictData, load_districts
 from electorate.jobs.forecast.incumbents import incumbent_sides
-from electorate.jobs.forecast.past import one_spelling, read_history
+from electorate.jobs.forecast.past import BY_DISTRICT, one_spelling, read_history
 from electorate.jobs.forecast.settings import NextSource, Settings
 from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, Column
@@ -43,7 +46,9 @@ def _ballot(
     _require_past_scale(districts, history, settings.next, inputs.audit)
     _require_own_sides(districts, history)
     return Ballot(
-        settings.next_year, districts[["district", *_FACTS]], pd.DataFrame(rows).assign(id=table["precinct"])
+        settings.next_year,
+        districts[["district", "safe", *_FACTS]],
+        pd.DataFrame(rows).assign(id=table["precinct"]),
     )
 
 
@@ -74,12 +79,13 @@ def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
     columns = [
         Column("precinct", aliases=("geoid",)),
         Column("district", required=source.districts is None, aliases=("congdist",), blanks=True),
-        Column("left_position", "number", aliases=("cf_score_0",), blanks=True),
-        Column("right_position", "number", aliases=("cf_score_1",), blanks=True),
+        Column("left_position", "number", required=False, aliases=("cf_score_0",), blanks=True),
+        Column("right_position", "number", required=False, aliases=("cf_score_1",), blanks=True),
         Column("voters", "number", required=False, minimum=0),
         Column("incumbent", required=False, blanks=True),
     ]
     table = inputs.table(source, columns)
+    table[PAIR] = table.reindex(columns=PAIR)
     label = table[FILE].iloc[0]
     # Without voters, only its name can give a total away.
     sizes = table.assign(left_votes=table.get("voters", 1.0), right_votes=0.0)
@@ -96,7 +102,7 @@ def _read_rows(source: NextSource, inputs: Inputs) -> pd.DataFrame:
             reject(table[empty], f"district {name} has no voters. Fill them in, or leave it out with where.")
         table = inputs.audit.exclude(table, table["voters"] == 0, "no voters")
     homeless = table["district"].isna()
-    if (lost := homeless & table[PAIR].notna().any(axis=1)).any():
+    if (lost := homeless & (table[PAIR].notna().any(axis=1) | bool(table[PAIR].isna().all(axis=None)))).any():
         reject(
             table[lost],
             "this precinct has candidates but no district. Fill it in, give a crosswalk as next.districts, "
@@ -118,29 +124,25 @@ def _districts(table: pd.DataFrame, settings: Settings, audit: Audit) -> pd.Data
             reject(table[differs], f"{column} differs from other rows of district {name}. Give it one value.")
     districts = table.assign(**{column: first[column] for column in _FACTS}).drop_duplicates("district")
     left, right = districts["left_position"], districts["right_position"]
-    if (empty := left.isna() & right.isna()).any():
-        reject(
-            districts[empty], "neither candidate has a position. Give both, or one if the seat is unopposed."
-        )
     if (tied := left == right).any():
         reject(
             districts[tied],
             "the two positions are the same, so neither candidate is the left one. Part them.",
         )
-    unopposed, listed = left.isna() | right.isna(), _listed(districts["district"], settings.unopposed)
+    unopposed, listed = left.isna() != right.isna(), _listed(districts["district"], settings.unopposed)
     if (unsure := unopposed & ~listed).any():
         reject(
             districts[unsure],
             f"a position is empty in district {examples(districts['district'][unsure])}. If there is a "
-            "rival, give a typical position; if there is none, list the district in unopposed.",
+            "rival, give both positions or neither; if there is none, list the district in unopposed.",
         )
-    if (opposed := listed & ~unopposed).any():
+    if (opposed := listed & left.notna() & right.notna()).any():
         reject(
             districts[opposed], "this district has two candidates. Empty one, or take it out of unopposed."
         )
     if (crossed := left > right).any():
-        if crossed[~unopposed].all():
-            crossed |= unopposed
+        if crossed[left.notna() & right.notna()].all():
+            crossed |= left.isna() | right.isna()
         else:
             problem = about(
                 districts[crossed],
@@ -150,13 +152,19 @@ def _districts(table: pd.DataFrame, settings: Settings, audit: Audit) -> pd.Data
             audit.refuse_unless_accepted(settings.next, "positions", problem, "Correct them.")
         districts.loc[crossed, PAIR] = districts.loc[crossed, PAIR[::-1]].to_numpy()
         districts.loc[crossed, "incumbent"] *= -1
-    return districts.reset_index(drop=True)
+    safe = districts["right_position"].isna().astype(int) - districts["left_position"].isna()
+    safe = safe.mask(listed & ~unopposed, districts["incumbent"].fillna(0)).astype(int)
+    if (unknown := listed & (safe == 0)).any():
+        reject(
+            districts[unknown], "nothing says whose this unopposed seat is. Give a position, or incumbent."
+        )
+    return districts.assign(safe=safe).reset_index(drop=True)
 
 
 def _require_past_scale(districts: pd.DataFrame, history: History, source: NextSource, audit: Audit) -> None:
     """On another scale, every race would get the pull of an extreme midpoint."""
     contested = districts[PAIR].dropna()
-    if len(contested) < _FEWEST_TO_JUDGE:
+    if len(contested) < _FEWEST_TO_JUDGE or history.races[PAIR].dropna().empty:
         return
     (left, right), (past_left, past_right) = contested.median(), history.races[PAIR].median()
     ratio = (right - left) / (past_right - past_left)
@@ -171,7 +179,7 @@ def _require_past_scale(districts: pd.DataFrame, history: History, source: NextS
 def _require_own_sides(districts: pd.DataFrame, history: History) -> None:
     """Only its column says whose seat an unopposed candidate wins, and some files put anyone first."""
     usual = history.races[PAIR].median()
-    unopposed = districts[PAIR].isna().any(axis=1)
+    unopposed = districts["safe"] != 0
     for own, other in (PAIR, PAIR[::-1]):
         position = districts[own]
         astray = unopposed & ((position - usual[other]).abs() < (position - usual.mean()).abs())
@@ -183,7 +191,25 @@ def _require_own_sides(districts: pd.DataFrame, history: History) -> None:
             )
 
 
-def load(settings: Settings, inputs: Inputs) -> ForecastData:
+def _load_precincts(settings: Settings, inputs: Inputs) -> ForecastData:
     table = _read_rows(settings.next, inputs)
     history, units = read_history(settings, inputs, table)
-    return ForecastData(history, _ballot(table, units, settings, history, inputs))
+    ballot, polls = _ballot(table, units, settings, history, inputs), NO_POLLS
+    if settings.district_polls is not None:
+        seats = pd.DataFrame(
+            {"year": ballot.year, "seat": seat_keys(ballot.districts["district"]), "candidate": ""}
+        )
+        rivals = seats.merge(pd.DataFrame({"side": [1, -1]}), how="cross")
+        polls = read_district_polls(settings.district_polls, rivals, settings.day, "", inputs)
+    return ForecastData(history, ballot, polls.assign(result=np.nan))
+
+
+def load(settings: Settings, inputs: Inputs) -> ForecastData | DistrictData:
+    if settings.results is not None:
+        return load_districts(settings.results, settings, inputs)
+    try:
+        return _load_precincts(settings, inputs)
+    except InputError as error:
+        if 'no column "precinct"' in str(error):
+            raise InputError(f"{error}\n{BY_DISTRICT}") from None
+        raise

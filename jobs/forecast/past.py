@@ -17,9 +17,11 @@ from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.linking import link_precincts
 from electorate.jobs.inputs.returns.linking.tables import places_of, read_crosswalks
 from electorate.jobs.inputs.returns.precincts import read_precincts
+from electorate.jobs.inputs.returns.vocabulary import STATEWIDE_OFFICES, standard_office
 
 Contest = tuple[int, str]
 _USUALLY_SHARED = 0.95
+BY_DISTRICT = "For results by district, give the keys year, results and leans in place of past."
 
 
 def one_spelling(districts: "pd.Series[str]") -> "pd.Series[str]":
@@ -35,7 +37,7 @@ def read_history(
 ) -> tuple[History, "pd.Series[str]"]:
     """The history on the units that its contests share, and the unit of each row of the `coming` ballot."""
     tables = _read_contests(settings, inputs)
-    pairs = {contest: table.groupby(PAIR).ngroups for contest, table in tables.items()}
+    pairs = {contest: _races_in(table, contest[1]) for contest, table in tables.items()}
     office = settings.office or _district_office(tables, pairs)
     tables = aligned(tables, inputs.audit, renumbered=list(settings.crosswalks))
     tables, coming_units = _on_shared_units(tables, coming, settings, inputs)
@@ -61,7 +63,7 @@ def read_history(
     rows["district"] = rows["district"].where(
         contests["by_district"].to_numpy()[rows["contest"]], "statewide"
     )
-    by_race = rows.groupby(["contest", "district", *PAIR])
+    by_race = rows.groupby(["contest", "district", *PAIR], dropna=False)
     totals = by_race[VOTES].sum()
     races = (totals["left_votes"] / totals.sum(axis=1)).reset_index(name="left_share")
     if len(races) > MOST_RACES:
@@ -86,19 +88,32 @@ def read_history(
     return history, coming_units
 
 
+def _races_in(table: pd.DataFrame, office: str) -> int:
+    """A statewide race may be listed by district, which only its candidates or its office then show."""
+    if table[PAIR].notna().all(axis=None):
+        return table.groupby(PAIR).ngroups
+    return 1 if standard_office(office) in STATEWIDE_OFFICES else table["district"].nunique()
+
+
 def _read_contests(settings: Settings, inputs: Inputs) -> dict[Contest, pd.DataFrame]:
     tables, problems = {}, []
     for source in sorted(settings.past, key=lambda source: source.contest):
         try:
-            table = read_precincts(inputs, source)
+            table = read_precincts(inputs, source, scored=False)
         except InputError as error:
             problems.append(str(error))
             continue
         label = table[FILE].iloc[0]
         table["district"] = one_spelling(table["district"])
-        unopposed = (table.groupby(["district", *PAIR])[VOTES].transform("sum") == 0).any(axis=1)
+        unopposed = (table.groupby(["district", *PAIR], dropna=False)[VOTES].transform("sum") == 0).any(
+            axis=1
+        )
         tables[source.contest] = inputs.audit.exclude(table, unopposed, "uncontested")
-        if unopposed.all():
+        if table["district"].nunique() == len(table) > 2:
+            problems.append(
+                f"{label}: it has one row for each district, and past needs precincts. {BY_DISTRICT}"
+            )
+        elif unopposed.all():
             problems.append(f"{label}: no race has votes for both candidates. Check the vote columns.")
     reject_all(problems)
     return tables

@@ -1,212 +1,232 @@
-"""Why each race went better or worse for the left than its precincts' leans imply.
+"""The race-level model, for forecasts from precincts and from district results alike.
 
-    level = effect[contest] + response × midpoint + incumbency × incumbent + place + personal + transient
+    level = contest effect + Σ slope × predictor + state effect + Σ this election's slope × trait + noise
 
-Place effects stay with the voters, personal ones with a winner who runs again, and transient ones are gone by
-the next election. Given the response and the three effects' spreads, all the rest is Gaussian.
+The predictors are the lean, the incumbent, the last race's residual and the candidates' midpoint. The state
+effects and the traits' slopes are new in each election, and so are errors that districts share.
+
+A table of races has `incumbency` (1 left, −1 right, 0 open), `carry` and `open_carry` (the last residual,
+where its winner runs again and where not), `record` (whether the first is known), `state`, and any other
+predictors and TRAITS. A past race also has `year`, `contest`, `level`, that level's sampling `variance`, and
+`guessed`, where its incumbent was guessed from its own result.
 """
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from scipy.linalg import cho_solve_banded, cholesky_banded
-from scipy.sparse import csr_array, eye_array, tril
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+from scipy.special import ndtri, stdtrit
 
+from electorate.jobs.core.context import Context
+from electorate.jobs.core.intervals import NORMAL_TAILS, TAILS, interval
+from electorate.jobs.core.regression import Term, regress
+from electorate.jobs.core.sampling import Sample
 from electorate.jobs.forecast import priors
-from electorate.jobs.forecast.continuity import past_inheritances
-from electorate.jobs.forecast.data import History
-from electorate.jobs.forecast.leans import Electorates, Leans, observed_probits
+from electorate.jobs.forecast.priors import Normal
 from electorate.kernels.arrays import Floats, Integers
+from electorate.kernels.regression import DEGREES
+
+Singles = NDArray[np.float32]
+Slopes = Mapping[str, Normal]
+
+CHAINS, DRAWS = 4, 400
+# The ways in which districts are similar. The lean's slope drifts as a random walk; the others start anew.
+TRAITS = ("lean", "carried", "closeness", "trend", "turnout")
+_CLOSE = 0.25
+T_VARIANCE = DEGREES / (DEGREES - 2)
+# The scale of a Student t that has the 90% interval of a standard normal.
+T_SCALE = float(NORMAL_TAILS[1] / stdtrit(DEGREES, TAILS[1]))
+
+
+@cache
+def _t_quantiles() -> Singles:
+    lower = stdtrit(DEGREES, (np.arange(2**15) + 0.5) / 2**16)
+    return np.concatenate([lower, -lower]).astype(np.float32)
+
+
+def student_t(random: np.random.Generator, rows: int, draws: int) -> Singles:
+    """From a table of quantiles, which is twenty times as fast as NumPy's own."""
+    return _t_quantiles()[random.integers(2**16, size=(rows, draws), dtype=np.uint16)]
+
+
+def likely_incumbent(share: Floats) -> Floats:
+    """The expected side of the incumbent in a race of which only the result is known."""
+    return np.asarray(priors.RUNS_AGAIN * np.tanh(ndtri(share) / priors.TELLING_MARGIN))
+
+
+def _predictors(races: pd.DataFrame, slopes: Slopes) -> tuple[pd.DataFrame, Floats]:
+    """With the levels. A guessed incumbent is worth the prior's mean, as it would inflate its own slope."""
+    guess = races["incumbency"].where(races["guessed"], 0.0)
+    level = races["level"] - slopes["incumbency"].mean * guess
+    return races.assign(incumbency=races["incumbency"] - guess), level.to_numpy()
+
+
+def expected_levels(races: pd.DataFrame, slopes: Slopes) -> Floats:
+    """One contest's levels as its leans, incumbents and midpoints explain them, by ridge regression.
+
+    What they leave is the residual that a later race carries. A race with no level is only predicted.
+    """
+    names = [name for name in slopes if "carry" not in name]
+    mean, sd = np.array([Normal(0, priors.CONTEST_SD), *(slopes[name] for name in names)]).T
+    predictors, level = _predictors(races, slopes)
+    design = np.column_stack([np.ones(len(races)), predictors[names]])
+    seen = ~np.isnan(level)
+    precision = design[seen].T @ design[seen] + np.diag((priors.RESIDUAL_SD / sd) ** 2)
+    coefficients = mean + np.linalg.solve(precision, design[seen].T @ (level - design @ mean)[seen])
+    guess = (races["incumbency"] - predictors["incumbency"]).to_numpy()
+    return np.asarray(design @ coefficients + slopes["incumbency"].mean * guess)
+
+
+def traits_of(races: pd.DataFrame) -> pd.DataFrame:
+    closeness = np.exp(-0.5 * (races["lean"] / _CLOSE) ** 2)
+    traits = races.assign(carried=races["carry"] + races["open_carry"], closeness=closeness - 0.5)
+    return traits.reindex(columns=TRAITS).fillna(0.0) / pd.Series(priors.TRAIT_UNITS)
+
+
+def _yearly(values: "pd.Series[float]", year: "pd.Series[int]", drifts: bool) -> Floats:
+    """The design of a slope in each year. One that drifts is counted back from the last year's."""
+    own, years = year.to_numpy()[:, None], np.unique(year)
+    return np.asarray(values.to_numpy()[:, None] * (own <= years[:-1] if drifts else own == years))
 
 
 @dataclass(frozen=True)
-class Covariance:
-    """Σ variance[k] × local[k] + diag(own) + shared sharedᵀ, held in `order`, with `local` as lower bands.
+class Outlook:
+    """The next election's levels before any swing or poll.
 
-    Place and personal effects link only races on shared ground, so in a good order their part is a narrow
-    band. The effects that whole contests share have low rank, and join by Woodbury's identity. So the cost
-    grows only in step with the number of races.
+    Attributes:
+        parts: What the election, and each predictor, adds to each race's expected level.
+        errors: (races, draws) around that sum.
+        covariance: That of the errors.
     """
 
-    order: Integers
-    bands: Floats
-    own: Floats
-    shared: Floats
-
-    @classmethod
-    def of(cls, local: list[csr_array], own: Floats, shared: Floats) -> "Covariance":
-        order = reverse_cuthill_mckee(sum(local[1:], local[0]), symmetric_mode=True).astype(np.int64)
-        parts = [tril(matrix[order][:, order], format="coo") for matrix in local]
-        width = 1 + max((part.row - part.col).max(initial=0) for part in parts)
-        bands = np.zeros((width, len(order), len(parts)))
-        for index, part in enumerate(parts):
-            bands[part.row - part.col, part.col, index] = part.data
-        return cls(order, bands, own[order], shared[order])
-
-    def solve(self, variances: Floats, residuals: Floats) -> tuple[Floats, float]:
-        """The covariance's inverse times (races, columns) of residuals, and its log determinant."""
-        band = self.bands @ variances
-        band[0] += self.own
-        factor = cholesky_banded(band, lower=True, check_finite=False)
-        rank = self.shared.shape[1]
-        sides = np.hstack([self.shared, residuals[self.order]])
-        local = cho_solve_banded((factor, True), sides, check_finite=False)
-        projected = self.shared.T @ local
-        core = np.eye(rank) + projected[:, :rank]
-        solved = np.empty_like(residuals)
-        solved[self.order] = local[:, rank:] - local[:, :rank] @ np.linalg.solve(core, projected[:, rank:])
-        return solved, float(2 * np.log(factor[0]).sum() + np.linalg.slogdet(core)[1])
-
-
-SCALES = ("response", "place_sd", "personal_sd", "passing_sd")
-LOG_SCALE_SD = np.array([priors.LOG_RESPONSE_SD, *[priors.LOG_SPREAD_SD] * 3])
-# A candidate with few donors can get an extreme score, so midpoints count only this many robust sds out.
-MIDPOINT_REACH = 3.0
-
-
-@dataclass(frozen=True)
-class Midpoints:
-    """The centre of the past midpoints, and how far from it they are taken at face value."""
-
-    centre: float
-    reach: float
-
-    def offsets(self, midpoint: Floats) -> Floats:
-        return np.clip(midpoint - self.centre, -self.reach, self.reach)
-
-
-@dataclass(frozen=True)
-class Effects:
-    """Posterior draws, along the first axis. `contest` is by contest, and `place` and `personal` by race."""
-
-    scales: Floats
-    incumbency: Floats
-    contest: Floats
-    place: Floats
-    personal: Floats
-
-    @property
-    def response(self) -> Floats:
-        return self.scales[:, 0]
+    parts: pd.DataFrame
+    errors: Singles
+    covariance: Floats
 
 
 @dataclass(frozen=True)
 class RaceModel:
-    """Arrays by race. A `loading` turns independent standard normals into effects of unit spread."""
+    """Posterior draws, by row. `scale` is the noise's, without and with an incumbent's record."""
 
-    leans: Leans
-    level: Floats
-    sampling_variance: Floats
-    midpoints: Midpoints
-    midpoint: Floats
-    incumbent: Floats
-    in_contest: Floats
-    place_loading: csr_array
-    personal_loading: csr_array
-    covariance: Covariance
-    typical_scales: Floats
+    priors: Slopes
+    slopes: pd.DataFrame
+    contests: Floats
+    state_sd: Floats
+    similar_sd: Floats
+    scale: Floats
+    sample: Sample
+    several_states: bool
+    several_years: bool
+    races: tuple[int, int]
 
-    def scales(self, point: Floats) -> Floats:
-        """The values of SCALES at a point whose prior is standard normal."""
-        return np.asarray(self.typical_scales * np.exp(LOG_SCALE_SD * point))
-
-    def log_posterior(self, point: Floats) -> float:
-        """Up to a constant, with every Gaussian effect integrated out."""
-        scales = self.scales(point)
-        residual = self.level - scales[0] * self.midpoint - priors.INCUMBENCY * self.incumbent
-        solved, log_determinant = self.covariance.solve(scales[1:] ** 2, residual[:, None])
-        return float(-0.5 * (residual @ solved[:, 0] + log_determinant + point @ point))
-
-    def positions(self, effects: Effects, lean: Floats) -> Floats:
-        """(draws, units) of leans, on the candidates' scale.
-
-        A unit's position is the midpoint at which it would split evenly in an average contest, between
-        candidates with no advantage. Its voters stand around it with an sd of 1 / response.
-        """
-        usual = (effects.contest / self.leans.slope).mean(axis=1, keepdims=True)
-        return np.asarray(self.midpoints.centre - (lean + usual) / effects.response[:, None])
-
-    def draw(self, random: np.random.Generator, point: Floats, count: int) -> Effects:
-        """Draw from the prior, then correct by what that draw leaves unexplained (Matheron's rule)."""
-        scales = self.scales(point)
-        response, place_sd, personal_sd, transient_sd = scales
-        normals = random.standard_normal((3, len(self.level), count))
-        incumbency = random.normal(priors.INCUMBENCY, priors.INCUMBENCY_SD, count)
-        contest_effect = random.normal(0, priors.CONTEST_SD, (self.in_contest.shape[1], count))
-        place = place_sd * (self.place_loading @ normals[0])
-        personal = personal_sd * (self.personal_loading @ normals[1])
-        transient = np.sqrt(transient_sd**2 + self.sampling_variance)[:, None] * normals[2]
-        drawn = (
-            np.outer(self.incumbent, incumbency)
-            + self.in_contest @ contest_effect
-            + place
-            + personal
-            + transient
+    def outlook(
+        self, random: np.random.Generator, races: pd.DataFrame, baseline: list[int], draws: int
+    ) -> Outlook:
+        """The election starts from the mean effect of the `baseline` contests."""
+        known = self.slopes.assign(election=self.contests[:, baseline].mean(axis=1))
+        predictors = races.assign(election=1.0)[known.columns]
+        turn = np.arange(draws) % len(known)
+        states = pd.get_dummies(races["state"], dtype=float)
+        step_sd = np.full(len(known), priors.INCUMBENCY_STEP_SD)
+        fresh_sd = np.column_stack(
+            [step_sd, *[self.similar_sd] * len(TRAITS), *[self.state_sd] * states.shape[1]]
         )
-        unexplained = (self.level - response * self.midpoint)[:, None] - drawn
-        solved = self.covariance.solve(scales[1:] ** 2, unexplained)[0]
-        place += place_sd**2 * (self.place_loading @ (self.place_loading.T @ solved))
-        personal += personal_sd**2 * (self.personal_loading @ (self.personal_loading.T @ solved))
-        return Effects(
-            scales=np.tile(scales, (count, 1)),
-            incumbency=incumbency + priors.INCUMBENCY_SD**2 * self.incumbent @ solved,
-            contest=(contest_effect + priors.CONTEST_SD**2 * self.in_contest.T @ solved).T,
-            place=place.T,
-            personal=personal.T,
+        fresh = fresh_sd.T[:, turn] * student_t(random, fresh_sd.shape[1], draws) / np.sqrt(T_VARIANCE)
+        factors = np.vstack([(known - known.mean()).to_numpy().T[:, turn], fresh], dtype=np.float32)
+        design, shared = predictors.to_numpy(), np.hstack([races[["incumbency"]], traits_of(races), states])
+
+        group = races["record"].to_numpy(int)
+        errors = student_t(random, len(races), draws)
+        errors *= self.scale.T[:, turn].astype(np.float32)[group]
+        errors += np.hstack([design, shared], dtype=np.float32) @ factors
+        covariance = design @ known.cov().to_numpy() @ design.T
+        covariance += shared * np.mean(fresh_sd**2, axis=0) @ shared.T
+        covariance += np.diag(T_VARIANCE * np.mean(self.scale**2, axis=0)[group])
+        return Outlook(predictors * known.mean(), errors, covariance)
+
+    def parameters(self) -> pd.DataFrame:
+        noise, enough = self.scale / T_SCALE, np.greater(self.races, priors.NOISE_PRIOR_RACES)
+        return parameter_table(
+            [
+                *(
+                    (name, self.slopes[name], informed(self.slopes[name], self.priors[name]))
+                    for name in self.priors
+                ),
+                ("state_sd", self.state_sd, self.several_states),
+                ("similar_sd", self.similar_sd, self.several_years and sum(self.races) > 100),
+                ("open_sd", noise[:, 0], enough[0]),
+                ("passing_sd", noise[:, 1], enough[1]),
+            ]
         )
 
-
-def _levels(history: History, leans: Leans) -> tuple[Floats, Floats]:
-    """The level that gives each race its actual share, and the variance that its precincts' noise adds."""
-    votes = history.votes
-    race, precinct = votes.race.to_numpy(), votes.precinct.to_numpy()
-    left_votes, right_votes = votes.left_votes.to_numpy(), votes.right_votes.to_numpy()
-    slope = leans.slope[votes.contest]
-    variance = slope**2 * leans.variance[precinct] + leans.noise_variance
-    electorates = Electorates(race, left_votes + right_votes, slope * leans.mean[precinct], variance)
-    share = history.races.left_share.to_numpy()
-    binomial = observed_probits(left_votes, right_votes)[1]
-    return electorates.levels(share), electorates.sampling_variance(leans.noise_variance + binomial)
+    def doubts(self) -> Iterator[str]:
+        for name, prior in self.priors.items():
+            if name != "response" and abs((value := self.slopes[name].mean()) - prior.mean) > 2 * prior.sd:
+                yield (
+                    f"The estimate of {name} is {value:.2f}, far from the {prior.mean:.2f} (sd {prior.sd:g}) "
+                    "that was expected. Check the leans, and the incumbents in the races table."
+                )
 
 
-def _inherited(history: History) -> tuple[Floats, csr_array, csr_array]:
-    """Each race's incumbent, and the loadings of its place and personal effects."""
-    count = len(history.races)
-    incumbent, place, personal = np.zeros(count), np.zeros((count, count)), np.eye(count)
-    for rows, inheritance in past_inheritances(history):
-        incumbent[rows] = inheritance.incumbent
-        place[rows], personal[rows] = inheritance.place @ place, inheritance.personal @ personal
-        place[rows, rows] = inheritance.fresh_place_sd()
-        personal[rows, rows] = inheritance.fresh_personal_sd(csr_array(personal))
-    return incumbent, csr_array(place), csr_array(personal)
+def informed(draws: ArrayLike, prior: Normal) -> bool:
+    return bool(np.asarray(draws).std() < priors.INFORMED * prior.sd)
 
 
-def race_model(history: History, leans: Leans) -> RaceModel:
-    races, contests = history.races, history.contests
-    gap = float(np.median(races.right_position - races.left_position))
-    midpoint = ((races.left_position + races.right_position) / 2).to_numpy()
-    centre = float(np.median(midpoint))
-    robust_sd = 1.4826 * float(np.median(np.abs(midpoint - centre)))
-    midpoints = Midpoints(centre, max(MIDPOINT_REACH * robust_sd, gap / 4))
+def medians(draws: Floats, name: str, prefix: str = "") -> pd.DataFrame:
+    """Each column's median and interval."""
+    low, high = interval(draws)
+    return pd.DataFrame({name: np.median(draws, axis=0), f"{prefix}low": low, f"{prefix}high": high})
 
-    incumbent, place, personal = _inherited(history)
-    level, sampling_variance = _levels(history, leans)
-    in_contest = np.eye(len(contests))[races.contest.to_numpy()]
-    local = [place @ place.T, personal @ personal.T, eye_array(len(races), format="csr")]
-    shared = np.column_stack([priors.CONTEST_SD * in_contest, priors.INCUMBENCY_SD * incumbent])
-    place_sd = priors.PLACE_SD_WITHOUT_STATEWIDE if contests.by_district.all() else priors.PLACE_SD
-    typical_scales = [priors.RESPONSE_PER_GAP / gap, place_sd, priors.PERSONAL_SD, priors.TRANSIENT_SD]
+
+def parameter_table(rows: Sequence[tuple[str, ArrayLike, bool]]) -> pd.DataFrame:
+    """From each one's name, its draws, and whether the data inform it."""
+    names, draws, from_data = zip(*rows, strict=True)
+    estimates = medians(np.column_stack(draws), "value")
+    return pd.DataFrame({"parameter": names}).join(estimates).assign(informed=np.array(from_data, bool))
+
+
+def regression_of(races: pd.DataFrame, slopes: Slopes) -> tuple[Floats, dict[str, Term], Integers, Floats]:
+    """The outcomes, terms, noise groups and prior scales that `regress` takes."""
+    predictors, level = _predictors(races, slopes)
+    terms = {name: Term.slope(predictors[name], prior.sd, prior.mean) for name, prior in slopes.items()}
+    terms["contest"] = Term.by(races["contest"], priors.CONTEST_SD)
+    # A state's own swing is the difference of two such effects.
+    state_year = races.groupby(["year", "state"]).ngroup()
+    terms["state"] = Term.by(state_year, priors.STATE_SWING_SD / np.sqrt(2), learnt=True)
+    traits = [_yearly(trait, races["year"], name == "lean") for name, trait in traits_of(races).items()]
+    terms["similar"] = Term(csr_array(np.hstack(traits)), priors.SIMILAR_SD, learnt=True)
+    steps = csr_array(_yearly(predictors["incumbency"], races["year"], drifts=True))
+    terms["incumbency steps"] = Term(steps, priors.INCUMBENCY_STEP_SD)
+    # Races have grown more predictable, so the next election takes the noise of the latest ones.
+    early = races["year"] < races["year"].nlargest(priors.RECENT_RACES).min()
+    group = (races["record"] + 2 * early).to_numpy(int)
+    scale = T_SCALE * priors.RESIDUAL_SD * np.tile(np.sqrt([1, 1 - priors.CARRY**2]), 1 + early.any())
+    return level, terms, group, scale
+
+
+def fit_races(context: Context, races: pd.DataFrame, slopes: Slopes) -> RaceModel:
+    """`races` are the past's contested ones, and `slopes` the predictors' priors."""
+    level, terms, group, scale = regression_of(races, slopes)
+    posterior = regress(
+        context, level, terms, group, scale, CHAINS, DRAWS, races["variance"], priors.NOISE_PRIOR_RACES
+    )
+    # Residuals count from their contest's plain mean, so the next election must start from that too.
+    fixed = posterior.effect(*(name for name in slopes if "carry" not in name)).mean(axis=0)
+    means = np.bincount(races["contest"], level - fixed) / np.bincount(races["contest"])
+    contests = posterior.coefficients["contest"] - posterior.coefficients["contest"].mean(axis=0) + means
     return RaceModel(
-        leans=leans,
-        level=level,
-        sampling_variance=sampling_variance,
-        midpoints=midpoints,
-        midpoint=midpoints.offsets(midpoint),
-        incumbent=incumbent,
-        in_contest=in_contest,
-        place_loading=place,
-        personal_loading=personal,
-        covariance=Covariance.of(local, sampling_variance, shared),
-        typical_scales=np.array(typical_scales),
+        priors=slopes,
+        slopes=pd.DataFrame({name: posterior.coefficients[name][:, 0] for name in slopes}),
+        contests=contests,
+        state_sd=posterior.sd["state"],
+        similar_sd=posterior.sd["similar"],
+        scale=posterior.scale[:, :2],
+        sample=posterior.sample,
+        several_states=races["state"].nunique() > 10,
+        several_years=races["year"].nunique() > 1,
+        races=(int(np.sum(group == 0)), int(np.sum(group == 1))),
     )

@@ -6,7 +6,7 @@ Effects are on the probit scale, swings in vote share.
 import numpy as np
 import pandas as pd
 from scipy.optimize import curve_fit
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.reader import Inputs
@@ -50,6 +50,12 @@ def changes(races, years):
     return pairs.assign(change=change - change.groupby(pairs.year).transform("mean"))
 
 
+def incumbency(pairs):
+    """One election's advantage, by the regression of Gelman and King (1990)."""
+    design = pairs[["incumbent", "incumbent_before", "probit_before"]].assign(constant=1)
+    return np.linalg.lstsq(design, pairs.probit)[0][0]
+
+
 def estimates(data):
     """Each prior's centre by moments, under its name in `priors`."""
     races = house_races(data)
@@ -72,13 +78,19 @@ def estimates(data):
     stays = (pairs.incumbent != 0).mean()
     margin = curve_fit(lambda probit, unit: stays * np.tanh(probit / unit), pairs.probit, pairs.incumbent)[0]
     totals = races.groupby("year")[["left", "right"]].sum()
+    national_swing = (totals.left / totals.sum(axis=1)).diff()
+    mean_swing = (
+        (pairs.left / (pairs.left + pairs.right) - ndtr(pairs.probit_before)).groupby(pairs.year).mean()
+    )
     return {
         "RUNS_AGAIN": stays,
         "TELLING_MARGIN": margin[0],
         "INCUMBENCY": advantage,
+        "INCUMBENCY_STEP_SD": pairs.groupby("year").apply(incumbency).std(),
         "PERSISTENCE": persistence,
         "PERSONAL_SD": np.sqrt(personal_variance),
         "TRANSIENT_SD": np.sqrt((fell_open - shared) / 2 - personal_variance),
         "STATE_SWING_SD": np.sqrt(shared),
-        "NATIONAL_SWING_SD": (totals.left / totals.sum(axis=1)).diff().std(),
+        "NATIONAL_SWING_SD": national_swing.std(),
+        "MEAN_SEAT_SD": (mean_swing - national_swing).std(),
     }

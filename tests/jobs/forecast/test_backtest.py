@@ -2,11 +2,13 @@
 
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from electorate.jobs.cli.forecast import forecast as command
+from electorate.jobs.forecast.simulate import simulate_house
 from electorate.jobs.runner.registry import MODELS
 from tests.conftest import ROOT
 
@@ -89,5 +91,42 @@ def test_texas_and_new_york(real_data):
     scores = printed(ROOT / "jobs/forecast.toml", "--data", real_data).set_index("fit")
     assert scores.same_as_last[:5].round(3).tolist() == [0.011, 0.161, 0.046, 0.143, 0.361]
     for row in ("(all)", "(all but the always tied)"):
-        assert scores.forecast[row] <= min(0.18, scores.uniform_swing[row])
+        assert scores.forecast[row] <= min(0.162, scores.uniform_swing[row])
         assert 0.80 <= scores.coverage[row] <= 0.97
+
+
+def test_a_chamber_is_scored_by_its_winners_on_each_day(tmp_path):
+    house = simulate_house(np.random.default_rng(0), (2020, 2022, 2024), seats=60)
+    for name in ("results", "leans", "polls"):
+        getattr(house, name).to_csv(tmp_path / f"{name}.csv", index=False)
+    files = {
+        "results": "results",
+        "next": "results",
+        "actual": "results",
+        "leans": "leans",
+        "district_polls": "polls",
+    }
+    plan = tmp_path / "plan.toml"
+    plan.write_text(
+        "[forecast.house]\nyear = 2024\n" + "".join(f'{key} = "{name}.csv"\n' for key, name in files.items())
+    )
+    assert "only earlier polls" in backtest(plan).stderr
+    districts, won = printed(plan, "--days", 30, "--districts"), house.shares[2024].to_numpy() > 0.5
+    scores = printed(plan, "--days", 30, "--days", 1).set_index(["fit", "days_before"])
+    assert scores.brier["house", 30] == pytest.approx(((districts.left_wins - won) ** 2).mean())
+    assert scores.seat_error["(all)", 30] == pytest.approx(abs(districts.left_wins.sum() - won.sum()))
+    assert scores.left_seats["house", 1] != scores.left_seats["house", 30]
+    assert printed(plan, "--days", 1, "--calibration").won.sum() == won.sum()
+
+
+def test_the_house_of_2018(real_data):
+    districts = printed(ROOT / "jobs/house.toml", "--data", real_data, "--only", "house-2018", "--districts")
+    theirs = pd.read_csv(real_data / "house/538_forecast_2018.csv").query(
+        "branch == 'House' and version == 'classic'"
+    )
+    assert (len(districts), districts.left_won.sum()) == (435, 235)
+    names = districts.district.str.replace("AL$", "1", regex=True).str.replace("-0", "-")
+    assert (
+        np.corrcoef(districts.left_wins, theirs.set_index("race").Democrat_WinProbability[names])[0, 1] > 0.97
+    )
+    assert ((districts.left_wins - districts.left_won) ** 2).mean() < 0.037

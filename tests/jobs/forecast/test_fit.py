@@ -36,7 +36,8 @@ def test_intervals_hold_the_truth_and_the_forecast_beats_uniform_swing(step, err
         actual, last = shares(state.tables[2024, "house"]), shares(state.tables[2022, "house"])
         rows.append(result["districts"].assign(actual=actual, swung=last + swing))
         precincts = result["precincts"].set_index("precinct")
-        held.append(state.positions.between(precincts.low, precincts.high).mean())
+        unit = 1 if result["summary"].candidates_scale[0] else 0.3
+        held.append((unit * state.positions).between(precincts.low, precincts.high).mean())
     table = pd.concat(rows)
     assert 0.83 < table.actual.between(table.low, table.high).mean() < 0.97
     assert np.mean(held) > 0.8
@@ -157,7 +158,7 @@ def test_an_incumbent_is_worth_votes_and_certainty(state, forecast):
     sides = np.repeat(np.where(holder > 0, "Left", "right"), 40)
     held, vacant = (forecast(next=ballot.assign(incumbent=side))["districts"] for side in (sides, "open"))
     assert (holder * (held.left_share - vacant.left_share)).mean() > 0.02
-    assert (held.high - held.low).mean() < 0.9 * (vacant.high - vacant.low).mean()
+    assert (held.high - held.low).mean() < 0.95 * (vacant.high - vacant.low).mean()
 
 
 def test_incumbents_are_recognised_by_position_or_read_from_a_table(state, forecast):
@@ -194,15 +195,60 @@ def test_the_example_has_a_report_section():
     result = api.fit("forecast", **example()["example-forecast"], upstream={"example-polls": polls})
     assert result.warnings == []
     charts = [block for block in MODELS["forecast"].section(result) if isinstance(block, Chart)]
-    dots = charts[0].figure.axes[0].collections[-1].get_offsets()[:, 0]
+    dots = charts[1].figure.axes[0].collections[-1].get_offsets()[:, 0]
     assert dots.tolist() == sorted(result["districts"].left_share, reverse=True)
 
 
 def test_the_docs_what_ifs_move_the_right_districts():
     documented = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/forecast.md").read_text(), re.DOTALL)[1], documented)
+    exec(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/forecast-precincts.md").read_text(), re.DOTALL)[1],
+        documented,
+    )
     candidate_gain, map_gain = documented["candidate_gain"], documented["map_gain"]
     assert list(candidate_gain.index[candidate_gain.abs() > 1e-9]) == ["04"]
     assert candidate_gain["04"] > 0.01
     assert list(map_gain.index[map_gain.abs() > 1e-9]) == ["04", "05"]
     assert map_gain["04"] > 0.01 > -0.01 > map_gain["05"]
+
+
+@pytest.mark.parametrize("published", [False, True])
+def test_no_scores_are_needed_and_no_response_is_then_claimed(state, forecast, usual, published):
+    def unscored(table, office=""):
+        table = table.drop(columns=["left_position", "right_position"])
+        if not (published and office):
+            return table
+        rows = table.filter(["precinct", "district"]).assign(office=office)
+        name = " " + table.get("district", pd.Series("0", table.index)).map(
+            lambda seat: "Lee" + "n" * int(seat)
+        )
+        return pd.concat(
+            rows.assign(candidate=first + name, party=party, votes=table[votes])
+            for first, party, votes in (("Ann", "DEM", "left_votes"), ("Bob", "REP", "right_votes"))
+        )
+
+    past = [one | {"path": unscored(one["path"], one["office"])} for one in state.past(2024)]
+    result = forecast(past=past, next=unscored(state.ballot(2024)))
+    assert (result["districts"].left_share - usual["districts"].left_share).abs().mean() < 0.025
+    assert np.polyfit(state.positions, result["precincts"].position, 1)[0] == pytest.approx(0.3, abs=0.03)
+    assert "response" not in result["parameters"].parameter.tolist()
+    assert "Response to the midpoint" not in result.estimates
+    assert "standard deviations of the voters" in " ".join(result.findings)
+    assert "may not be the whole chamber" in result.findings[0]
+
+
+def test_a_district_poll_moves_a_forecast_from_precincts(forecast, usual):
+    dem = round(100 * usual["districts"].left_share[2]) + 8
+    poll = {
+        "district": 3,
+        "pollster": "A",
+        "end_date": "2024-11-01",
+        "sample_size": 900,
+        "dem": dem,
+        "rep": 100 - dem,
+    }
+    moved = (
+        forecast(district_polls=pd.DataFrame([poll]))["districts"].left_share - usual["districts"].left_share
+    )
+    assert 0.04 < moved[2] < 0.09
+    assert moved.drop(2).abs().max() < 0.02

@@ -192,7 +192,6 @@ def test_voters_weight_the_precincts_and_split_them(state, forecast):
         ("left_position", [5], -9.0, 'row 7: left_position differs from other rows of district "01"'),
         ("incumbent", [5], "Smith", 'row 7: incumbent is "Smith". Give left, right or open'),
         ("precinct", range(480), [f"x{row}" for row in range(480)], "past: it has none of the precincts"),
-        (["left_position", "right_position"], range(40), np.nan, "neither candidate has a position"),
         (["left_position", "right_position"], range(40), 0.2, "the two positions are the same"),
         (
             "precinct",

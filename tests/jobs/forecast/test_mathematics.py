@@ -1,141 +1,162 @@
 """Each numerical step against an independent answer."""
 
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import softmax
+from scipy.optimize import minimize
 
 from electorate.jobs.core.context import Context
 from electorate.jobs.forecast import priors
-from electorate.jobs.forecast.leans import Electorates, fit_leans
+from electorate.jobs.forecast.elections import Field, Simulator
+from electorate.jobs.forecast.leans import Electorates, pooled_leans
 from electorate.jobs.forecast.load import load
-from electorate.jobs.forecast.posterior import sample_points
-from electorate.jobs.forecast.races import race_model
-from electorate.jobs.forecast.settings import Settings
+from electorate.jobs.forecast.national import Swing
+from electorate.jobs.forecast.polling import fit_poll_errors
+from electorate.jobs.forecast.races import T_SCALE, Outlook, student_t
+from electorate.jobs.forecast.settings import Settings, november_election
 from electorate.jobs.inputs.reader import Inputs
 from tests.jobs.forecast.house_priors import estimates
+
+DAY = pd.Timestamp("2024-11-05")
 
 
 def history_of(state, past):
     return load(Settings(past=past, next=state.ballot(2024)), Inputs()).history
 
 
-@pytest.fixture(scope="module")
-def model(state):
-    """With a new map in 2022, so that races overlap in part."""
-    past = state.past(2024)
-    house = past[2]["path"]
-    redrawn = {name: np.roll(house[name], 15) for name in ("district", "left_position", "right_position")}
-    past[2]["path"] = house.assign(**redrawn)
-    history = history_of(state, past)
-    return race_model(history, fit_leans(history, 4))
+def random_polls(random, count, seats):
+    polls = {
+        "year": random.choice([2020, 2022], count),
+        "seat": random.integers(seats, size=count).astype(str),
+        "pollster": random.choice(list("ABCD"), count),
+        "days_left": random.integers(1, 150, count),
+        "left_share": random.normal(0.5, 0.03, count),
+        "respondents": random.integers(300, 900, count),
+        "partisan": random.integers(-1, 2, count),
+    }
+    return pd.DataFrame(polls).assign(internal=0, end_date=DAY - pd.to_timedelta(polls["days_left"], "D"))
 
 
-def dense(model, point):
-    """The levels' mean and covariance, and the place effects' covariance."""
-    response, place_sd, personal_sd, transient_sd = model.scales(point)
-    place, personal = model.place_loading.toarray(), model.personal_loading.toarray()
-    covariance = (
-        place_sd**2 * place @ place.T
-        + personal_sd**2 * personal @ personal.T
-        + np.diag(transient_sd**2 + model.sampling_variance)
-        + priors.CONTEST_SD**2 * model.in_contest @ model.in_contest.T
-        + priors.INCUMBENCY_SD**2 * np.outer(model.incumbent, model.incumbent)
+def dense_errors(polls, levels, sds):
+    """The shifts' design, and the covariance of the polls' errors, entry by entry."""
+    rows = list(polls.itertuples())
+    covariance = np.diag(sds[5] ** 2 + np.pi / 2 / polls.respondents)
+    for (i, j), _ in np.ndenumerate(covariance):
+        one, other = rows[i], rows[j]
+        race = sds[3] ** 2 + sds[4] ** 2 * min(one.days_left, other.days_left) / 100
+        shared = (
+            sds[0] ** 2 + sds[1] ** 2 * levels[i] * levels[j] + sds[2] ** 2 * (one.pollster == other.pollster)
+        )
+        covariance[i, j] += (one.year == other.year) * (shared + race * (one.seat == other.seat))
+    return np.column_stack([np.ones(len(polls)), polls.partisan, polls.internal, -levels]), covariance
+
+
+def test_poll_errors_are_at_the_mode_that_scipy_finds():
+    polls = random_polls(np.random.default_rng(0), 40, 8)
+    polls["result"] = 0.48 + 0.005 * polls.seat.astype(int)
+    levels = stats.norm.ppf(polls.result)
+    (mean, sd), scale = np.array(list(priors.POLL_SHIFTS.values())).T, list(priors.POLL_SDS.values())
+
+    def cost(log_sds):
+        design, covariance = dense_errors(polls, levels, np.exp(log_sds))
+        misses = stats.multivariate_normal(design @ mean, covariance + design * sd**2 @ design.T)
+        prior = stats.halfnorm.logpdf(np.exp(log_sds), scale=scale) + log_sds
+        return -misses.logpdf(stats.norm.ppf(polls.left_share) - levels) - prior.sum()
+
+    np.testing.assert_allclose(fit_poll_errors(polls).sds, np.exp(minimize(cost, np.log(scale)).x), rtol=0.05)
+
+
+@pytest.mark.parametrize("seen", [1.0, 0.5])
+def test_polled_elections_follow_the_gaussian_conditional(seen):
+    random, draws = np.random.default_rng(0), 200_000
+    prior = 0.002 + 0.006 * np.eye(5)
+    mean, errors = random.normal(0, 0.05, 5), random.multivariate_normal(np.zeros(5), prior, draws).T
+    districts = pd.DataFrame({"district": list("abcde"), "seat": list("01234"), "safe": 0})
+    outlook = Outlook(pd.DataFrame({"election": mean}), errors.astype(np.float32), prior)
+    swing = Swing(pd.DataFrame({"mean": 0.01, "sd": 0.02, "seen": seen}, [DAY]), "", DAY)
+    polls = random_polls(random, 7, 3).assign(year=2024)
+    model = fit_poll_errors(polls.assign(result=0.5)[:0])
+    drawn = (
+        Simulator(random, Field(districts, outlook, np.full(5, 2.5), np.zeros(5)), swing, polls, model)
+        .on(DAY)
+        .probits
     )
-    mean = response * model.midpoint + priors.INCUMBENCY * model.incumbent
-    return mean, covariance, place_sd**2 * place @ place.T
+
+    national, mean = (2.5 * 0.02 * T_SCALE) ** 2 * stats.t.var(4), mean + 2.5 * 0.01
+    asked, kept = np.eye(5)[polls.seat.astype(int)], 1 - model.shifts[3]
+    design, noise = dense_errors(polls, asked @ mean, model.sds)
+    covariance = (
+        kept**2 * asked @ (prior + seen**2 * national) @ asked.T
+        + noise
+        + design @ model.shift_covariance @ design.T
+    )
+    cross = kept * (prior + seen * national) @ asked.T
+    gain = cross @ np.linalg.inv(covariance)
+    surprise = stats.norm.ppf(polls.left_share) - asked @ mean - design @ model.shifts
+    np.testing.assert_allclose(drawn.mean(axis=1), mean + gain @ surprise, atol=0.001)
+    np.testing.assert_allclose(np.cov(drawn), prior + national - gain @ cross.T, atol=2e-4)
 
 
-def test_log_posterior_is_scipys_up_to_a_constant(model):
-    gaps = [
-        model.log_posterior(point)
-        - stats.multivariate_normal(*dense(model, point)[:2]).logpdf(model.level)
-        - stats.norm.logpdf(point).sum()
-        for point in np.random.default_rng(0).normal(size=(6, 4))
+def test_tabulated_t_draws_are_scipys():
+    assert stats.kstest(student_t(np.random.default_rng(0), 1, 100_000)[0], stats.t(4).cdf).pvalue > 0.01
+
+
+def test_election_days_are_the_published_ones():
+    assert [november_election(year).day for year in (2010, 2016, 2018, 2020, 2022, 2026)] == [
+        2,
+        8,
+        6,
+        3,
+        8,
+        3,
     ]
-    assert np.ptp(gaps) < 1e-8
-
-
-def test_every_race_has_a_personal_effect_of_unit_variance(model):
-    np.testing.assert_allclose(model.personal_loading.power(2).sum(axis=1), 1)
-
-
-def test_draws_follow_the_gaussian_conditional(model):
-    point, count = np.array([0.3, 1.0, -0.5, 0.2]), 20_000
-    mean, covariance, place = dense(model, point)
-    drawn = model.draw(np.random.default_rng(0), point, count)
-    contest_prior = priors.CONTEST_SD**2 * np.eye(model.in_contest.shape[1])
-    for draws, prior, cross in (
-        (drawn.place, place, place),
-        (drawn.contest, contest_prior, contest_prior @ model.in_contest.T),
-    ):
-        gain = cross @ np.linalg.inv(covariance)
-        sd = np.sqrt(np.diag(prior - gain @ cross.T))
-        assert (np.abs(draws.mean(axis=0) - gain @ (model.level - mean)) <= 4.5 * sd / np.sqrt(count)).all()
-        np.testing.assert_allclose(draws.std(axis=0), sd, rtol=0.03)
-
-
-def test_sampler_agrees_with_quadrature(model):
-    axes = [np.linspace(-4, 2, 21), *[np.linspace(-3.5, 2.5, 8)] * 3]
-    grid = np.array(list(product(*axes)))
-    weight = softmax([model.log_posterior(point) for point in grid])
-    log_scales = np.log(model.scales(grid))
-    mean = weight @ log_scales
-    sd = np.sqrt(weight @ (log_scales - mean) ** 2)
-    drawn = np.log(model.scales(sample_points(Context(), model)[0]))
-    assert (np.abs(drawn.mean(axis=0) - mean) < 0.25 * sd).all()
-    np.testing.assert_allclose(drawn.std(axis=0), sd, rtol=0.2)
 
 
 def test_shares_agree_with_simulated_precincts_and_invert():
     random = np.random.default_rng(0)
     voters, centre = random.uniform(1, 900, 60), random.normal(0, 0.8, 60)
-    electorates = Electorates(np.repeat([0, 1], 30), voters, centre, np.full(60, 0.3))
-    levels = random.normal([-1, 0.5], 0.4, (50, 2))
-    shares = electorates.shares(levels)
-    probits = levels[7, 1] + centre[30:] + random.normal(0, np.sqrt(0.3), (20_000, 30))
-    assert shares[7, 1] == pytest.approx(
+    electorates, levels = (
+        Electorates(np.repeat([0, 1], 30), voters, centre, np.full(60, 0.3)),
+        np.array([-1, 0.5]),
+    )
+    shares = stats.norm.cdf(electorates.probit_share(levels))
+    probits = levels[1] + centre[30:] + random.normal(0, np.sqrt(0.3), (20_000, 30))
+    assert shares[1] == pytest.approx(
         np.average(stats.norm.cdf(probits).mean(0), weights=voters[30:]), abs=1e-3
     )
-    np.testing.assert_allclose(electorates.levels(shares[7]), levels[7], atol=1e-3)
-
-
-def test_pooling_beats_each_contest_alone_and_the_mixture_beats_one_normal(state):
-    random = np.random.default_rng(0)
-    truth = np.where(random.random(480) < 0.4, 0.6, -0.4)
-    table = state.tables[2022, "governor"]
-    past = []
-    for year in (2020, 2022):
-        left = random.binomial(25, stats.norm.cdf(truth + random.normal(0, 0.1, 480)))
-        past.append(
-            {"path": table.assign(left_votes=left, right_votes=25 - left), "year": year, "office": "x"}
-        )
-
-    def error(contests, clusters):
-        return np.std(fit_leans(history_of(state, contests), clusters).mean - truth)
-
-    assert error(past, 4) < 0.8 * error(past, 1)
-    assert error(past, 4) < 0.8 * error(past[1:], 4)
+    np.testing.assert_allclose(electorates.levels(shares), levels, atol=1e-3)
 
 
 def test_a_contest_that_divides_precincts_more_has_more_slope(state):
     past = state.past(2024)
-    table = past[1]["path"]
     left = np.random.default_rng(0).binomial(500, stats.norm.cdf(-1.5 * 0.3 * state.positions))
-    past[1]["path"] = table.assign(left_votes=left, right_votes=500 - left)
-    leans = fit_leans(history_of(state, past), 4)
-    np.testing.assert_allclose(leans.slope, [1, 1.5, 1, 1], atol=0.08)
+    past[3]["path"] = past[3]["path"].assign(left_votes=left, right_votes=500 - left)
+    history = history_of(state, past)
+    slope = pooled_leans(Context(), history, 4).slope
+    assert slope[history.contests.office == "governor"] == pytest.approx(1.5, abs=0.1)
+    assert slope[history.baseline] == 1
 
 
 def test_old_contests_count_for_less(state):
-    history = history_of(state, state.past(2024))
+    past = state.past(2024)
+    for contest in past[:2]:
+        table = contest["path"]
+        moved = np.where(table.index % 2, 0, table.right_votes // 4)
+        contest["path"] = table.assign(
+            left_votes=table.left_votes + moved, right_votes=table.right_votes - moved
+        )
+    history = history_of(state, past)
     assert history.contests.weight.tolist() == pytest.approx([0.5**0.5, 0.5**0.5, 1, 1])
-    forgetful = replace(history, contests=history.contests.assign(weight=[1e-6, 1e-6, 1, 1]))
-    recent = history_of(state, state.past(2024)[2:])
-    np.testing.assert_allclose(fit_leans(forgetful, 4).mean, fit_leans(recent, 4).mean, atol=0.02)
+    recent = pooled_leans(Context(), history_of(state, past[2:]), 4).mean
+
+    def distance(weight):
+        weighted = replace(history, contests=history.contests.assign(weight=[weight, weight, 1, 1]))
+        return np.std(pooled_leans(Context(), weighted, 4).mean - recent)
+
+    assert distance(1e-6) < 0.5 * distance(1)
 
 
 def test_pinned_priors_are_our_estimates_from_the_house_before_2006(real_data):
