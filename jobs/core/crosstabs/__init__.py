@@ -1,0 +1,1 @@
+"""Ecological inference: the table of groups by choices, from each unit's margins."""

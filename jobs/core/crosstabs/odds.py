@@ -1,0 +1,173 @@
+"""The odds ratios that all units share, and how well the margins fix them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from electorate.jobs.core.crosstabs.assumptions import Assumptions
+from electorate.kernels.arrays import Floats
+from electorate.kernels.crosstabs import Parameters, Units, fit_margins, linearise
+
+# So low that a unit uses an impossible cell only if its margins leave no other way.
+_IMPOSSIBLE = -60.0
+# The prior sd of a choice's log odds in all groups at once, and of the effect of one sd of a covariate.
+_CHOICE_SD, _SLOPE_SD = 5.0, 0.5
+# Conformity is a place effect. It fades out where units differ by less than this sd, beyond chance.
+_PLAIN_PLACE_SD = 0.1
+_LEAST_PLACE_VARIANCE = 1e-5
+_TOLERANCE, _MAX_STEPS = 5e-3, 300
+_NUMBERS_AT_ONCE = 200_000
+
+
+@dataclass(frozen=True)
+class Margins:
+    """`people` (units, groups) and `votes` (units, choices) have equal, positive sums in each unit.
+
+    Attributes:
+        covariates: (units, any number), in any scale.
+        possible: (groups, choices).
+    """
+
+    people: Floats
+    votes: Floats
+    covariates: Floats
+    possible: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, people: Floats, votes: Floats) -> "Margins":
+        return cls(people, votes, people[:, :0], np.ones((people.shape[1], votes.shape[1]), bool))
+
+    def transposed(self) -> "Margins":
+        return Margins(self.votes, self.people, self.covariates, self.possible.T)
+
+
+class Prior(NamedTuple):
+    """Of the log odds (groups, choices). Covariances are of the flattened table."""
+
+    mean: Floats
+    covariance: Floats
+
+
+class Odds(NamedTuple):
+    """The log odds (groups, choices) and their posterior covariance; and by choice, the sd of place effects."""
+
+    log_odds: Floats
+    covariance: Floats
+    place_sd: Floats
+    conformity: float
+    converged: bool
+
+
+def neutral_prior(margins: Margins, assumed: Assumptions) -> Prior:
+    """Centred on groups that vote alike."""
+    return Prior(np.zeros(margins.possible.shape), assumed.prior_sd**2 * np.eye(margins.possible.size))
+
+
+def _chances(log_odds: Floats, margins: Margins) -> Floats:
+    log_odds = np.where(margins.possible, log_odds, _IMPOSSIBLE)
+    odds = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
+    chances: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return chances
+
+
+def unit_tables(log_odds: Floats, margins: Margins) -> Floats:
+    """(units, groups, choices), each adding up to both of its margins."""
+    people, votes = np.ascontiguousarray(margins.people), np.ascontiguousarray(margins.votes)
+    tables = fit_margins(np.ascontiguousarray(_chances(log_odds, margins)), people, votes)
+    if not margins.possible.all():
+        tables[~margins.possible & (tables < 1e-9 * people.sum(axis=1)[:, None, None])] = 0
+    return tables
+
+
+def _surroundings(people: Floats) -> Floats:
+    """Each unit's make-up, shrunk by the part that is the luck of who turned up (its best linear predictor)."""
+    size, overall = people.sum(axis=1, keepdims=True), people.sum(axis=0) / people.sum()
+    # In this scale, chance gives a unit's shares a variance of 1 / size in every direction.
+    scaled = (people / size - overall) / np.sqrt(overall)
+    variances, axes = np.linalg.eigh(scaled.T @ (scaled * size) / size.sum())
+    lasting = (variances - len(size) / size.sum()).clip(min=0)
+    shrunk = (scaled @ axes * (lasting / (lasting + 1 / size))) @ axes.T
+    surroundings: Floats = (overall + shrunk * np.sqrt(overall)).clip(min=1e-6)
+    return surroundings
+
+
+def _variance(columns: Floats, weights: Floats) -> Floats:
+    variance: Floats = weights @ (columns - weights @ columns) ** 2
+    return variance
+
+
+def _batches(margins: Margins, assumed: Assumptions) -> list[Units]:
+    """The covariates are scaled so that each one's effect has a prior sd of 1."""
+    weights, surroundings = margins.people.sum(axis=1) / margins.people.sum(), _surroundings(margins.people)
+    covariates = _SLOPE_SD * margins.covariates / np.sqrt(_variance(margins.covariates, weights)).clip(min=1e-9)
+    if assumed.make_up_sd:
+        covariates = np.hstack([covariates, assumed.make_up_sd * surroundings])
+    arrays = margins.people, margins.votes, surroundings, covariates - weights @ covariates
+    numbers = (surroundings.shape[1] + covariates.shape[1]) * margins.votes.shape[1] ** 2
+    step = max(64, _NUMBERS_AT_ONCE // numbers)
+    return [
+        Units(*(np.ascontiguousarray(array[at : at + step]) for array in arrays))
+        for at in range(0, len(weights), step)
+    ]
+
+
+def _evidence(batches: list[Units], model: Parameters, assumed: Assumptions) -> tuple[Floats, Floats, Floats]:
+    """The score, the information, and the place variances that the residuals call for."""
+    cells, parameters = model.chances.size, model.chances.size + model.slopes.size
+    products, squares = np.zeros((parameters + 1, parameters + 1)), np.zeros((2, len(model.popularity)))
+    for units in batches:
+        rows, dispersion, place_squares = linearise(units, model)
+        products += assumed.mean_weight * (rows.T @ rows)
+        products[:cells, :cells] += assumed.dispersion_weight * (dispersion.T @ dispersion)
+        products[:cells, -1] += assumed.dispersion_weight * dispersion.sum(axis=0)
+        squares += place_squares
+    # MacKay's update, with one unit's worth of the other choices' variance for a choice that shows little.
+    observed, expected = squares * model.place_variance + 1e-12
+    observed *= model.place_variance
+    variance = (observed + observed.sum() / expected.sum()) / (expected + 1) + _LEAST_PLACE_VARIANCE
+    return products[:-1, -1], products[:-1, :-1], variance
+
+
+def estimate_odds(margins: Margins, prior: Prior, assumed: Assumptions) -> Odds:
+    """The posterior mode and Laplace's approximation, by Fisher scoring. No group or choice may be empty.
+
+    The margins show θ plus a confounding term, since place effects can line up with a group's share by more
+    than chance. Its sd is `confounding` × the place sd / the sd of that share, however many the units.
+    """
+    (groups, choices), cells = prior.mean.shape, prior.mean.size
+    batches, size = _batches(margins, assumed), margins.people.sum(axis=1)
+    parameters = cells + batches[0].covariates.shape[1] * choices
+    shares = margins.people.sum(axis=0) / size.sum()
+    share_variance = _variance(margins.people / size[:, None], size / size.sum()) + 1e-9
+
+    mean = np.zeros(parameters)
+    level = np.log(margins.votes.sum(axis=0) / size.sum() / (shares @ _chances(prior.mean, margins)))
+    mean[:cells] = (prior.mean + level).ravel()
+    covariance = np.eye(parameters)
+    covariance[:cells, :cells] = prior.covariance + _CHOICE_SD**2 * np.tile(np.eye(choices), (groups, groups))
+
+    # The point is mean + (covariance + confounding) @ pull, which spares inverting either.
+    point, last_step, rate, converged = mean.copy(), np.zeros(parameters), 1.0, False
+    place_variance, confounding, identity = np.full(choices, 0.05), np.zeros(parameters), np.eye(parameters)
+    for steps in range(_MAX_STEPS):
+        chances = _chances(point[:cells].reshape(groups, choices), margins)
+        conformity = assumed.conformity * min(1.0, float(place_variance.mean()) / _PLAIN_PLACE_SD**2)
+        slopes = point[cells:].reshape(-1, choices)
+        model = Parameters(chances, shares, shares @ chances, conformity, slopes, place_variance)
+        score, information, place_variance = _evidence(batches, model, assumed)
+        confounding[:cells] = assumed.confounding**2 * (place_variance / share_variance[:, None]).ravel()
+        apparent = covariance + np.diag(confounding)
+        system = identity + information @ apparent
+        pull = np.linalg.solve(system, score + information @ (point - mean))
+        step = mean + apparent @ pull - point
+        longest = float(np.abs(step).max())
+        if converged := steps > 1 and longest < _TOLERANCE:
+            break
+        rate = 0.6 * rate if step @ last_step < 0 else min(1.0, 1.3 * rate)
+        point, last_step = point + step * min(rate, 1 / max(longest, 1.0)), step
+
+    posterior = (covariance - covariance @ np.linalg.solve(system, information @ covariance))[:cells, :cells]
+    log_odds = (mean + covariance @ pull)[:cells].reshape(groups, choices)
+    return Odds(log_odds, (posterior + posterior.T) / 2, np.sqrt(place_variance), conformity, converged)

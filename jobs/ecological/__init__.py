@@ -1,0 +1,1 @@
+"""How each group voted, from totals by precinct: ecological inference."""
