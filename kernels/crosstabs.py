@@ -64,7 +64,13 @@ def _invert_lower(factor: Floats, inverse: Floats) -> None:
 
 @helper
 def _tilt(
-    chances: Floats, odds: Floats, people: Floats, votes: Floats, local: Floats, residual: Floats, spread: Floats
+    chances: Floats,
+    odds: Floats,
+    people: Floats,
+    votes: Floats,
+    local: Floats,
+    residual: Floats,
+    spread: Floats,
 ) -> None:
     """Fill in a unit's `local` chances, its `residual` votes, and their multinomial covariance, `spread`.
 
@@ -183,7 +189,9 @@ def linearise(units: Units, model: Parameters) -> tuple[Floats, Floats, Floats]:
                     mean += whiten[row, choice] * local[group, choice]
                     pull = around[group] / popularity[choice]
                     pull -= model.group_shares[group] / model.popularity[choice]
-                    indirect[choice] = model.conformity * pull * by_place[choice] * model.chances[group, choice]
+                    indirect[choice] = (
+                        model.conformity * pull * by_place[choice] * model.chances[group, choice]
+                    )
                     indirect_sum += indirect[choice]
                 for choice in range(choices):
                     slope = people[group] * local[group, choice] * (whiten[row, choice] - mean)
@@ -208,7 +216,11 @@ def fit_margins(chances: Floats, people: Floats, votes: Floats) -> Floats:
     """
     (groups, choices), count = chances.shape, len(people)
     tables = np.empty((count, groups, choices))
-    local, spread, inverse = np.empty((groups, choices)), np.empty((choices, choices)), np.empty((choices, choices))
+    local, spread, inverse = (
+        np.empty((groups, choices)),
+        np.empty((choices, choices)),
+        np.empty((choices, choices)),
+    )
     odds, residual, step = np.empty(choices), np.empty(choices), np.empty(choices)
     for unit in range(count):
         size = people[unit].sum()

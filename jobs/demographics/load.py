@@ -7,10 +7,11 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import counted, examples, quoted
-from electorate.jobs.demographics.census import read_population, read_turnout
 from electorate.jobs.demographics.returns import read_results
 from electorate.jobs.demographics.settings import Settings
+from electorate.jobs.demographics.turnout import read_turnout
 from electorate.jobs.inputs.audit import Audit
+from electorate.jobs.inputs.census import read_population
 from electorate.jobs.inputs.columns import FILE
 from electorate.jobs.inputs.ids import id_key, spelt_like
 from electorate.jobs.inputs.reader import Inputs
@@ -95,18 +96,6 @@ def _rows_of(group: str, rows: pd.DataFrame) -> pd.Series:
     return rows["group"] == group if "group" in rows else pd.Series(False, rows.index)
 
 
-def _reject_total_group(people: pd.DataFrame, file: str) -> None:
-    # With two groups, the sum of the others is just a group of equal size.
-    if len(people.columns) > 2:
-        half = people.sum(axis=1) / 2
-        for group in people.columns:
-            if half.any() and np.allclose(people[group], half, rtol=1e-3):
-                raise InputError(
-                    f"{file}: group {quoted(group)} is the sum of the others, so everyone would count twice. "
-                    "List the groups to use in `groups`."
-                )
-
-
 def _exclude_units(audit: Audit, reasons: pd.Series, *tables: pd.DataFrame) -> None:
     for rows in tables:
         row_reasons = rows["unit"].map(reasons)
@@ -121,7 +110,6 @@ def load(settings: Settings, inputs: Inputs) -> UsableUnits:
     result_rows, votes = read_results(inputs, settings.results, settings.keep_unanimous)
     population_rows, people = read_population(inputs, settings.population)
     population_file = population_rows[FILE].iloc[0]
-    _reject_total_group(people, population_file)
 
     spelling = spelt_like(people.index.to_series(), votes.index.to_series())
     population_rows = population_rows.assign(unit=population_rows["unit"].map(spelling))

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from electorate.jobs.core.wording import counted, examples
-from electorate.jobs.demographics.census import columns_present
 from electorate.jobs.inputs.audit import Audit
+from electorate.jobs.inputs.census import columns_present
 from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.ids import unpadded

@@ -31,11 +31,11 @@ def likeness(margins: Margins) -> Floats:
     return standardised(margins.people).T @ standardised(margins.votes) * max(0, 1 - 2 / len(size))
 
 
-def loyal_pairs(margins: Margins, same_name: Pairs) -> Pairs:
+def loyal_pairs(margins: Margins, same_name: Pairs, eligible: Pairs) -> Pairs:
     """Each group's own choice, if it has one: the best one-to-one match by name, likeness and size."""
-    ratios = margins.people.sum(axis=0)[:, None] / margins.votes.sum(axis=0)
+    ratios = (margins.people.sum(axis=0)[:, None] + 0.5) / (margins.votes.sum(axis=0) + 0.5)
     merit = (likeness(margins) + 2 * same_name - _SIZE_PENALTY * np.abs(np.log(ratios))).clip(min=0)
-    merit *= margins.possible
+    merit *= eligible
     pairs = np.zeros(merit.shape, bool)
     pairs[linear_sum_assignment(merit, maximize=True)] = True
     return pairs & (merit > 0)
@@ -47,7 +47,9 @@ def _prior(margins: Margins, loyal: Pairs, assumed: Assumptions) -> Prior:
     sd = np.repeat(assumed.prior_sd * (_TYPICAL_SHARE / shares) ** assumed.size_power, loyal.shape[1])
     correlation = assumed.symmetry * np.einsum("ad,bc->acbd", loyal, loyal).reshape(loyal.size, -1)
     np.fill_diagonal(correlation, 1)
-    return Prior(assumed.loyalty * loyal + assumed.affinity * likeness(margins), correlation * np.outer(sd, sd))
+    return Prior(
+        assumed.loyalty * loyal + assumed.affinity * likeness(margins), correlation * np.outer(sd, sd)
+    )
 
 
 def transition_odds(margins: Margins, loyal: Pairs, assumed: Assumptions) -> Odds:

@@ -77,6 +77,7 @@ MODELS = {
         Model("spatial", "Spatial voting mixture"),
         Model("series", "Elections over time", "spatial.series"),
         Model("demographics", "Demographic preferences"),
+        Model("ecological", "Ecological inference"),
         Model("polls", "Generic ballot"),
         Model("swing", "Swing voters"),
         Model("blocs", "Voting blocs"),

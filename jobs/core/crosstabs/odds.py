@@ -51,7 +51,7 @@ class Prior(NamedTuple):
 
 
 class Odds(NamedTuple):
-    """The log odds (groups, choices) and their posterior covariance; and by choice, the sd of place effects."""
+    """The log odds (groups, choices), their posterior covariance, and each choice's sd of place effects."""
 
     log_odds: Floats
     covariance: Floats
@@ -82,8 +82,8 @@ def unit_tables(log_odds: Floats, margins: Margins) -> Floats:
 
 
 def _surroundings(people: Floats) -> Floats:
-    """Each unit's make-up, shrunk by the part that is the luck of who turned up (its best linear predictor)."""
-    size, overall = people.sum(axis=1, keepdims=True), people.sum(axis=0) / people.sum()
+    """Each unit's make-up, less the luck of who turned up: the best linear predictor of its lasting part."""
+    size, overall = people.sum(axis=1, keepdims=True), (people.sum(axis=0) / people.sum()).clip(min=1e-12)
     # In this scale, chance gives a unit's shares a variance of 1 / size in every direction.
     scaled = (people / size - overall) / np.sqrt(overall)
     variances, axes = np.linalg.eigh(scaled.T @ (scaled * size) / size.sum())
@@ -101,7 +101,9 @@ def _variance(columns: Floats, weights: Floats) -> Floats:
 def _batches(margins: Margins, assumed: Assumptions) -> list[Units]:
     """The covariates are scaled so that each one's effect has a prior sd of 1."""
     weights, surroundings = margins.people.sum(axis=1) / margins.people.sum(), _surroundings(margins.people)
-    covariates = _SLOPE_SD * margins.covariates / np.sqrt(_variance(margins.covariates, weights)).clip(min=1e-9)
+    covariates = (
+        _SLOPE_SD * margins.covariates / np.sqrt(_variance(margins.covariates, weights)).clip(min=1e-9)
+    )
     if assumed.make_up_sd:
         covariates = np.hstack([covariates, assumed.make_up_sd * surroundings])
     arrays = margins.people, margins.votes, surroundings, covariates - weights @ covariates
@@ -131,7 +133,7 @@ def _evidence(batches: list[Units], model: Parameters, assumed: Assumptions) -> 
 
 
 def estimate_odds(margins: Margins, prior: Prior, assumed: Assumptions) -> Odds:
-    """The posterior mode and Laplace's approximation, by Fisher scoring. No group or choice may be empty.
+    """The posterior mode and Laplace's approximation, by Fisher scoring.
 
     The margins show θ plus a confounding term, since place effects can line up with a group's share by more
     than chance. Its sd is `confounding` × the place sd / the sd of that share, however many the units.
@@ -143,7 +145,9 @@ def estimate_odds(margins: Margins, prior: Prior, assumed: Assumptions) -> Odds:
     share_variance = _variance(margins.people / size[:, None], size / size.sum()) + 1e-9
 
     mean = np.zeros(parameters)
-    level = np.log(margins.votes.sum(axis=0) / size.sum() / (shares @ _chances(prior.mean, margins)))
+    level = np.log(
+        (margins.votes.sum(axis=0) / size.sum() + 1e-6) / (shares @ _chances(prior.mean, margins) + 1e-6)
+    )
     mean[:cells] = (prior.mean + level).ravel()
     covariance = np.eye(parameters)
     covariance[:cells, :cells] = prior.covariance + _CHOICE_SD**2 * np.tile(np.eye(choices), (groups, groups))

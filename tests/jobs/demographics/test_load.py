@@ -6,7 +6,7 @@ import pytest
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.core.settings import checked_keys
 from electorate.jobs.demographics.load import load
-from electorate.jobs.demographics.settings import terms
+from electorate.jobs.inputs.formulas import terms
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.runner.registry import MODELS
 
