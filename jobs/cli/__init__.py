@@ -2,6 +2,7 @@
 
 import click
 
+from electorate.jobs.cli.ecological import ecological
 from electorate.jobs.cli.forecast import forecast
 from electorate.jobs.cli.history import diff, forget, prune, runs
 from electorate.jobs.cli.match import match
@@ -18,7 +19,7 @@ class _InOrderOfUse(click.Group):
 
 @click.group(
     cls=_InOrderOfUse,
-    commands=[init, prepare, match, check, fit, show, report, runs, diff, forget, prune, polls, forecast],
+    commands=[init, prepare, match, check, fit, show, report, runs, diff, forget, prune, polls, forecast, ecological],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="electorate")

@@ -188,7 +188,7 @@ def load(settings: Settings, inputs: Inputs) -> Study:
     audit = inputs.audit
     groups = read_groups(inputs, settings.groups, settings.kind == "transitions")
     ballots = [
-        _in_units_of(one, groups) for source in settings.ballots for one in read_choices(inputs, source)
+        _in_units_of(one, groups) for source in settings.choices for one in read_choices(inputs, source)
     ]
     _check_names(settings, groups, ballots)
     for counts in (groups, *ballots):

@@ -1,5 +1,6 @@
 """The plan keys of an ecological fit."""
 
+from os import PathLike
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -35,7 +36,8 @@ class MapSource(Source):
 
 class Settings(FitSettings):
     groups: Ballot = Field(description="People: unit, group, population; or a column for each group.")
-    choices: Ballot | list[Ballot] = Field(
+    choices: list[Ballot] = Field(
+        min_length=1,
         description="Votes: unit, choice, votes, [contest]; a column for each choice; or published returns."
     )
     kind: Kind = Field("groups", description='"transitions" if the groups are the choices of another ballot.')
@@ -55,12 +57,12 @@ class Settings(FitSettings):
         {}, description="Constants to change, such as those from `electorate ecological calibrate`."
     )
 
-    @field_validator("choices")
+    @field_validator("choices", mode="before")
     @classmethod
-    def _some(cls, given: Ballot | list[Ballot]) -> Ballot | list[Ballot]:
-        if given == []:
-            raise ValueError("give at least one input")
-        return given
+    def _listed(cls, given: Any) -> Any:
+        """A list of paths is one input, as it is everywhere."""
+        several = isinstance(given, list | tuple) and not all(isinstance(one, str | PathLike) for one in given)
+        return given if several else [given]
 
     @field_validator("districts", mode="before")
     @classmethod
@@ -82,10 +84,6 @@ class Settings(FitSettings):
         if self.loyal and len(set(self.loyal.values())) < len(self.loyal):
             raise ValueError("loyal gives one choice to two groups. Keep the larger, or merge them")
         return self
-
-    @property
-    def ballots(self) -> list[Ballot]:
-        return self.choices if isinstance(self.choices, list) else [self.choices]
 
     @property
     def assumed(self) -> Assumptions:

@@ -53,7 +53,7 @@ def draw_shifts(
 
     They add up the posterior, the aggregation bias that remains, and the luck of the `table`'s own counts.
     """
-    covariance = odds.covariance + np.diag(assumed.bias_sd**2 + 1 / (table.ravel() + 1))
+    covariance = assumed.posterior_scale**2 * odds.covariance + np.diag(assumed.bias_sd**2 + 1 / (table.ravel() + 1))
     half = random.standard_normal((-(-draws // 2), table.size)) @ np.linalg.cholesky(covariance).T
     shifts = np.concatenate([half, -half])[:draws].reshape(draws, *table.shape)
     # What is common to a row or a column changes no table, and only slows its fitting.
@@ -82,27 +82,18 @@ def _against_the_rest(totals: Floats) -> Floats:
 def unit_intervals(
     tables: Floats, odds: Odds, assumed: Assumptions, tails: tuple[float, float]
 ) -> tuple[Floats, Floats]:
-    """Of each cell's votes. A cell and its margins form a 2 × 2 table, whose log odds ratio is taken as Normal.
+    """Of each cell's votes: Normal, and cut to the bounds.
 
-    Its variance adds up the shared odds' posterior, how units differ in their odds, and the counts' own luck.
+    A cell and its margins form a 2 × 2 table. Its log odds ratio is uncertain by the shared odds' posterior,
+    and by how units differ, which is `unit_spread` times the place sd. The counts have their own luck too.
     """
     table = tables.sum(axis=0)
     contrasts = np.kron(_against_the_rest(table.sum(axis=1)), _against_the_rest(table.sum(axis=0)))
     shared = ((contrasts @ odds.covariance) * contrasts).sum(axis=1).reshape(table.shape)
     people, votes = tables.sum(axis=2, keepdims=True), tables.sum(axis=1, keepdims=True)
-    size = people.sum(axis=1, keepdims=True)
-    corners = [tables, people - tables, votes - tables, size - people - votes + tables]
-    corners = [corner.clip(min=1e-12) for corner in corners]
-    luck = sum(1 / (corner + 0.5) for corner in corners)
-    sd = np.sqrt(shared + assumed.unit_sd**2 + luck)
-    fitted = corners[0] * corners[3] / (corners[1] * corners[2])
-
-    def cell(tail: float) -> Floats:
-        odds_ratio = fitted * np.exp(ndtri(tail) * sd)
-        product, middle = odds_ratio * people * votes, size + (people + votes) * (odds_ratio - 1)
-        root = np.sqrt((middle**2 - 4 * (odds_ratio - 1) * product).clip(min=0))
-        count = 2 * product / (middle + root).clip(min=1e-9)
-        # Nobody casts part of a vote, but nor may rounding leave the bounds.
-        return np.asarray(count.round().clip((people + votes - size).clip(min=0), np.minimum(people, votes)))
-
-    return np.minimum(cell(tails[0]), tables), np.maximum(cell(tails[1]), tables)
+    overlap = people + votes - people.sum(axis=1, keepdims=True)
+    # The cell's slope in the log odds ratio, which is also its hypergeometric variance.
+    slope = 1 / sum(1 / count.clip(min=1e-12) for count in (tables, people - tables, votes - tables, tables - overlap))
+    sd = np.sqrt(slope**2 * (shared + (assumed.unit_spread * odds.place_sd.mean()) ** 2) + slope)
+    low, high = ((tables + ndtri(tail) * sd).round().clip(overlap.clip(min=0), np.minimum(people, votes)) for tail in tails)
+    return np.minimum(low, tables), np.maximum(high, tables)
