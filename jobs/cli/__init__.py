@@ -19,7 +19,22 @@ class _InOrderOfUse(click.Group):
 
 @click.group(
     cls=_InOrderOfUse,
-    commands=[init, prepare, match, check, fit, show, report, runs, diff, forget, prune, polls, forecast, ecological],
+    commands=[
+        init,
+        prepare,
+        match,
+        check,
+        fit,
+        show,
+        report,
+        runs,
+        diff,
+        forget,
+        prune,
+        polls,
+        forecast,
+        ecological,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="electorate")

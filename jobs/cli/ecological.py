@@ -14,8 +14,12 @@ def _known_tables(command: Decorated) -> Decorated:
         location("choices"),
         location("truth"),
         location("--unit-truth", metavar="FILE", help="The cells of each unit, for the units' intervals."),
-        click.option("--kind", type=click.Choice(["groups", "transitions"]), default="groups", show_default=True),
-        click.option("--tables", "pattern", metavar="REGEX", default=".", help="Just the tables with such names."),
+        click.option(
+            "--kind", type=click.Choice(["groups", "transitions"]), default="groups", show_default=True
+        ),
+        click.option(
+            "--tables", "pattern", metavar="REGEX", default=".", help="Just the tables with such names."
+        ),
     )
     for declare in reversed(declarations):
         command = declare(command)

@@ -117,7 +117,7 @@ def change_tables(context: Context, previous: str, tables: Tables, replicates: i
     rest = pd.DataFrame({"cause": ["unexplained", "total"], "change": [actual - by_cause.sum(), actual]})
     bounds = np.array([new["bound_low"] - old["bound_high"], new["bound_high"] - old["bound_low"]])
     resampled, untrusted = interval(new_draws - old_draws), bounds_only(old) | bounds_only(new)
-    low, high = headline_interval(resampled, _regression_interval(votes, places), bounds, untrusted)
+    low, high = headline_interval([resampled, _regression_interval(votes, places)], bounds, untrusted)
     by_group = {
         "group": new.index,
         "previous_support": old_support,

@@ -26,9 +26,8 @@ class GroupVoters:
     dem_votes: Floats
 
 
-def group_voters(election: UsableUnits) -> GroupVoters:
+def group_voters(election: UsableUnits, turnout: Floats) -> GroupVoters:
     people = np.array(election.people.T, float, order="C")
-    turnout = np.full(len(people), 0.5) if election.turnout is None else np.array(election.turnout, float)
     dem, rep, total = (np.array(election.votes[name]) for name in ("dem_votes", "rep_votes", "total_votes"))
     # Rounding can leave a unit a little short of its votes.
     counted = np.minimum(total, people.sum(axis=0))

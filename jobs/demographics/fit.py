@@ -9,7 +9,6 @@ from electorate.jobs.core.result import Result
 from electorate.jobs.demographics.change import change_tables
 from electorate.jobs.demographics.estimate import (
     PointEstimate,
-    group_voters,
     resampled_support,
     sample_support,
     search,
@@ -25,13 +24,14 @@ from electorate.jobs.demographics.tables import (
     unit_groups_table,
     units_table,
 )
+from electorate.jobs.demographics.varying import voters_and_varying
 from electorate.kernels.demographics import PackedVotes
 
 
 def fit(election: UsableUnits, settings: Settings, context: Context) -> Result:
     names = election.people.columns
     with context.stage("search"):
-        votes = context.tasks.run(group_voters, election)
+        votes, varying = context.tasks.run(voters_and_varying, election, context.random("ecological"))
         blocks = PackedVotes.of(votes.two_party, votes.dem_votes)
         support, restarts = search(context, blocks, settings.restarts)
     with context.stage("bootstrap"):
@@ -41,7 +41,7 @@ def fit(election: UsableUnits, settings: Settings, context: Context) -> Result:
         sample = sample_support(context, blocks, support, settings)
 
     best = restarts.nlargest(1, "log_likelihood").iloc[0]
-    groups = groups_table(election, votes, support, resampled)
+    groups = groups_table(election, votes, support, resampled, varying)
     groups["posterior_low"], groups["posterior_high"] = interval(np.concatenate(sample.parameters))
     units = units_table(election, votes, support)
     summary = summary_row(units, votes, support)
@@ -83,14 +83,27 @@ def fit(election: UsableUnits, settings: Settings, context: Context) -> Result:
     )
 
 
-def _findings(tables: dict[str, pd.DataFrame]) -> list[str]:
-    groups, summary = tables["groups"].sort_values("support"), tables["summary"].iloc[0]
+def _ranking(groups: pd.DataFrame) -> str:
+    """It ranks only groups whose intervals are apart. `groups` are in order of support."""
     least, most = (
         f"{group['group']}, at {group['support']:.1%} ({group['low']:.1%} to {group['high']:.1%})"
         for group in (groups.iloc[0], groups.iloc[-1])
     )
+    above = groups["low"].to_numpy()[:, None] > groups["high"].to_numpy()
+    claims = {f"highest among {most}": above[-1, :-1].all(), f"lowest among {least}": above[1:, 0].all()}
+    if any(claims.values()):
+        return f"Democratic support is {', and '.join(claim for claim, sure in claims.items() if sure)}."
+    if above.any():
+        leaders = above[:, groups["high"].argmin()]
+        higher, lower = (", ".join(groups["group"][side]) for side in (leaders, above[leaders].all(axis=0)))
+        return f"Democratic support is higher among {higher} than among {lower}."
+    return "The totals cannot rank the groups by Democratic support, since all of their intervals overlap."
+
+
+def _findings(tables: dict[str, pd.DataFrame]) -> list[str]:
+    summary = tables["summary"].iloc[0]
     sentences = [
-        f"Democratic support is highest among {most}, and lowest among {least}.",
+        _ranking(tables["groups"].sort_values("support")),
         f"The groups predict a unit's share with a typical error of {100 * summary['share_rmse']:.1f} "
         f"points, over {summary['units']:,.0f} units.",
     ]

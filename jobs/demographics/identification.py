@@ -1,9 +1,11 @@
 """How much the units' totals can say about each group, whatever the optimiser returns."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from electorate.jobs.core.intervals import TAILS
@@ -55,15 +57,6 @@ MIN_EFFECTIVE_UNITS = 10
 _BOUNDS_SLACK = 0.005
 
 
-def duncan_davis_bounds(votes: GroupVoters) -> Floats:
-    """The least and greatest support of each group that every unit's totals allow."""
-    rep_votes = votes.two_party.sum(axis=0) - votes.dem_votes
-    least = np.maximum(votes.two_party - rep_votes, 0).sum(axis=1)
-    greatest = np.minimum(votes.two_party, votes.dem_votes).sum(axis=1)
-    everyone = votes.two_party.sum(axis=1)
-    return np.array([np.minimum(least, greatest) / everyone, greatest / everyone])
-
-
 def _beyond_bounds(groups: pd.DataFrame) -> "pd.Series[bool]":
     # A `previous` fit from the first release has the likelihood's own estimate in `support`.
     best = groups.get("likelihood_support", groups["support"])
@@ -76,11 +69,9 @@ def bounds_only(groups: pd.DataFrame) -> "pd.Series[bool]":
     return few | (groups["variance_inflation"] > MAX_INFLATION) | _beyond_bounds(groups)
 
 
-def headline_interval(
-    bootstrap: tuple[Floats, Floats], regression: Floats, bounds: Floats, untrusted: "pd.Series[bool]"
-) -> Floats:
-    """The span of two intervals inside the bounds, or else the bounds. Each has a low row and a high one."""
-    ends = np.vstack([bootstrap, regression])
+def headline_interval(intervals: Sequence[ArrayLike], bounds: Floats, untrusted: "pd.Series[bool]") -> Floats:
+    """The span of the intervals inside the bounds, or else the bounds. Each has a low row and a high one."""
+    ends = np.vstack(intervals)
     return np.where(untrusted, bounds, np.clip([ends.min(axis=0), ends.max(axis=0)], *bounds))
 
 

@@ -4,13 +4,8 @@ import numpy as np
 import pandas as pd
 
 from electorate.jobs.core.result import Result
-from electorate.jobs.report.blocks import Block, Chart, Table
+from electorate.jobs.report.blocks import Block, Chart, Table, span
 from electorate.jobs.report.style import INK, LEFT, MUTED, RIGHT, named_rows, new_figure, percent_ticks
-
-
-def _span(low: pd.Series, high: pd.Series, spec: str) -> list[str]:
-    """With no-break spaces, or a phone would show each on three lines."""
-    return [f"{one:{spec}}\u00a0to\u00a0{other:{spec}}" for one, other in zip(low, high, strict=True)]
 
 
 def _support_chart(groups: pd.DataFrame) -> Chart:
@@ -28,7 +23,7 @@ def _support_chart(groups: pd.DataFrame) -> Chart:
         "Support by group",
         figure,
         "The dot is the estimate, and its line the 90% interval. The grey band is every value "
-        "that the vote totals allow: anything narrower rests on a group voting alike in every unit.",
+        "that the vote totals allow: anything narrower rests on assumptions about how units differ.",
     )
 
 
@@ -36,11 +31,13 @@ def _groups_table(groups: pd.DataFrame) -> Table:
     rows = {
         "Group": groups["group"],
         "Support": groups["support"],
-        "90% interval": _span(groups["low"], groups["high"], ".1%"),
-        "Bounds": _span(groups["bound_low"], groups["bound_high"], ".1%"),
+        "90% interval": span(groups["low"], groups["high"], ".1%"),
+        "Bounds": span(groups["bound_low"], groups["bound_high"], ".1%"),
         "Voters": groups["voters"],
         "Turnout": groups["turnout"],
     }
+    if "turnout_low" in groups and groups["turnout_low"].notna().all():
+        rows["Its interval"] = span(groups["turnout_low"], groups["turnout_high"], ".0%")
     return Table(
         "Groups",
         pd.DataFrame(rows),
@@ -88,7 +85,7 @@ def _group_change_table(groups: pd.DataFrame) -> Table:
         "Before": groups["previous_support"],
         "Now": groups["support"],
         "Change, points": 100 * groups["change"],
-        "90% interval": _span(100 * groups["low"], 100 * groups["high"], "+z.1f"),
+        "90% interval": span(100 * groups["low"], 100 * groups["high"], "+z.1f"),
     }
     formats = {"Before": ".1%", "Now": ".1%", "Change, points": "+z.1f"}
     return Table("Change in each group's support", pd.DataFrame(rows), formats=formats)

@@ -13,7 +13,7 @@ class Settings(FitSettings):
         description="Votes: unit, dem_votes, rep_votes, [total_votes]; or House results in the MEDSL layout."
     )
     turnout: GroupSource | None = Field(
-        None, description="National turnout: group, turnout. Without it, a unit's groups vote at one rate."
+        None, description="National turnout: group, turnout. Without it, turnout is estimated."
     )
     previous: str | None = Field(None, description="An earlier demographics fit, to explain the change from.")
     keep_unanimous: bool | None = Field(

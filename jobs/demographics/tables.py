@@ -8,19 +8,21 @@ from electorate.jobs.core.sampling import Sample
 from electorate.jobs.demographics.estimate import GroupVoters
 from electorate.jobs.demographics.identification import (
     bounds_only,
-    duncan_davis_bounds,
     effective_units,
     headline_interval,
     regress,
 )
 from electorate.jobs.demographics.load import UsableUnits
+from electorate.jobs.demographics.varying import Varying
 from electorate.kernels.arrays import Floats
 from electorate.kernels.demographics import MARGIN, PackedVotes, gradient_and_information
 
 
-def groups_table(election: UsableUnits, votes: GroupVoters, support: Floats, draws: Floats) -> pd.DataFrame:
+def groups_table(
+    election: UsableUnits, votes: GroupVoters, support: Floats, draws: Floats, varying: Varying
+) -> pd.DataFrame:
     resampled, regression = interval(draws), regress(votes.two_party, votes.dem_votes)
-    bounds = duncan_davis_bounds(votes)
+    bounds = varying.bounds
     population, all_voters = election.people.sum().to_numpy(), votes.all_voters.sum(axis=1)
     groups = pd.DataFrame(
         {
@@ -34,6 +36,8 @@ def groups_table(election: UsableUnits, votes: GroupVoters, support: Floats, dra
             "two_party_voters": votes.two_party.sum(axis=1),
             "voter_share": all_voters / all_voters.sum(),
             "turnout": all_voters / population,
+            "turnout_low": np.minimum(varying.turnout_interval[0], all_voters / population),
+            "turnout_high": np.maximum(varying.turnout_interval[1], all_voters / population),
             "variance_inflation": regression.variance_inflation,
             "effective_units": effective_units(votes),
             "likelihood_support": support,
@@ -42,9 +46,14 @@ def groups_table(election: UsableUnits, votes: GroupVoters, support: Floats, dra
             "regression_support": regression.support,
             "regression_low": regression.interval[0],
             "regression_high": regression.interval[1],
+            "ecological_support": varying.support,
+            "ecological_low": varying.interval[0],
+            "ecological_high": varying.interval[1],
         }
     )
-    low, high = headline_interval(resampled, regression.interval, bounds, bounds_only(groups))
+    low, high = headline_interval(
+        [resampled, regression.interval, varying.interval, support], bounds, bounds_only(groups)
+    )
     groups.insert(2, "low", low)
     groups.insert(3, "high", high)
     return groups

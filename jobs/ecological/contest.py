@@ -75,3 +75,7 @@ def reconciled(people: pd.DataFrame, votes: pd.DataFrame, kind: Kind) -> tuple[p
     counts = people.to_numpy()
     scale = votes.to_numpy().sum(axis=1) / counts.sum(axis=1)
     return pd.DataFrame(counts * scale[:, None], people.index, people.columns), votes
+
+
+def draw_column(contest: str, group: str, choice: str) -> str:
+    return f"share[{contest}, {group}, {choice}]"

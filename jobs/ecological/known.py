@@ -1,7 +1,6 @@
 """Tables whose cells are known, and how close the model comes to them."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +60,9 @@ def read_known(
     known = []
     for name, rows in sums.items():
         if name not in people or name not in votes:
-            raise InputError(f"{truth}: the other files lack the table {quoted(name)}. Add it, or leave it out.")
+            raise InputError(
+                f"{truth}: the other files lack the table {quoted(name)}. Add it, or leave it out."
+            )
         settings = Settings.model_validate({"groups": people[name], "choices": votes[name], "kind": kind})
         (contest,) = load(settings, Inputs()).contests
         axes = {"group": contest.groups, "choice": contest.choices}
@@ -71,7 +72,14 @@ def read_known(
                 f"{truth}: table {quoted(name)} does not add up to its units' choices. Give every cell, with "
                 "the names of the other files and of the table `units`."
             )
-        known.append(Known(name, contest, table, _cells(parts[name], unit=contest.units, **axes) if name in parts else None))
+        known.append(
+            Known(
+                name,
+                contest,
+                table,
+                _cells(parts[name], unit=contest.units, **axes) if name in parts else None,
+            )
+        )
     return known
 
 

@@ -6,20 +6,24 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.ecological.settings import MapSource
 from electorate.jobs.inputs.census import UNIT
-from electorate.jobs.inputs.columns import FILE, ROW, Column
+from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.inputs.crosswalk import DISTRICT, join_crosswalk
 from electorate.jobs.inputs.ids import spelt_like
 from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.geography import SHARE, overlay
 from electorate.jobs.inputs.source import Source
 
-_SHARE = Column("share", "number", required=False, aliases=("weight", "afact"), minimum=0, share=True)
 _MAX_COVARIATES = 300
 
 
 def read_map(inputs: Inputs, source: MapSource, units: pd.Index) -> pd.DataFrame:
     """Each unit's `share` in each `district`."""
-    crosswalk = inputs.table(source, [UNIT, DISTRICT, _SHARE]).rename(columns={"unit": "precinct"})
+    if source.locations:
+        crosswalk = overlay(inputs, source, source.locations)
+    else:
+        crosswalk = inputs.table(source, [UNIT, DISTRICT, SHARE]).rename(columns={"unit": "precinct"})
+    crosswalk["precinct"] = spelt_like(crosswalk["precinct"], units)
     label, fate = str(crosswalk[FILE].iloc[0]), "Their votes count in no district."
     found = join_crosswalk(inputs, label, pd.Series(units, units), crosswalk, fate, source)
     if (unshared := found["share"].isna()).any():

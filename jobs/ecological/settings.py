@@ -38,7 +38,7 @@ class Settings(FitSettings):
     groups: Ballot = Field(description="People: unit, group, population; or a column for each group.")
     choices: list[Ballot] = Field(
         min_length=1,
-        description="Votes: unit, choice, votes, [contest]; a column for each choice; or published returns."
+        description="Votes: unit, choice, votes, [contest]; a column for each choice; or published returns.",
     )
     kind: Kind = Field("groups", description='"transitions" if the groups are the choices of another ballot.')
     districts: dict[str, MapSource] = Field(
@@ -61,7 +61,9 @@ class Settings(FitSettings):
     @classmethod
     def _listed(cls, given: Any) -> Any:
         """A list of paths is one input, as it is everywhere."""
-        several = isinstance(given, list | tuple) and not all(isinstance(one, str | PathLike) for one in given)
+        several = isinstance(given, list | tuple) and not all(
+            isinstance(one, str | PathLike) for one in given
+        )
         return given if several else [given]
 
     @field_validator("districts", mode="before")

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from electorate.jobs.core.crosstabs.uncertainty import ratio, unit_intervals, vote_bounds
+from electorate.jobs.core.crosstabs.uncertainty import ratio, turnout_of, unit_intervals
+from electorate.jobs.ecological.contest import draw_column
 from electorate.jobs.ecological.cross_checks import goodman, homogeneous
 from electorate.jobs.ecological.estimate import Estimate, interval_about
 from electorate.jobs.ecological.settings import Settings
@@ -23,10 +24,6 @@ def grid(contest: str, axes: Mapping[str, pd.Index], **values: ArrayLike) -> pd.
     return pd.DataFrame({"contest": names, **labels, **numbers}, copy=False)
 
 
-def draw_column(contest: str, group: str, choice: str) -> str:
-    return f"share[{contest}, {group}, {choice}]"
-
-
 def first_choices(shares: Floats) -> Floats:
     """1 for each group's first choice and 0 for the others. A tie is shared."""
     leads = shares == shares.max(axis=-1, keepdims=True)
@@ -34,14 +31,9 @@ def first_choices(shares: Floats) -> Floats:
 
 
 def _turnout(estimate: Estimate, draws: Floats, tails: tuple[float, float]) -> pd.DataFrame:
-    contest, voted = estimate.contest, estimate.contest.voted
-    people = contest.margins.people
-    cast, everyone = contest.margins.votes[:, voted].sum(axis=1, keepdims=True), people.sum(axis=0)
-    bounds = [(bound[:, 0] / everyone).round(12).clip(max=1) for bound in vote_bounds(people, cast)]
-    turnout, drawn = (
-        ratio(tables[..., voted].sum(axis=-1), tables.sum(axis=-1)).clip(*bounds)
-        for tables in (estimate.table, draws)
-    )
+    contest, everyone = estimate.contest, estimate.contest.margins.people.sum(axis=0)
+    rates, bounds = turnout_of(np.concatenate([[estimate.table], draws]), contest.margins, contest.voted)
+    turnout, drawn = rates[0], rates[1:]
     return grid(
         contest.name,
         {"group": contest.groups},

@@ -53,7 +53,9 @@ def draw_shifts(
 
     They add up the posterior, the aggregation bias that remains, and the luck of the `table`'s own counts.
     """
-    covariance = assumed.posterior_scale**2 * odds.covariance + np.diag(assumed.bias_sd**2 + 1 / (table.ravel() + 1))
+    covariance = assumed.posterior_scale**2 * odds.covariance + np.diag(
+        assumed.bias_sd**2 + 1 / (table.ravel() + 1)
+    )
     half = random.standard_normal((-(-draws // 2), table.size)) @ np.linalg.cholesky(covariance).T
     shifts = np.concatenate([half, -half])[:draws].reshape(draws, *table.shape)
     # What is common to a row or a column changes no table, and only slows its fitting.
@@ -93,7 +95,19 @@ def unit_intervals(
     people, votes = tables.sum(axis=2, keepdims=True), tables.sum(axis=1, keepdims=True)
     overlap = people + votes - people.sum(axis=1, keepdims=True)
     # The cell's slope in the log odds ratio, which is also its hypergeometric variance.
-    slope = 1 / sum(1 / count.clip(min=1e-12) for count in (tables, people - tables, votes - tables, tables - overlap))
+    slope = 1 / sum(
+        1 / count.clip(min=1e-12) for count in (tables, people - tables, votes - tables, tables - overlap)
+    )
     sd = np.sqrt(slope**2 * (shared + (assumed.unit_spread * odds.place_sd.mean()) ** 2) + slope)
-    low, high = ((tables + ndtri(tail) * sd).round().clip(overlap.clip(min=0), np.minimum(people, votes)) for tail in tails)
+    low, high = (
+        (tables + ndtri(tail) * sd).round().clip(overlap.clip(min=0), np.minimum(people, votes))
+        for tail in tails
+    )
     return np.minimum(low, tables), np.maximum(high, tables)
+
+
+def turnout_of(tables: Floats, margins: Margins, voted: Mask) -> tuple[Floats, Floats]:
+    """Each group's turnout in tables (..., groups, choices), and its two Duncan-Davis bounds."""
+    ends = np.hstack(vote_bounds(margins.people, margins.votes[:, voted].sum(axis=1, keepdims=True))).T
+    bounds = (ends / margins.people.sum(axis=0)).round(12).clip(max=1)
+    return ratio(tables[..., voted].sum(axis=-1), tables.sum(axis=-1)).clip(*bounds), bounds

@@ -24,7 +24,7 @@ from electorate.jobs.inputs.source import Source
 # Boundaries are drawn to different scales, so a smaller overlap than this is taken for a drawing error.
 _SLIVER = 0.1
 _IDS = (replace(PRECINCT, blanks=False), COUNTY)
-_SHARE = Column(
+SHARE = Column(
     "share", "number", required=False, aliases=("weight", "afact"), minimum=0, largest=IMPLAUSIBLE, share=True
 )
 _POINT = (
@@ -38,8 +38,8 @@ _CENSUS = ("sldust", "sldlst", *(f"cd{congress}fp" for congress in range(125, 10
 def read_district_map(inputs: Inputs, source: ReturnsSource) -> pd.DataFrame | None:
     """A table of precinct, district, [county, share], if the source has a crosswalk or boundaries."""
     if source.boundaries is not None:
-        return _overlay(inputs, source, source.boundaries)
-    return None if source.districts is None else inputs.table(source.districts, [*_IDS, DISTRICT, _SHARE])
+        return overlay(inputs, source.boundaries, source.locations or _as_locations(source))
+    return None if source.districts is None else inputs.table(source.districts, [*_IDS, DISTRICT, SHARE])
 
 
 def locate(inputs: Inputs, source: Source, table: pd.DataFrame, places: Places, needed: Mask) -> pd.DataFrame:
@@ -70,14 +70,14 @@ def _common_ids(places: Places, table: pd.DataFrame) -> tuple["pd.Series[str]", 
     return max(pairs, key=lambda pair: int(pair[0].isin(pair[1]).sum()))
 
 
-def _overlay(inputs: Inputs, source: ReturnsSource, boundaries: Source) -> pd.DataFrame:
+def overlay(inputs: Inputs, boundaries: Source, locations: Source) -> pd.DataFrame:
     """Each precinct with the districts that it meets, and the share of its area in each."""
     require_geopandas()
     import shapely
 
     districts = read_features(inputs, boundaries, [replace(DISTRICT, aliases=(*DISTRICT.aliases, *_CENSUS))])
     areas = shapely.make_valid(shapely.from_wkb(districts["geometry"]))
-    precincts, shapes = _locations(inputs, source.locations or _as_locations(source))
+    precincts, shapes = _locations(inputs, locations)
     shapely.prepare(areas)
     area_at, shape_at = shapely.STRtree(shapes).query(areas, predicate="intersects")
     size = shapely.area(shapes)[shape_at]
