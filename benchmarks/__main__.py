@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-AGAINST_PEERS = ("positions", "spatial", "blocs", "demographics", "polls", "swing", "forecast", "prepare")
+AGAINST_PEERS = (
+    "positions",
+    "spatial",
+    "blocs",
+    "demographics",
+    "ecological",
+    "polls",
+    "swing",
+    "forecast",
+    "prepare",
+)
 
 failed = []
 for name in AGAINST_PEERS:

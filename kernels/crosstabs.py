@@ -99,7 +99,7 @@ def _tilt(
 def _dispersion_score(whiten: Floats, residual: Floats, local: Floats, people: Floats, score: Floats) -> None:
     """The slope in θ of the Normal log density through the multinomial part of its covariance V.
 
-    That is ½ tr(B dV), with B = V⁻¹ r r' V⁻¹ − V⁻¹. A group that is split adds more variance than a loyal one.
+    That is ½ tr(B dV), with B = V⁻¹ r r' V⁻¹ − V⁻¹. A split group adds more variance than a loyal one.
     """
     groups, choices = local.shape
     score[:] = 0.0
@@ -130,7 +130,7 @@ def linearise(units: Units, model: Parameters) -> tuple[Floats, Floats, Floats]:
     Returns:
         A weighted least-squares problem, with a row for each unit and choice: the slopes of the expected
         votes in θ and in the covariates' effects, and last the residual. Then each unit's
-        `_dispersion_score`. Then, by choice, the observed and the expected square of the place effects' score.
+        `_dispersion_score`. Then, by choice, the place effects' squared scores, and their expectation.
     """
     (groups, choices), count = model.chances.shape, len(units.people)
     cells, covariates = groups * choices, len(model.slopes)
@@ -257,7 +257,7 @@ def refitted_sums(tables: Floats, factors: Floats) -> Floats:
     """The sum of the units' `tables`, once each is multiplied by `factors` and fitted to its margins again.
 
     `factors` and the sums are (blocks, groups × choices, WIDTH), with a draw in each lane. Iterative
-    proportional fitting stops when the groups' totals are right to about a thousandth; the choices' are exact.
+    proportional fitting stops when the groups' totals are right to about 0.2%.
     """
     count, groups, choices = tables.shape
     cells = groups * choices
@@ -270,7 +270,7 @@ def refitted_sums(tables: Floats, factors: Floats) -> Floats:
             for choice in range(choices):
                 people[group] += tables[unit, group, choice]
                 votes[choice] += tables[unit, group, choice]
-        tolerance = 1e-6 * WIDTH * people.sum()
+        tolerance = 4e-6 * WIDTH * people.sum()
         for block in range(len(factors)):
             first = block * cells
             for group in range(groups):

@@ -16,10 +16,10 @@ TAILS = (0.05, 0.95)
 NORMAL_TAILS = np.array([NormalDist().inv_cdf(tail) for tail in TAILS])
 
 
-def interval(draws: ArrayLike, tails: tuple[float, float] = TAILS) -> tuple[Floats, Floats]:
+def interval(draws: ArrayLike) -> tuple[Floats, Floats]:
     """`low` and `high` over the first axis. They are NaN if there are no draws."""
     values = np.asarray(draws, dtype=float)
-    low, high = np.quantile(values, tails, axis=0) if len(values) else np.full((2, *values.shape[1:]), np.nan)
+    low, high = np.quantile(values, TAILS, axis=0) if len(values) else np.full((2, *values.shape[1:]), np.nan)
     return low, high
 
 

@@ -52,17 +52,28 @@ def _published(inputs: Inputs, source: Ballot) -> pd.DataFrame:
     """Published returns as rows of contest, unit, choice and votes. A primary is a contest for each party."""
     returns = read_returns(inputs, source)
     inputs.audit.record(returns.excluded)
-    votes, races = returns.votes, returns.races
-    rows = votes[[FILE, ROW, "precinct", "candidate", "votes"]].astype(
-        {FILE: "str", "precinct": "str", "candidate": "str"}
+    votes, races, runners = returns.votes, returns.races, returns.runners
+    # A code such as BID says little, and two parties' candidates can share one.
+    names = runners["candidate"].astype("str")
+    unclear = (names.str.len() <= 3) | runners.duplicated(["race", "candidate"], keep=False)
+    names = names.mask(
+        unclear & (runners["party"] != ""), (names + " (" + runners["party"].astype("str") + ")").str.strip()
     )
-    rows = rows.rename(columns={"precinct": "unit", "candidate": "choice"})
-    rows["contest"] = races["label"].array.take(votes["race"].to_numpy())
+    rows = (
+        votes[[FILE, ROW]]
+        .astype({FILE: "str"})
+        .assign(
+            contest=races["label"].array.take(votes["race"].to_numpy()),
+            unit=votes["precinct"].astype("str"),
+            choice=names.array.take(votes["runner"].to_numpy()),
+            votes=votes["votes"],
+        )
+    )
     several = races["seats"].to_numpy()[votes["race"]] > 1
     if several.any():
-        problem = f"{examples(rows['contest'][several])}: a voter has several votes, which no table of people holds."
+        problem = f"{examples(rows['contest'][several])}, where a voter has several votes."
         if several.all():
-            raise InputError(f"{rows[FILE].iloc[0]}: {problem} Choose a race for one seat.")
+            raise InputError(f"{rows[FILE].iloc[0]}: it has only {problem} Choose a race for one seat.")
         inputs.audit.warn(f"Excluded {problem}")
     return inputs.audit.exclude(rows, several, "a race for several seats")
 

@@ -35,7 +35,7 @@ def _estimates(tables: Sequence[Known], kind: Kind, assumed: Assumptions) -> lis
 
 
 def _least_error(tables: Sequence[Known], kind: Kind) -> Assumptions:
-    start, *bounds = np.array(list(_SEARCH[kind].values()), float).T
+    start, least, most = np.array(list(_SEARCH[kind].values()), float).T
 
     def assuming(point: Floats) -> Assumptions:
         return built_in(kind).model_copy(update=dict(zip(_SEARCH[kind], point.tolist(), strict=True)))
@@ -45,7 +45,7 @@ def _least_error(tables: Sequence[Known], kind: Kind) -> Assumptions:
 
     # The loss is the absolute error, rounded off near 0. Steps must be larger than an estimate's tolerance.
     best = least_squares(
-        misses, start, bounds=bounds, loss="soft_l1", f_scale=0.1, diff_step=0.04, ftol=1e-3, max_nfev=12
+        misses, start, bounds=(least, most), loss="soft_l1", f_scale=0.1, diff_step=[0.04], ftol=1e-3, max_nfev=12
     )
     return assuming(best.x.round(2))
 
@@ -79,7 +79,7 @@ def calibrate(tables: Sequence[Known], kind: Kind) -> Assumptions:
         return round(bisect(excess, 0, most, xtol=0.004), 2)
 
     if kind == "groups":
-        # A finding of polarization must survive as much bias as these tables have, in case none was corrected.
+        # A finding of polarization must survive these tables' whole bias, in case the correction fails.
         typical = np.sqrt(np.mean([aggregation_bias(known, assumed) ** 2 for known in tables]))
         widths = {"bias_sd": max(held("bias_sd", coverage, 1), round(float(typical), 2))}
     else:

@@ -127,7 +127,7 @@ def density_chart(view: ContestView, draws: pd.DataFrame) -> Chart:
     return Chart(
         "How likely each level of support is",
         figure,
-        "Each curve is a group's posterior density, drawn to one height. Where two curves barely overlap, the "
+        "Each curve is a group's posterior density, drawn to one height. Where two barely overlap, the "
         "groups differ.",
     )
 
@@ -191,13 +191,13 @@ def tomography_chart(view: ContestView, units: UnitView) -> Chart:
         axes.add_collection(
             LineCollection(list(points[:, :2]), color=MUTED, lw=0.4, alpha=0.45, rasterized=True)
         )
-        axes.scatter(*points[:, 2].T, 5, view.colours[group], lw=0, zorder=3)
+        axes.scatter(points[:, 2, 0], points[:, 2, 1], 5, view.colours[group], lw=0, zorder=3)
         axes.set(title=f"For {shortened(choice)}", xlabel=shortened(group), ylabel="Everyone else")
     return Chart(
         "Tomography lines",
         figure,
-        "Each line is every pair of rates that one unit's totals allow, among all of its people, and its dot is "
-        "the estimate. A steep line pins the group down. Lines that cross in one place suggest a common rate.",
+        "Each line is every pair of rates that one unit's totals allow, among all of its people. Its dot "
+        "is the estimate. A steep line pins the group down, and a flat one everyone else.",
     )
 
 

@@ -1,6 +1,6 @@
 """Estimate each contest's odds ratios, draw around them, and sum the units' tables."""
 
-from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import numpy as np
@@ -18,8 +18,11 @@ from electorate.jobs.ecological.settings import Settings
 from electorate.jobs.ecological.tables import contest_tables
 from electorate.kernels.arrays import Floats
 
+Tables = dict[str, pd.DataFrame]
+
 # A task's worth. It is fixed, so that sums come in one order on any cluster.
 _UNITS_AT_ONCE = 4096
+_INPUTS = ("groups", "choices", "districts", "covariates")
 
 
 def _summed(work: tuple[Floats, Floats]) -> Floats:
@@ -37,28 +40,30 @@ def _draw_tables(context: Context, estimates: list[Estimate], shifts: list[Float
     return [np.sum(list(islice(sums, len(places))), axis=0) for places in starts]
 
 
-def _tables(
-    drawn: tuple[Estimate, Floats, Floats], maps: dict[str, pd.DataFrame], settings: Settings
-) -> list[dict[str, pd.DataFrame]]:
-    parts = [contest_tables(drawn[0], drawn[2], settings)]
-    if settings.kind == "groups":
-        parts.append(polarization_tables(*drawn, settings))
-    return parts + [district_tables(*drawn, name, units, settings.tails) for name, units in maps.items()]
-
-
-def _summary(one: Estimate, settings: Settings) -> dict[str, object]:
-    contest = one.contest
+def _joined(parts: list[Tables]) -> Tables:
+    """The rows of each table, one part after another. `draws` has columns for each part."""
+    names = dict.fromkeys(name for part in parts for name in part)
+    frames = {name: [part[name] for part in parts if name in part] for name in names}
     return {
-        "contest": contest.name,
-        "kind": settings.kind,
-        "units": len(contest.units),
-        "people": one.table.sum(),
-        "votes": one.table[:, contest.voted].sum(),
-        "level": settings.level,
-        "place_sd": one.odds.place_sd.mean(),
-        "conformity": one.odds.conformity,
-        "converged": one.odds.converged,
+        name: some[0] if len(some) == 1 else pd.concat(some, axis=1 if name == "draws" else 0)
+        for name, some in frames.items()
     }
+
+
+def _tables(
+    drawn: tuple[Estimate, Floats, Floats], maps: Mapping[str, pd.DataFrame], settings: Settings
+) -> Tables:
+    tables = contest_tables(drawn[0], drawn[2], settings)
+    if settings.kind == "groups":
+        tables |= polarization_tables(*drawn, settings)
+    return tables | _joined([district_tables(*drawn, *named, settings.tails) for named in maps.items()])
+
+
+def _headline(one: Estimate) -> Iterator[tuple[str, float]]:
+    contest = one.contest
+    choices = list(contest.choices[contest.counted])
+    for group, shares in zip(contest.groups, one.shares, strict=True):
+        yield f"{contest.name}: {group} for {choices[shares.argmax()]}", float(shares.max())
 
 
 def fit(study: Study, settings: Settings, context: Context) -> Result:
@@ -73,31 +78,17 @@ def fit(study: Study, settings: Settings, context: Context) -> Result:
         ]
         draws = _draw_tables(context, estimates, shifts)
     with context.stage("tables"):
-        drawn, frames = zip(estimates, shifts, draws, strict=True), defaultdict(list)
-        plain = settings.model_copy(update=dict.fromkeys(("groups", "choices", "districts", "covariates")))
-        for parts in context.tasks.map(_tables, drawn, 1, context.tasks.share(study.maps), plain):
-            for name, frame in (item for part in parts for item in part.items()):
-                frames[name].append(frame)
-    numbers = pd.DataFrame({"chain": 0, "draw": np.arange(settings.draws)})
-    tables = {
-        "summary": pd.DataFrame([_summary(one, settings) for one in estimates]),
-        **{name: pd.concat(parts) for name, parts in frames.items() if name != "draws"},
-        "draws": pd.concat([numbers, *frames["draws"]], axis=1),
-    }
-    if len(study.scaled):
-        tables["scaled"] = study.scaled
+        # An input may be a large DataFrame, which no task needs.
+        options, maps = settings.model_copy(update=dict.fromkeys(_INPUTS)), context.tasks.share(study.maps)
+        parts = context.tasks.map(_tables, zip(estimates, shifts, draws, strict=True), 1, maps, options)
+    tables = _joined([*parts, {} if study.scaled is None else {"scaled": study.scaled}])
+    tables["draws"] = pd.concat(
+        [pd.DataFrame({"chain": 0, "draw": np.arange(settings.draws)}), tables["draws"]], axis=1
+    )
     return Result(
         tables,
-        findings=findings(estimates, tables, settings),
-        estimates={
-            f"{one.contest.name}: {group} for {one.contest.choices[one.contest.counted][first]}": float(
-                shares[first]
-            )
-            for one in estimates
-            for group, shares, first in zip(
-                one.contest.groups, one.shares, one.shares.argmax(axis=1), strict=True
-            )
-        },
+        findings=list(findings(estimates, parts, tables.get("polarization"), settings)),
+        estimates=dict(pair for one in estimates for pair in _headline(one)),
         converged=all(one.odds.converged for one in estimates),
         warnings=list(cautions(estimates, study.scaled)),
     )

@@ -1,9 +1,11 @@
 """Join groups to choices, contest by contest, and account for every unit that cannot be used."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.crosstabs.odds import Margins
@@ -17,6 +19,7 @@ from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.ids import spelt_like
 from electorate.jobs.inputs.plausibility import require_counts
 from electorate.jobs.inputs.reader import Inputs
+from electorate.kernels.arrays import Floats
 
 _NO_POPULATION, _NEGATIVE, _NO_PEOPLE = (
     "no population for this unit",
@@ -24,6 +27,7 @@ _NO_POPULATION, _NEGATIVE, _NO_PEOPLE = (
     "no people",
 )
 _TOTAL, _NO_VOTES = "the total of the other units", "no votes"
+_FAULTS = (_NO_POPULATION, _NEGATIVE, _NO_PEOPLE)
 # The shares of a contest's votes that may lie in faulty units, and that may exceed their units' people.
 _MOST_LOST, _MOST_EXCESS = 0.02, 0.05
 _MAX_CELLS = 2000
@@ -35,7 +39,7 @@ class Study:
 
     contests: list[Contest]
     maps: dict[str, pd.DataFrame]
-    scaled: pd.DataFrame
+    scaled: pd.DataFrame | None
 
 
 def _in_units_of(choices: Counts, groups: Counts) -> Counts:
@@ -48,65 +52,103 @@ def _in_units_of(choices: Counts, groups: Counts) -> Counts:
     return choices._replace(rows=rows, table=choices.table.set_axis(pd.Index(spelling)))
 
 
-def _usable(audit: Audit, groups: Counts, choices: Counts) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The people and the votes of the contest's usable units, in the order of their ids."""
-    votes = choices.table.sort_index()
-    people = groups.table.reindex(votes.index)
-    size, cast = people.to_numpy().sum(axis=1), votes.to_numpy().sum(axis=1)
+class _Join:
+    """Sets the groups beside each contest. What it leaves out is told once, however many the contests."""
+
+    def __init__(self, audit: Audit, groups: Counts) -> None:
+        self._audit, self._groups = audit, groups
+        self._left_out: dict[str, list[str]] = defaultdict(list)
+        self._used = np.zeros(len(groups.table), bool)
+        self.scaled: list[pd.DataFrame] = []
+
+    def margins(self, ballot: Counts) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+        """The people and the votes of the usable units, in the order of their ids, if there are any."""
+        votes = ballot.table.sort_index()
+        people = self._groups.table.reindex(votes.index)
+        reasons = _reasons(people.to_numpy(), votes.to_numpy())
+        if (unusable := reasons != "").any():
+            self._exclude(ballot, pd.Series(reasons, votes.index), votes.sum(axis=1))
+            people, votes = people[~unusable], votes[~unusable]
+        peopled = people.to_numpy().sum(axis=0) > 0
+        if peopled.sum() < 2:
+            self._audit.exclude(ballot.rows, ballot.rows["unit"].isin(votes.index), "fewer than two groups")
+            self._left_out["Excluded {}: there are no votes, or fewer than two groups."].append(ballot.name)
+            return None
+        if not peopled.all():
+            self._left_out["Left out {} from the contests that have none of them."] += list(
+                people.columns[~peopled]
+            )
+            people = people.loc[:, peopled]
+        self._used[self._groups.table.index.get_indexer(votes.index)] = True
+        return people, votes
+
+    def _exclude(self, ballot: Counts, reasons: pd.Series, cast: pd.Series) -> None:
+        """Faulty units are seldom typical ones, so the rest can stand for only a few."""
+        causes = {str(reason): units for reason, units in reasons.groupby(reasons).groups.items() if reason}
+        told = " ".join(f"Excluded {examples(units)}: {reason}." for reason, units in causes.items())
+        place = f"{ballot.file}: in {quoted(ballot.name)},"
+        lost, kept = cast[reasons.isin(_FAULTS)].sum(), cast[reasons == ""].sum()
+        if lost and not kept:
+            ours = f"The units of {self._groups.file} are {examples(self._groups.table.index)}."
+            raise InputError(f"{place} no unit can be used. {told} {ours} Use the same ids in both.")
+        if lost > _MOST_LOST * (lost + kept):
+            problem = f"{place} {lost / (lost + kept):.1%} of the votes are in unusable units. {told}"
+            self._audit.refuse_unless_accepted(ballot.source, "gaps", problem, "Correct them.")
+        for reason, units in causes.items():
+            self._audit.exclude(ballot.rows, ballot.rows["unit"].isin(units), reason)
+            if reason != _NO_VOTES:
+                self._left_out[f"Excluded {{}}: {reason}."] += list(units)
+
+    def note_excess(self, ballot: Counts, people: pd.DataFrame, votes: pd.DataFrame) -> None:
+        """Of votes over people. A census misses some people, but many mean that a file is wrong."""
+        size, cast = people.to_numpy().sum(axis=1), votes.to_numpy().sum(axis=1)
+        if not (over := beyond_rounding(cast - size, cast, people.shape[1])).any():
+            return
+        units = votes.index[over]
+        if (excess := (cast - size)[over].sum() / cast.sum()) > _MOST_EXCESS:
+            problem = (
+                f"{ballot.file}: in {quoted(ballot.name)}, {counted(len(units), 'unit')} ({examples(units)}) "
+                f"had more votes than people, by {excess:.1%} of all votes."
+            )
+            remedy = "Give counts of everyone who could vote, and a race for one seat."
+            self._audit.refuse_unless_accepted(ballot.source, "sums", problem, remedy)
+        counts = {"people": size[over], "votes": cast[over]}
+        self.scaled.append(pd.DataFrame({"contest": ballot.name, "unit": units, **counts}))
+
+    def finish(self) -> pd.Index:
+        """The units that some contest uses."""
+        groups = self._groups
+        if not self._used.any():
+            raise InputError(
+                f"{groups.file}: no contest has votes and two groups of people. Check both inputs."
+            )
+        for sentence, names in self._left_out.items():
+            self._audit.warn(sentence.format(examples(names)))
+        if not self._used.all():
+            unused = groups.table[~self._used].sum(axis=1)
+            self._audit.exclude(
+                groups.rows, groups.rows["unit"].isin(unused.index), "the unit is in no contest"
+            )
+            if unused.any():
+                self._audit.warn(
+                    f"Excluded {examples(unused.index[unused > 0])}, with {unused.sum():,.0f} of "
+                    f"{groups.table.to_numpy().sum():,.0f} people: there are no usable votes there."
+                )
+        return groups.table.index[self._used]
+
+
+def _reasons(people: Floats, votes: Floats) -> NDArray[np.str_]:
+    """Why each unit is unusable. One that the groups lack is all NaN there."""
+    size, cast = people.sum(axis=1), votes.sum(axis=1)
     half_of_all = np.isclose(2 * cast, cast.sum()) & (np.isnan(size) | np.isclose(2 * size, np.nansum(size)))
     problems = {
         _NO_VOTES: cast == 0,
         _TOTAL: half_of_all & (len(cast) > 3),
         _NO_POPULATION: np.isnan(size),
-        _NEGATIVE: (people.to_numpy() < 0).any(axis=1) | (votes.to_numpy() < 0).any(axis=1),
+        _NEGATIVE: (people < 0).any(axis=1) | (votes < 0).any(axis=1),
         _NO_PEOPLE: size == 0,
     }
-    reasons = np.select(list(problems.values()), list(problems), "")
-    if (usable := reasons == "").all():
-        return people, votes
-    causes = {str(reason): votes.index[reasons == reason] for reason in np.unique(reasons[~usable])}
-    told = {
-        reason: f"{counted(len(units), 'unit')} ({examples(units)}): {reason}."
-        for reason, units in causes.items()
-    }
-    place = f"{choices.file}: in {quoted(choices.name)},"
-    faulty = np.isin(reasons, [_NO_POPULATION, _NEGATIVE, _NO_PEOPLE])
-    if faulty.any() and not usable.any():
-        raise InputError(
-            f"{place} no unit can be used. {' '.join(told.values())} The units of {groups.file} are "
-            f"{examples(groups.table.index)}. Use the same ids in both."
-        )
-    if (lost := cast[faulty].sum()) > _MOST_LOST * (everyone := cast[faulty | usable].sum()):
-        problem = (
-            f"{place} {lost / everyone:.1%} of the votes are in unusable units. {' '.join(told.values())}"
-        )
-        audit.refuse_unless_accepted(choices.source, "gaps", problem, "Correct them.")
-    for reason, units in causes.items():
-        audit.exclude(choices.rows, choices.rows["unit"].isin(units), reason)
-        if reason != _NO_VOTES:
-            audit.warn(f"Excluded {told[reason]}")
-    return people[usable], votes[usable]
-
-
-def _outnumbered(audit: Audit, choices: Counts, people: pd.DataFrame, votes: pd.DataFrame) -> pd.DataFrame:
-    """The units with more votes than people. A census misses some, but many mean that a file is wrong."""
-    size, cast = people.to_numpy().sum(axis=1), votes.to_numpy().sum(axis=1)
-    over = beyond_rounding(cast - size, cast, people.shape[1])
-    if over.any():
-        problem = (
-            f"{choices.file}: in {quoted(choices.name)}, {counted(over.sum(), 'unit')} "
-            f"({examples(votes.index[over])}) had more votes than people"
-        )
-        if (excess := (cast - size)[over].sum() / cast.sum()) > _MOST_EXCESS:
-            remedy = (
-                "Give counts of everyone who could vote, or shares with `total`, and a race for one seat."
-            )
-            audit.refuse_unless_accepted(
-                choices.source, "sums", f"{problem}, by {excess:.1%} of all votes.", remedy
-            )
-    return pd.DataFrame(
-        {"contest": choices.name, "unit": votes.index[over], "people": size[over], "votes": cast[over]}
-    )
+    return np.select(list(problems.values()), list(problems), "")
 
 
 def _marked(groups: pd.Index, choices: pd.Index, pairs: list[tuple[str, str]]) -> Mask:
@@ -130,7 +172,7 @@ def _contest(
             "Combine the smallest with `groups` or `choices`."
         )
     possible = ~_marked(groups, options, [*settings.impossible, (NEW, DEPARTED)])
-    for names, stuck in ((groups, ~possible.any(axis=1)), (options, ~possible.any(axis=0))):
+    for names, stuck in ((groups, possible.sum(axis=1) == 0), (options, possible.sum(axis=0) == 0)):
         if stuck.any():
             raise InputError(f"{place} every pair with {examples(names[stuck])} is `impossible`. Allow one.")
     known = np.empty((len(people), 0)) if covariates is None else covariates.loc[people.index].to_numpy()
@@ -144,7 +186,7 @@ def _check_names(settings: Settings, groups: Counts, ballots: list[Counts]) -> N
     for ballot in ballots:
         if ballot.name in seen:
             raise InputError(
-                f"{ballot.file}: another input of `choices` is the contest {quoted(ballot.name)} too. Name each "
+                f"{ballot.file}: two inputs of `choices` are the contest {quoted(ballot.name)}. Name each "
                 "with `contest`, or list the files of one contest under one `path`."
             )
         seen.add(ballot.name)
@@ -166,26 +208,7 @@ def _check_names(settings: Settings, groups: Counts, ballots: list[Counts]) -> N
                     )
 
 
-def _peopled(audit: Audit, people: pd.DataFrame, contest: str) -> pd.DataFrame:
-    if not (empty := ~people.to_numpy().any(axis=0)).any():
-        return people
-    audit.warn(f"{examples(people.columns[empty])} had no people in {quoted(contest)}, and were left out.")
-    return people.loc[:, ~empty]
-
-
-def _exclude_unused(audit: Audit, groups: Counts, used: pd.Index) -> None:
-    if len(used) < len(groups.table):
-        audit.exclude(groups.rows, ~groups.rows["unit"].isin(used), "the unit is in no contest")
-        left = groups.table[~groups.table.index.isin(used)].sum(axis=1)
-        if left.any():
-            audit.warn(
-                f"{counted((left > 0).sum(), 'unit')} ({examples(left.index[left > 0])}), with "
-                f"{left.sum() / groups.table.to_numpy().sum():.1%} of the people, are in no contest."
-            )
-
-
 def load(settings: Settings, inputs: Inputs) -> Study:
-    audit = inputs.audit
     groups = read_groups(inputs, settings.groups, settings.kind == "transitions")
     ballots = [
         _in_units_of(one, groups) for source in settings.choices for one in read_choices(inputs, source)
@@ -193,24 +216,16 @@ def load(settings: Settings, inputs: Inputs) -> Study:
     _check_names(settings, groups, ballots)
     for counts in (groups, *ballots):
         values = counts.table.to_numpy()
-        if values.sum(axis=1).max() < 103 or counts is groups:
-            require_counts(audit, counts.file, "unit", values, values.sum(axis=1), counts.source)
+        require_counts(inputs.audit, counts.file, "unit", values, values.sum(axis=1), counts.source)
 
-    joined = []
-    for ballot in ballots:
-        people, votes = _usable(audit, groups, ballot)
-        people = _peopled(audit, people, ballot.name) if len(people) else people
-        if len(people) and people.shape[1] > 1:
-            joined.append((ballot, people, votes))
-        else:
-            audit.exclude(ballot.rows, ballot.rows["unit"].isin(people.index), "fewer than two groups")
-    if not joined:
-        raise InputError(f"{groups.file}: no contest has votes and two groups of people. Check both inputs.")
-    used = joined[0][1].index.append([people.index for _, people, _ in joined[1:]]).unique()
-    _exclude_unused(audit, groups, used)
-
-    scaled = [_outnumbered(audit, *parts) for parts in joined if settings.kind == "groups"]
-    covariates = read_covariates(inputs, settings.covariates, used) if settings.covariates else None
-    contests = [_contest(settings, *parts, covariates) for parts in joined]
-    maps = {name: read_map(inputs, source, used) for name, source in settings.districts.items()}
-    return Study(contests, maps, pd.concat(scaled) if scaled else pd.DataFrame())
+    join = _Join(inputs.audit, groups)
+    joined = [(ballot, *margins) for ballot in ballots if (margins := join.margins(ballot))]
+    units = join.finish()
+    for parts in joined if settings.kind == "groups" else ():
+        join.note_excess(*parts)
+    covariates = read_covariates(inputs, settings.covariates, units) if settings.covariates else None
+    return Study(
+        [_contest(settings, *parts, covariates) for parts in joined],
+        {name: read_map(inputs, source, units) for name, source in settings.districts.items()},
+        pd.concat(join.scaled) if join.scaled else None,
+    )

@@ -36,7 +36,7 @@ def _leads_under_bias(
 ) -> tuple[Floats, Floats]:
     """Biases in the log odds ratio, up to the whole of it, and under each the two groups' choices' leads."""
     direction = np.zeros_like(estimate.table)
-    direction[np.ix_(groups, np.flatnonzero(estimate.contest.counted)[choices])] = [[1, -1], [-1, 1]]
+    direction[np.ix_(np.array(groups), np.flatnonzero(estimate.contest.counted)[choices])] = [[1, -1], [-1, 1]]
     biases = np.linspace(0, max(0, (estimate.odds.log_odds * direction).sum()), _STEPS)
     shares = estimate.drawn_shares(shifted_sums(estimate.tables, -biases[:, None, None] * direction / 4))
     return biases, np.array(

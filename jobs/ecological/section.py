@@ -17,7 +17,9 @@ def _table(title: str, columns: dict[str, object], note: str, source: str, **for
     rows = pd.DataFrame(columns)
     if len(rows) > _MOST_ROWS:
         note += f" These are the first {_MOST_ROWS} of {len(rows):,} rows; the table `{source}` has all."
-    return Table(title, rows.head(_MOST_ROWS), note, formats)
+    return Table(
+        title, rows.head(_MOST_ROWS), note, {name: formats[name] for name in formats if name in rows}
+    )
 
 
 def _contests_table(result: Result, level: float) -> Table:
@@ -48,8 +50,8 @@ def _polarization_table(pairs: pd.DataFrame) -> Table:
         "Bias to overturn": pairs["times_typical"],
     }
     note = (
-        "Chance is that of different first choices, and not only from living apart. The bias is a multiple of "
-        "that in tables whose cells are known."
+        "Chance is that of different first choices, and not only from living apart. The bias is a "
+        "multiple of that in tables whose cells are known."
     )
     return _table("Polarization", columns, note, "polarization", **{"Bias to overturn": ".1f"})
 
@@ -58,8 +60,11 @@ def _performance_table(rows: pd.DataFrame) -> Table:
     keys = ["map", "contest", "group", "choice"]
     summed = rows.assign(majority=rows["people_share"] > 0.5).groupby(keys, sort=False, as_index=False)
     counts = summed.agg(districts=("wins", "size"), majority=("majority", "sum"), wins=("wins", "sum"))
-    headers = ["Map", "Contest", "Group", "First choice", "Districts", "Its majorities", "Won"]
-    note = "Won counts the districts in which the group's first choice had the most votes."
+    headers = ["Map", "Contest", "Group", "First choice", "Districts", "With a majority", "Won"]
+    note = (
+        "With a majority counts the districts in which the group is over half of the people, and Won those "
+        "in which its first choice had the most votes."
+    )
     return _table("Districts", dict(counts.set_axis(headers, axis=1)), note, "performance")
 
 
@@ -75,8 +80,8 @@ def _cross_checks_table(view: ContestView) -> Table:
         "Units": rows["homogeneous_units"],
     }
     note = (
-        "Goodman's regression is not held to the bounds. Homogeneous is the vote of the units where the group "
-        "is at least 90% of the people, and the last column counts them."
+        "Goodman's regression is not held to the bounds. Homogeneous is the vote of the units where the "
+        "group is at least 90% of the people, and the last column counts them."
     )
     formats = dict.fromkeys(("Estimate", "Goodman", "Homogeneous"), ".1%")
     return _table("Cross-checks", columns, note, "support", **formats)

@@ -68,7 +68,19 @@ def contest_tables(estimate: Estimate, draws: Floats, settings: Settings) -> dic
     regression, (alike, alike_units) = goodman(contest), homogeneous(contest)
     unit_low, unit_high = unit_intervals(estimate.tables, estimate.odds, settings.assumed, tails)
     columns = [draw_column(name, group, choice) for group in contest.groups for choice in choices]
+    summary = {
+        "contest": name,
+        "kind": settings.kind,
+        "units": len(contest.units),
+        "people": estimate.table.sum(),
+        "votes": estimate.table[:, contest.voted].sum(),
+        "level": settings.level,
+        "place_sd": estimate.odds.place_sd.mean(),
+        "conformity": estimate.odds.conformity,
+        "converged": estimate.odds.converged,
+    }
     return {
+        "summary": pd.DataFrame([summary]),
         "support": grid(
             name,
             cells,

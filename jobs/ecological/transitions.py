@@ -38,7 +38,8 @@ def loyal_pairs(margins: Margins, same_name: Pairs, eligible: Pairs) -> Pairs:
     merit *= eligible
     pairs = np.zeros(merit.shape, bool)
     pairs[linear_sum_assignment(merit, maximize=True)] = True
-    return pairs & (merit > 0)
+    pairs &= merit > 0
+    return pairs
 
 
 def _prior(margins: Margins, loyal: Pairs, assumed: Assumptions) -> Prior:

@@ -92,7 +92,7 @@ def _reject_sum(counts: pd.DataFrame, label: str, file: str) -> pd.DataFrame:
     # With two columns, the sum of the others is just a column of equal size.
     if values.shape[1] > 2 and half.any() and (sums := np.isclose(values, half, 1e-3).all(axis=0)).any():
         raise InputError(
-            f"{file}: {label} {quoted(counts.columns[sums][0])} is the sum of the others, so everyone would "
+            f"{file}: {label} {quoted(counts.columns[sums.argmax()])} is the sum of the others, so everyone would "
             f"count twice. List the {label}s to use in `{label}s`."
         )
     return counts

@@ -52,7 +52,9 @@ class Model:
         tables = {**result.tables, "excluded": inputs.audit.excluded()}
 
         def named(frame: pd.DataFrame) -> pd.DataFrame:
-            return frame.reset_index(drop=True).assign(fit=name)[["fit", *frame.columns]]
+            table = frame.reset_index(drop=True)
+            table.insert(0, "fit", name)
+            return table
 
         return replace(
             result,

@@ -14,10 +14,10 @@ from electorate.kernels.crosstabs import Parameters, Units, fit_margins, lineari
 _IMPOSSIBLE = -60.0
 # The prior sd of a choice's log odds in all groups at once, and of the effect of one sd of a covariate.
 _CHOICE_SD, _SLOPE_SD = 5.0, 0.5
-# Conformity is a place effect. It fades out where units differ by less than this sd, beyond chance.
-_PLAIN_PLACE_SD = 0.1
+# The sd of a group's share, over the units, above which it needs no allowance for confounding.
+_WELL_APART = 0.12
 _LEAST_PLACE_VARIANCE = 1e-5
-_TOLERANCE, _MAX_STEPS = 5e-3, 300
+_TOLERANCE, _MAX_STEPS = 1e-2, 300
 _NUMBERS_AT_ONCE = 200_000
 
 
@@ -135,14 +135,16 @@ def _evidence(batches: list[Units], model: Parameters, assumed: Assumptions) -> 
 def estimate_odds(margins: Margins, prior: Prior, assumed: Assumptions) -> Odds:
     """The posterior mode and Laplace's approximation, by Fisher scoring.
 
-    The margins show θ plus a confounding term, since place effects can line up with a group's share by more
-    than chance. Its sd is `confounding` × the place sd / the sd of that share, however many the units.
+    Where a group's share hardly varies, a slight tie between it and the place effects looks like a large
+    difference in voting, however many the units. So the margins show θ plus a confounding term, whose sd
+    approaches `confounding` × the place sd / the sd of that share.
     """
     (groups, choices), cells = prior.mean.shape, prior.mean.size
     batches, size = _batches(margins, assumed), margins.people.sum(axis=1)
     parameters = cells + batches[0].covariates.shape[1] * choices
     shares = margins.people.sum(axis=0) / size.sum()
     share_variance = _variance(margins.people / size[:, None], size / size.sum()) + 1e-9
+    evenness = (1 / share_variance - 1 / _WELL_APART**2).clip(min=0)
 
     mean = np.zeros(parameters)
     level = np.log(
@@ -152,16 +154,17 @@ def estimate_odds(margins: Margins, prior: Prior, assumed: Assumptions) -> Odds:
     covariance = np.eye(parameters)
     covariance[:cells, :cells] = prior.covariance + _CHOICE_SD**2 * np.tile(np.eye(choices), (groups, groups))
 
-    # The point is mean + (covariance + confounding) @ pull, which spares inverting either.
+    # Each step leads to mean + apparent @ pull, which spares inverting the prior.
     point, last_step, rate, converged = mean.copy(), np.zeros(parameters), 1.0, False
     place_variance, confounding, identity = np.full(choices, 0.05), np.zeros(parameters), np.eye(parameters)
     for steps in range(_MAX_STEPS):
         chances = _chances(point[:cells].reshape(groups, choices), margins)
-        conformity = assumed.conformity * min(1.0, float(place_variance.mean()) / _PLAIN_PLACE_SD**2)
+        # Conformity is a place effect, so it fades out where the units show none.
+        conformity = assumed.conformity * min(1.0, float(place_variance.mean()) / assumed.full_place_sd**2)
         slopes = point[cells:].reshape(-1, choices)
         model = Parameters(chances, shares, shares @ chances, conformity, slopes, place_variance)
         score, information, place_variance = _evidence(batches, model, assumed)
-        confounding[:cells] = assumed.confounding**2 * (place_variance / share_variance[:, None]).ravel()
+        confounding[:cells] = assumed.confounding**2 * np.outer(evenness, place_variance).ravel()
         apparent = covariance + np.diag(confounding)
         system = identity + information @ apparent
         pull = np.linalg.solve(system, score + information @ (point - mean))

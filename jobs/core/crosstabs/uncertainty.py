@@ -60,10 +60,8 @@ def draw_shifts(
     shifts = np.concatenate([half, -half])[:draws].reshape(draws, *table.shape)
     # What is common to a row or a column changes no table, and only slows its fitting.
     shifts -= np.einsum("dgc,gc->dc", shifts, table / (table.sum(axis=0) + 1e-12))[:, None]
-    return (
-        shifts
-        - np.einsum("dgc,gc->dg", shifts, table / (table.sum(axis=1, keepdims=True) + 1e-12))[..., None]
-    )
+    shifts -= np.einsum("dgc,gc->dg", shifts, table / (table.sum(axis=1, keepdims=True) + 1e-12))[..., None]
+    return np.asarray(shifts)
 
 
 def shifted_sums(tables: Floats, shifts: Floats) -> Floats:
@@ -78,7 +76,7 @@ def shifted_sums(tables: Floats, shifts: Floats) -> Floats:
 def _against_the_rest(totals: Floats) -> Floats:
     """The contrasts of each category with the mean of the others."""
     others = (1 - np.eye(len(totals))) * totals
-    return np.eye(len(totals)) - others / (others.sum(axis=1, keepdims=True) + 1e-12)
+    return np.asarray(np.eye(len(totals)) - others / (others.sum(axis=1, keepdims=True) + 1e-12))
 
 
 def unit_intervals(
