@@ -52,7 +52,10 @@ def pyei():
     table = "NZ_2008_36"
     people = by_table("groups")[table].pivot(index="group", columns="unit", values="population")
     votes = by_table("choices")[table].pivot(index="choice", columns="unit", values="votes")
-    total, model = people.sum().to_numpy(), import_module("pyei.r_by_c").RowByColumnEI("multinomial-dirichlet")
+    total, model = (
+        people.sum().to_numpy(),
+        import_module("pyei.r_by_c").RowByColumnEI("multinomial-dirichlet"),
+    )
     shares = (people.to_numpy() / total, votes.to_numpy() / total)
     theirs, _ = cpu_seconds(lambda: model.fit(*shares, total, progressbar=False, random_seed=0))
     ours, result = cpu_seconds(lambda: fitted(table), repeats=5)
@@ -79,7 +82,9 @@ def known():
     for prefix in ("", "unmerged_"):
         truths = {table: rows for table, rows in by_table(prefix + "truth").items() if table[0].isupper()}
         results = [(fitted(table, prefix), truth) for table, truth in truths.items()]
-        rows = [scores(result["support"], truth) | {"converged": result.converged} for result, truth in results]
+        rows = [
+            scores(result["support"], truth) | {"converged": result.converged} for result, truth in results
+        ]
         print_scores(f"{len(rows)} {prefix}split tickets", rows)
     for table in DEMOGRAPHIC:
         print_scores(table, [scores(fitted(table)["support"], by_table("truth")[table])])
@@ -95,14 +100,20 @@ def ages():
     rows = []
     for path in sorted((DATA / "national").glob("*.csv.gz")):
         precincts = pd.read_csv(path, dtype={"GEOID20": str}).set_index("GEOID20").rename_axis("unit")
-        people, adults = (precincts[[f"{who}_{race}" for race in RACES]].set_axis(RACES, axis=1) for who in ("pop", "vap"))
+        people, adults = (
+            precincts[[f"{who}_{race}" for race in RACES]].set_axis(RACES, axis=1) for who in ("pop", "vap")
+        )
         cells = {"adult": adults, "child": people - adults}
         choices = pd.DataFrame({name: counts.sum(axis=1) for name, counts in cells.items()})
         truth = pd.DataFrame({name: counts.sum() for name, counts in cells.items()}).stack()
-        support = fit("ecological", groups=people.reset_index(), choices=choices.reset_index(), draws=200)["support"]
+        support = fit("ecological", groups=people.reset_index(), choices=choices.reset_index(), draws=200)[
+            "support"
+        ]
         truth = truth.rename_axis(["group", "choice"]).reset_index(name="votes")
         goodman = support["goodman"] * support.groupby("group")["votes"].transform("sum")
-        rows.append(scores(support, truth) | {"goodman": scores(support.assign(votes=goodman), truth)["error_index"]})
+        rows.append(
+            scores(support, truth) | {"goodman": scores(support.assign(votes=goodman), truth)["error_index"]}
+        )
     print_scores(f"Age by race in {len(rows)} states", rows)
 
 
@@ -113,21 +124,34 @@ def simulated(elections=200):
     typical = 2 * built_in("groups").bias_sd
     for place_sd in (0, 0.2):
         biases = np.random.default_rng(0).normal(0, typical, elections)
-        made = (simulate(alike, "xy", place_sd=place_sd, context=bias, seed=seed) for seed, bias in enumerate(biases))
-        pairs = pd.concat(fit("ecological", groups=one.groups, choices=one.choices)["polarization"] for one in made)
-        print(f"Simulated, no polarization, place sd {place_sd}: called polarized in {pairs['polarized'].mean():.1%}")
+        made = (
+            simulate(alike, "xy", place_sd=place_sd, context=bias, seed=seed)
+            for seed, bias in enumerate(biases)
+        )
+        pairs = pd.concat(
+            fit("ecological", groups=one.groups, choices=one.choices)["polarization"] for one in made
+        )
+        print(
+            f"Simulated, no polarization, place sd {place_sd}: called polarized in {pairs['polarized'].mean():.1%}"
+        )
     for place_sd in (0, 0.1, 0.2):
         rows = []
         for seed in range(20):
             one = simulate({"a": (0.9, 0.1), "b": (0.3, 0.7)}, "xy", place_sd=place_sd, seed=seed)
-            truth = one.truth.query("choice in ['x', 'y']").groupby(["group", "choice"], as_index=False)["votes"].sum()
+            truth = (
+                one.truth.query("choice in ['x', 'y']")
+                .groupby(["group", "choice"], as_index=False)["votes"]
+                .sum()
+            )
             rows.append(scores(fit("ecological", groups=one.groups, choices=one.choices)["support"], truth))
         print_scores(f"Simulated, 90% against 30% and no aggregation bias, place sd {place_sd}", rows)
 
 
 def scale():
     """The 2020 presidential vote, as one contest, on more and more of the nation's precincts."""
-    precincts = pd.concat(pd.read_csv(path, dtype={"GEOID20": str}) for path in sorted((DATA / "national").glob("*")))
+    precincts = pd.concat(
+        pd.read_csv(path, dtype={"GEOID20": str}) for path in sorted((DATA / "national").glob("*"))
+    )
     votes = {party: precincts.filter(regex=f"^pre_20_{party}").sum(axis=1) for party in ("dem", "rep")}
     precincts = precincts.filter(regex="^(GEOID20|vap)").assign(**votes).sample(frac=1, random_state=0)
     for units in (1570, 1570, 15_700, len(precincts)):

@@ -45,7 +45,14 @@ def _least_error(tables: Sequence[Known], kind: Kind) -> Assumptions:
 
     # The loss is the absolute error, rounded off near 0. Steps must be larger than an estimate's tolerance.
     best = least_squares(
-        misses, start, bounds=(least, most), loss="soft_l1", f_scale=0.1, diff_step=[0.04], ftol=1e-3, max_nfev=12
+        misses,
+        start,
+        bounds=(least, most),
+        loss="soft_l1",
+        f_scale=0.1,
+        diff_step=[0.04],
+        ftol=1e-3,
+        max_nfev=12,
     )
     return assuming(best.x.round(2))
 

@@ -38,6 +38,13 @@ class Estimate:
         """Of summed tables (draws, groups, choices), whose fit to the margins stopped a little short."""
         return shares_of(draws, self.contest.counted).clip(*self.bounds)
 
+    def intervals(self, drawn: Floats, tails: tuple[float, float]) -> dict[str, Floats]:
+        """Of the shares, widened to whole votes, so that a small cell may be empty."""
+        voters = self.table[:, self.contest.counted].sum(axis=1, keepdims=True)
+        low, high = (voters * end for end in interval_about(self.shares, drawn, tails).values())
+        ends = {"low": np.floor(low), "high": np.ceil(high)}
+        return {name: (votes / voters).clip(*self.bounds) for name, votes in ends.items()}
+
 
 def estimate(contest: Contest, kind: Kind, assumed: Assumptions) -> Estimate:
     margins = contest.margins

@@ -13,7 +13,7 @@ from electorate.jobs.core.crosstabs.uncertainty import draw_shifts, shares_of, s
 from electorate.jobs.core.intervals import TAILS
 from electorate.jobs.core.wording import quoted
 from electorate.jobs.ecological.contest import Contest
-from electorate.jobs.ecological.estimate import Estimate, interval_about
+from electorate.jobs.ecological.estimate import Estimate
 from electorate.jobs.ecological.load import load
 from electorate.jobs.ecological.settings import Settings
 from electorate.jobs.inputs.columns import FILE, ROW, Column
@@ -91,7 +91,7 @@ def errors(known: Known, found: Estimate) -> Floats:
 def _intervals(known: Known, found: Estimate, assumed: Assumptions) -> Floats:
     shifts = draw_shifts(found.odds, found.table, assumed, random_stream(0, known.name), _DRAWS)
     drawn = found.drawn_shares(shifted_sums(found.tables, shifts))
-    return np.array([*interval_about(found.shares, drawn, TAILS).values()])
+    return np.array([*found.intervals(drawn, TAILS).values()])
 
 
 def coverage(known: Known, found: Estimate, assumed: Assumptions) -> float:

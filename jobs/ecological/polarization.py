@@ -24,11 +24,18 @@ def _lead(shares: Floats, choice: int) -> Floats:
     return lead
 
 
-def _contrast(log_odds: Floats, groups: tuple[int, int], first: Integers) -> Floats:
-    """For each draw, the log odds ratio by which each group favours its own first choice within a unit."""
-    draws, difference = np.arange(len(log_odds)), log_odds[:, groups[0]] - log_odds[:, groups[1]]
-    contrast: Floats = difference[draws, first[:, groups[0]]] - difference[draws, first[:, groups[1]]]
-    return contrast
+def _chance(shares: Floats, log_odds: Floats, own: Integers) -> float:
+    """That two groups' first choices differ, and in the way of `own`, both overall and within a unit.
+
+    `shares` and `log_odds` are (draws, 2, choices). Draws that differ in the opposite way are no evidence.
+    """
+    first = shares.argmax(axis=2)
+    differ = first[:, 0] != first[:, 1]
+    if own[0] == own[1] and differ.any():
+        ways, counts = np.unique(first[differ], axis=0, return_counts=True)
+        own = ways[counts.argmax()]
+    lead, within = (values[..., own[0]] - values[..., own[1]] for values in (shares, log_odds))
+    return float((differ & (lead[:, 0] > 0) & (lead[:, 1] < 0) & (within[:, 0] > within[:, 1])).mean())
 
 
 def _leads_under_bias(
@@ -36,7 +43,10 @@ def _leads_under_bias(
 ) -> tuple[Floats, Floats]:
     """Biases in the log odds ratio, up to the whole of it, and under each the two groups' choices' leads."""
     direction = np.zeros_like(estimate.table)
-    direction[np.ix_(np.array(groups), np.flatnonzero(estimate.contest.counted)[choices])] = [[1, -1], [-1, 1]]
+    direction[np.ix_(np.array(groups), np.flatnonzero(estimate.contest.counted)[choices])] = [
+        [1, -1],
+        [-1, 1],
+    ]
     biases = np.linspace(0, max(0, (estimate.odds.log_odds * direction).sum()), _STEPS)
     shares = estimate.drawn_shares(shifted_sums(estimate.tables, -biases[:, None, None] * direction / 4))
     return biases, np.array(
@@ -53,13 +63,10 @@ def _frame(rows: list[dict[str, Any]], types: dict[str, str]) -> pd.DataFrame:
 def polarization_tables(
     estimate: Estimate, shifts: Floats, draws: Floats, settings: Settings
 ) -> dict[str, pd.DataFrame]:
-    """A draw is polarized if the groups' first choices differ, and not only because they live apart.
-
-    A pair is called so at a two-sided level, divided among all the pairs (Bonferroni).
-    """
+    """A pair is called polarized at a two-sided level, which is divided among all pairs (Bonferroni)."""
     contest, counted = estimate.contest, estimate.contest.counted
     groups, choices = list(contest.groups), list(contest.choices[counted])
-    first, drawn_first = estimate.shares.argmax(axis=1), estimate.drawn_shares(draws).argmax(axis=2)
+    first, drawn = estimate.shares.argmax(axis=1), estimate.drawn_shares(draws)
     log_odds, pairs = (
         (estimate.odds.log_odds + shifts)[..., counted],
         list(combinations(range(len(groups)), 2)),
@@ -71,7 +78,7 @@ def polarization_tables(
         own = first[list(pair)]
         names = contest.name, groups[pair[0]], groups[pair[1]], choices[own[0]], choices[own[1]]
         row: dict[str, Any] = dict(zip(_PAIR, names, strict=True))
-        probability = float((_contrast(log_odds, pair, drawn_first) > 0).mean())
+        probability = _chance(drawn[:, pair], log_odds[:, pair], own)
         differ = own[0] != own[1]
         polarized = differ and 1 - probability <= settings.tails[0] / len(pairs)
         overturning = np.nan

@@ -86,7 +86,7 @@ def contest_tables(estimate: Estimate, draws: Floats, settings: Settings) -> dic
             cells,
             votes=estimate.table[:, counted],
             share=estimate.shares,
-            **interval_about(estimate.shares, drawn, tails),
+            **estimate.intervals(drawn, tails),
             bound_low=estimate.bounds[0],
             bound_high=estimate.bounds[1],
             goodman=regression.clip(*estimate.bounds),

@@ -16,8 +16,10 @@ _IMPOSSIBLE = -60.0
 _CHOICE_SD, _SLOPE_SD = 5.0, 0.5
 # The sd of a group's share, over the units, above which it needs no allowance for confounding.
 _WELL_APART = 0.12
-_LEAST_PLACE_VARIANCE = 1e-5
-_TOLERANCE, _MAX_STEPS = 1e-2, 300
+# A choice with a handful of votes could otherwise drive its own without end.
+_PLACE_VARIANCES = (1e-5, 2.0)
+# A search ends when its step is this short in log odds, or this small in squared standard errors.
+_TOLERANCE, _DECREMENT, _MAX_STEPS = 0.01, 0.01, 200
 _NUMBERS_AT_ONCE = 200_000
 
 
@@ -128,8 +130,8 @@ def _evidence(batches: list[Units], model: Parameters, assumed: Assumptions) -> 
     # MacKay's update, with one unit's worth of the other choices' variance for a choice that shows little.
     observed, expected = squares * model.place_variance + 1e-12
     observed *= model.place_variance
-    variance = (observed + observed.sum() / expected.sum()) / (expected + 1) + _LEAST_PLACE_VARIANCE
-    return products[:-1, -1], products[:-1, :-1], variance
+    variance = (observed + observed.sum() / expected.sum()) / (expected + 1)
+    return products[:-1, -1], products[:-1, :-1], variance.clip(*_PLACE_VARIANCES)
 
 
 def estimate_odds(margins: Margins, prior: Prior, assumed: Assumptions) -> Odds:
@@ -170,7 +172,7 @@ def estimate_odds(margins: Margins, prior: Prior, assumed: Assumptions) -> Odds:
         pull = np.linalg.solve(system, score + information @ (point - mean))
         step = mean + apparent @ pull - point
         longest = float(np.abs(step).max())
-        if converged := steps > 1 and longest < _TOLERANCE:
+        if converged := steps > 1 and bool(longest < _TOLERANCE or step @ information @ step < _DECREMENT):
             break
         rate = 0.6 * rate if step @ last_step < 0 else min(1.0, 1.3 * rate)
         point, last_step = point + step * min(rate, 1 / max(longest, 1.0)), step
