@@ -76,7 +76,7 @@ def contest_tables(estimate: Estimate, draws: Floats, settings: Settings) -> dic
         "votes": estimate.table[:, contest.voted].sum(),
         "level": settings.level,
         "place_sd": estimate.odds.place_sd.mean(),
-        "conformity": estimate.odds.conformity,
+        "conformity": settings.assumed.conformity * estimate.odds.place_strength,
         "converged": estimate.odds.converged,
     }
     return {

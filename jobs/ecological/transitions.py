@@ -54,14 +54,18 @@ def _prior(margins: Margins, loyal: Pairs, assumed: Assumptions) -> Prior:
 
 
 def transition_odds(margins: Margins, loyal: Pairs, assumed: Assumptions) -> Odds:
-    """Odds ratios are the same whichever ballot comes first, so this is the mean of the fits both ways."""
+    """Odds ratios are the same whichever ballot comes first, so this is the mean of the fits both ways.
+
+    The ways count equally, unless one of them explains the units with hardly any place effects.
+    """
     forward, backward = (
         estimate_odds(way, _prior(way, pairs, assumed), assumed)
         for way, pairs in ((margins, loyal), (margins.transposed(), loyal.T))
     )
     order = np.arange(loyal.size).reshape(loyal.T.shape).T.ravel()
+    weights = backward.place_strength, forward.place_strength
     return forward._replace(
-        log_odds=(forward.log_odds + backward.log_odds.T) / 2,
-        covariance=(forward.covariance + backward.covariance[np.ix_(order, order)]) / 2,
+        log_odds=np.average([forward.log_odds, backward.log_odds.T], 0, weights),
+        covariance=np.average([forward.covariance, backward.covariance[np.ix_(order, order)]], 0, weights),
         converged=forward.converged and backward.converged,
     )

@@ -18,8 +18,7 @@ _CHOICE_SD, _SLOPE_SD = 5.0, 0.5
 _WELL_APART = 0.12
 # A choice with a handful of votes could otherwise drive its own without end.
 _PLACE_VARIANCES = (1e-5, 2.0)
-# A search ends when its step is this short in log odds, or this small in squared standard errors.
-_TOLERANCE, _DECREMENT, _MAX_STEPS = 0.01, 0.01, 200
+_ROUGHLY, _CLOSELY, _MAX_STEPS = 10.0, 0.01, 100
 _NUMBERS_AT_ONCE = 200_000
 
 
@@ -53,12 +52,15 @@ class Prior(NamedTuple):
 
 
 class Odds(NamedTuple):
-    """The log odds (groups, choices), their posterior covariance, and each choice's sd of place effects."""
+    """The log odds (groups, choices), their posterior covariance, and each choice's sd of place effects.
+
+    `place_strength` runs from 0, where units differ only by chance, to 1, where conformity has its full effect.
+    """
 
     log_odds: Floats
     covariance: Floats
     place_sd: Floats
-    conformity: float
+    place_strength: float
     converged: bool
 
 
@@ -134,49 +136,80 @@ def _evidence(batches: list[Units], model: Parameters, assumed: Assumptions) -> 
     return products[:-1, -1], products[:-1, :-1], variance.clip(*_PLACE_VARIANCES)
 
 
-def estimate_odds(margins: Margins, prior: Prior, assumed: Assumptions) -> Odds:
-    """The posterior mode and Laplace's approximation, by Fisher scoring.
+class _Scoring:
+    """Fisher scoring, for θ and then the slopes of the covariates and of make-up.
 
     Where a group's share hardly varies, a slight tie between it and the place effects looks like a large
     difference in voting, however many the units. So the margins show θ plus a confounding term, whose sd
-    approaches `confounding` × the place sd / the sd of that share.
+    approaches `confounding` × the place sd / the sd of that share. `point` includes that term.
     """
-    (groups, choices), cells = prior.mean.shape, prior.mean.size
-    batches, size = _batches(margins, assumed), margins.people.sum(axis=1)
-    parameters = cells + batches[0].covariates.shape[1] * choices
-    shares = margins.people.sum(axis=0) / size.sum()
-    share_variance = _variance(margins.people / size[:, None], size / size.sum()) + 1e-9
-    evenness = (1 / share_variance - 1 / _WELL_APART**2).clip(min=0)
 
-    mean = np.zeros(parameters)
-    level = np.log(
-        (margins.votes.sum(axis=0) / size.sum() + 1e-6) / (shares @ _chances(prior.mean, margins) + 1e-6)
+    def __init__(self, margins: Margins, prior: Prior, assumed: Assumptions) -> None:
+        self.margins, self.assumed, self.batches = margins, assumed, _batches(margins, assumed)
+        (groups, choices), cells, size = prior.mean.shape, prior.mean.size, margins.people.sum(axis=1)
+        parameters = cells + self.batches[0].covariates.shape[1] * choices
+        self.make_up = np.arange(cells + margins.covariates.shape[1] * choices, parameters)
+        self.shares = margins.people.sum(axis=0) / size.sum()
+        share_variance = _variance(margins.people / size[:, None], size / size.sum()) + 1e-9
+        self.evenness = (1 / share_variance - 1 / _WELL_APART**2).clip(min=0)
+
+        actual, expected = margins.votes.sum(axis=0) / size.sum(), self.shares @ _chances(prior.mean, margins)
+        self.mean, self.covariance = np.zeros(parameters), np.eye(parameters)
+        self.mean[:cells] = (prior.mean + np.log((actual + 1e-6) / (expected + 1e-6))).ravel()
+        levels = np.tile(np.eye(choices), (groups, groups))
+        self.covariance[:cells, :cells] = prior.covariance + _CHOICE_SD**2 * levels
+        self.point, self.place_variance = self.mean.copy(), np.full(choices, 0.02)
+
+    def _step(self, conformity: float) -> Floats:
+        """It leads to mean + the prior's covariance @ `pull`, which spares inverting that covariance."""
+        (groups, choices), cells = self.margins.possible.shape, self.margins.possible.size
+        chances = _chances(self.point[:cells].reshape(groups, choices), self.margins)
+        slopes = self.point[cells:].reshape(-1, choices)
+        model = Parameters(
+            chances, self.shares, self.shares @ chances, conformity, slopes, self.place_variance
+        )
+        score, self.information, self.place_variance = _evidence(self.batches, model, self.assumed)
+        confounding = np.zeros_like(score)
+        confounding[:cells] = (
+            self.assumed.confounding**2 * np.outer(self.evenness, self.place_variance).ravel()
+        )
+        apparent = self.covariance + np.diag(confounding)
+        self.system = np.eye(len(score)) + self.information @ apparent
+        self.pull = np.linalg.solve(self.system, score + self.information @ (self.point - self.mean))
+        step: Floats = self.mean + apparent @ self.pull - self.point
+        return step
+
+    def converge(self, strength: float, tolerance: float) -> bool:
+        """Step until the step's square, in standard errors, is under `tolerance`, and the variance settles."""
+        self.covariance[self.make_up, self.make_up] = strength
+        last_step, rate = np.zeros_like(self.point), 1.0
+        for _ in range(_MAX_STEPS):
+            before = self.place_variance.mean()
+            step = self._step(self.assumed.conformity * strength)
+            if (
+                step @ self.information @ step < tolerance
+                and abs(self.place_variance.mean() / before - 1) < 0.2
+            ):
+                return True
+            rate = 0.6 * rate if step @ last_step < 0 else min(1.0, 1.3 * rate)
+            self.point, last_step = self.point + step * min(rate, 1 / max(np.abs(step).max(), 1.0)), step
+        return False
+
+
+def estimate_odds(margins: Margins, prior: Prior, assumed: Assumptions) -> Odds:
+    """The posterior mode and Laplace's approximation.
+
+    Conformity and the effects of make-up are place effects, so they fade where the units show none. A rough
+    first fit without them measures that.
+    """
+    search, cells = _Scoring(margins, prior, assumed), prior.mean.size
+
+    search.converge(0.0, _ROUGHLY)
+    strength = min(1.0, float(search.place_variance.mean()) / assumed.full_place_sd**2)
+    converged = search.converge(strength, _CLOSELY)
+    covariance = search.covariance[:, :cells]
+    posterior = covariance[:cells] - covariance.T @ np.linalg.solve(
+        search.system, search.information @ covariance
     )
-    mean[:cells] = (prior.mean + level).ravel()
-    covariance = np.eye(parameters)
-    covariance[:cells, :cells] = prior.covariance + _CHOICE_SD**2 * np.tile(np.eye(choices), (groups, groups))
-
-    # Each step leads to mean + apparent @ pull, which spares inverting the prior.
-    point, last_step, rate, converged = mean.copy(), np.zeros(parameters), 1.0, False
-    place_variance, confounding, identity = np.full(choices, 0.05), np.zeros(parameters), np.eye(parameters)
-    for steps in range(_MAX_STEPS):
-        chances = _chances(point[:cells].reshape(groups, choices), margins)
-        # Conformity is a place effect, so it fades out where the units show none.
-        conformity = assumed.conformity * min(1.0, float(place_variance.mean()) / assumed.full_place_sd**2)
-        slopes = point[cells:].reshape(-1, choices)
-        model = Parameters(chances, shares, shares @ chances, conformity, slopes, place_variance)
-        score, information, place_variance = _evidence(batches, model, assumed)
-        confounding[:cells] = assumed.confounding**2 * np.outer(evenness, place_variance).ravel()
-        apparent = covariance + np.diag(confounding)
-        system = identity + information @ apparent
-        pull = np.linalg.solve(system, score + information @ (point - mean))
-        step = mean + apparent @ pull - point
-        longest = float(np.abs(step).max())
-        if converged := steps > 1 and bool(longest < _TOLERANCE or step @ information @ step < _DECREMENT):
-            break
-        rate = 0.6 * rate if step @ last_step < 0 else min(1.0, 1.3 * rate)
-        point, last_step = point + step * min(rate, 1 / max(longest, 1.0)), step
-
-    posterior = (covariance - covariance @ np.linalg.solve(system, information @ covariance))[:cells, :cells]
-    log_odds = (mean + covariance @ pull)[:cells].reshape(groups, choices)
-    return Odds(log_odds, (posterior + posterior.T) / 2, np.sqrt(place_variance), conformity, converged)
+    log_odds = (search.mean[:cells] + search.pull @ covariance).reshape(prior.mean.shape)
+    return Odds(log_odds, (posterior + posterior.T) / 2, np.sqrt(search.place_variance), strength, converged)
