@@ -12,6 +12,9 @@ from electorate.jobs.ecological.contest import DEPARTED, NEW, Contest
 from electorate.jobs.ecological.transitions import loyal_pairs, transition_odds
 from electorate.kernels.arrays import Floats
 
+# Any error in the counts passes for dispersion, so it never weighs more than this many units.
+_MOST_UNITS = 200
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -54,7 +57,10 @@ def estimate(contest: Contest, kind: Kind, assumed: Assumptions) -> Estimate:
     else:
         eligible = np.outer(contest.groups != NEW, contest.choices != DEPARTED) & margins.possible
         loyal = loyal_pairs(margins, contest.same_name, eligible) if contest.loyal is None else contest.loyal
-        odds = transition_odds(margins, loyal, assumed)
+        # Dispersion shows how split a group is only where the same people cast both ballots.
+        same_voters = NEW not in contest.groups and DEPARTED not in contest.choices
+        weight = same_voters * assumed.dispersion_weight * min(1, _MOST_UNITS / len(contest.units))
+        odds = transition_odds(margins, loyal, assumed.model_copy(update={"dispersion_weight": weight}))
     return Estimate(contest, odds, unit_tables(odds.log_odds, margins), loyal)
 
 

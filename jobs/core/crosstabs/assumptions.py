@@ -16,7 +16,8 @@ class Assumptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     conformity: float = Field(ge=0, le=2)
-    full_place_sd: float = Field(gt=0, le=2)
+    least_left_over: float = Field(gt=0, le=10)
+    most_explained: float = Field(gt=0, le=1)
     confounding: float = Field(ge=0, le=2)
     make_up_sd: float = Field(ge=0, le=10)
     bias_sd: float = Field(ge=0, le=3)

@@ -18,7 +18,7 @@ _CHOICE_SD, _SLOPE_SD = 5.0, 0.5
 _WELL_APART = 0.12
 # A choice with a handful of votes could otherwise drive its own without end.
 _PLACE_VARIANCES = (1e-5, 2.0)
-_ROUGHLY, _CLOSELY, _MAX_STEPS = 10.0, 0.01, 100
+_TOLERANCE, _MAX_STEPS = 0.01, 100
 _NUMBERS_AT_ONCE = 200_000
 
 
@@ -52,10 +52,7 @@ class Prior(NamedTuple):
 
 
 class Odds(NamedTuple):
-    """The log odds (groups, choices), their posterior covariance, and each choice's sd of place effects.
-
-    `place_strength` runs from 0, where units differ only by chance, to 1, where conformity has its full effect.
-    """
+    """The log odds (groups, choices), their posterior covariance, and each choice's sd of place effects."""
 
     log_odds: Floats
     covariance: Floats
@@ -179,15 +176,15 @@ class _Scoring:
         step: Floats = self.mean + apparent @ self.pull - self.point
         return step
 
-    def converge(self, strength: float, tolerance: float) -> bool:
-        """Step until the step's square, in standard errors, is under `tolerance`, and the variance settles."""
+    def converge(self, strength: float) -> bool:
+        """Step until the step's square, in standard errors, is negligible, and the variance settles."""
         self.covariance[self.make_up, self.make_up] = strength
         last_step, rate = np.zeros_like(self.point), 1.0
         for _ in range(_MAX_STEPS):
             before = self.place_variance.mean()
             step = self._step(self.assumed.conformity * strength)
             if (
-                step @ self.information @ step < tolerance
+                step @ self.information @ step < _TOLERANCE
                 and abs(self.place_variance.mean() / before - 1) < 0.2
             ):
                 return True
@@ -196,17 +193,34 @@ class _Scoring:
         return False
 
 
-def estimate_odds(margins: Margins, prior: Prior, assumed: Assumptions) -> Odds:
-    """The posterior mode and Laplace's approximation.
+def place_strength(margins: Margins, assumed: Assumptions) -> float:
+    """From 0 to 1: how much of conformity, and of the effects of make-up, these units are given.
 
-    Conformity and the effects of make-up are place effects, so they fade where the units show none. A rough
-    first fit without them measures that.
+    Both are place effects, and the part of those that follows make-up is unlikely to dwarf the part that
+    does not. So they fade where Goodman's regression leaves little over, beyond chance. They also fade where
+    it explains more variance than in the known tables, so that their size stays within what those showed.
     """
+    size = margins.people.sum(axis=1, keepdims=True)
+    weights, groups = size[:, 0] / size.sum(), margins.people.shape[1]
+    covariates = margins.covariates - weights @ margins.covariates
+    design, shares = np.hstack([margins.people / size, covariates]), margins.votes / size
+    rates, _, rank, _ = np.linalg.lstsq(design * np.sqrt(size), shares * np.sqrt(size))
+    if len(size) <= rank:
+        return 1.0
+    left_over = _variance(shares - design @ rates, weights).sum() * len(size) / (len(size) - rank)
+    chances = rates[:groups].clip(0, 1)
+    by_chance = (design[:, :groups] @ (chances * (1 - chances))).sum() / size.sum()
+    explained = _variance(design[:, :groups] @ rates[:groups], weights).sum()
+    room = min(max(left_over - by_chance, 1e-12) / assumed.least_left_over, assumed.most_explained)
+    return float(room / max(explained, room))
+
+
+def estimate_odds(margins: Margins, prior: Prior, assumed: Assumptions) -> Odds:
+    """The posterior mode and Laplace's approximation."""
     search, cells = _Scoring(margins, prior, assumed), prior.mean.size
 
-    search.converge(0.0, _ROUGHLY)
-    strength = min(1.0, float(search.place_variance.mean()) / assumed.full_place_sd**2)
-    converged = search.converge(strength, _CLOSELY)
+    strength = place_strength(margins, assumed)
+    converged = search.converge(strength)
     covariance = search.covariance[:, :cells]
     posterior = covariance[:cells] - covariance.T @ np.linalg.solve(
         search.system, search.information @ covariance
