@@ -30,6 +30,13 @@ FIXED_COLUMNS = {
         "polarization": "k population metric value low high",
     },
     "demographics": {"groups": "group support low high"},
+    "ecological": {
+        "support": "contest group choice votes share low high bound_low bound_high",
+        "turnout": "contest group turnout low high",
+        "units": "contest unit group choice votes",
+        "preferred": "contest group choice probability",
+        "gaps": "contest choice group other_group gap low high",
+    },
     "polls": {
         "summary": "rep_share low high rep_seats seats_low seats_high",
         "seats": "",

@@ -1,3 +1,4 @@
+import re
 from itertools import permutations
 
 import numpy as np
@@ -50,7 +51,7 @@ def test_intervals_hold_the_truth_where_the_likelihood_is_biased():
     true = groups["group"].map(truth)
     assert true.between(groups["low"], groups["high"]).mean() > 0.8
     assert true.between(groups["bootstrap_low"], groups["bootstrap_high"]).mean() < 0.7
-    assert groups.eval("high - low").max() < 0.25
+    assert groups.eval("(high - low) / (bound_high - bound_low)").max() < 0.6
 
 
 def test_regression_matches_refitting_without_each_unit():
@@ -94,9 +95,27 @@ def test_voters_add_up_to_each_units_votes():
     np.testing.assert_allclose(sums["two_party_voters"], results["total_votes"] - 150)
 
 
-def test_groups_vote_at_one_rate_without_a_turnout_table():
-    rows = quick(**simulate(SUPPORT, units=30) | {"turnout": None})["unit_groups"]
-    assert (rows["voters"] / rows["population"]).groupby(rows["unit"]).std().max() < 1e-9
+def test_turnout_is_estimated_without_a_turnout_table():
+    keys = simulate(SUPPORT, units=400, local_lean=0)
+    groups = quick(**keys | {"turnout": None})["groups"].set_index("group").loc[list(GROUPS)]
+    true = keys["turnout"].set_index("group")["turnout"]
+    np.testing.assert_allclose(groups["turnout"], true, atol=0.05)
+    np.testing.assert_allclose(groups["support"], SUPPORT, atol=0.03)
+    assert true.between(groups["turnout_low"], groups["turnout_high"]).all()
+    assert quick(**keys)["groups"]["turnout_low"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("support", "sentence"),
+    [
+        ((0.5, 0.05, 0.95), r"is highest among Non-white, .*, and lowest among Other white"),
+        ((0.3, 0.3, 0.95), r"is highest among Non-white, at [^,]*$"),
+        ((0.5, 0.25, 0.75), r"is higher among Non-white than among Other white\.$"),
+        ((0.5, 0.45, 0.55), "cannot rank"),
+    ],
+)
+def test_the_headline_ranks_only_groups_that_it_can_separate(support, sentence):
+    assert re.search(sentence, quick(**simulate(support, local_lean=0)).findings[0])
 
 
 def test_bounds_match_a_linear_programme():
@@ -120,7 +139,9 @@ def test_only_the_collinear_groups_are_named(wobble):
     assert any("too collinear to separate: men, women." in warning for warning in result.warnings)
     assert pd.Series([0.3, 0.6]).between(*(result["groups"][end][:2] for end in ("low", "high"))).all()
     others = result["groups"].iloc[2]
-    assert 0.6 < others["low"] < others["high"] < 0.8
+    assert 0.6 < others["regression_low"] < others["regression_high"] < 0.8
+    assert others["bound_low"] + 0.1 < others["low"] < 0.7 < others["high"] < others["bound_high"] - 0.1
+    assert "cannot rank" in result.findings[0]
 
 
 def test_a_group_in_one_unit_gets_a_wide_interval():

@@ -18,14 +18,16 @@ def test_within_a_point_of_the_published_values(real_data, year):
     )
     assert result.converged
     assert any("too collinear" in warning for warning in result.warnings)
+    assert groups.eval("bound_low <= low <= support <= high <= bound_high").all()
+    assert "cannot rank" in result.findings[0]
     uncontested = result["excluded"].query("reason == 'uncontested'").dropna(subset="candidate")
     assert len(result["units"]) + uncontested["unit"].nunique() == 435
 
 
-def test_known_truth_lies_within_the_bounds(real_data):
+def test_known_truth_lies_within_the_intervals(real_data):
     groups = fit("demographics", **planned("nc-registration", real_data))["groups"]
     truth = np.array([0.556, 0.956, 0.937])
-    assert ((groups["bound_low"] < truth) & (truth < groups["bound_high"])).all()
+    assert ((groups["low"] < truth) & (truth < groups["high"])).all()
     np.testing.assert_allclose(groups["support"], truth, atol=0.05)
 
 
@@ -35,3 +37,15 @@ def test_democrats_against_everyone_else_match_an_independent_fit(real_data):
     keys = planned("nc-registration", real_data)
     groups = fit("demographics", **keys | {"results": keys["results"] | {"path": results}})["groups"]
     np.testing.assert_allclose(groups["support"], [0.446, 0.950, 0.947], atol=0.001)
+    truth = np.array([0.468, 0.895, 0.890])
+    assert ((groups["low"] < truth) & (truth < groups["high"])).all()
+
+
+def test_hispanic_turnout_in_georgia_is_not_everyones(real_data):
+    file = real_data / "national/ga_2020_vtd.csv.gz"
+    columns = {"unit": "GEOID20", "dem_votes": "pre_20_dem_bid", "rep_votes": "pre_20_rep_tru"}
+    keys = {"results": {"path": file, "columns": columns}, "keep_unanimous": True, "bootstrap": 50}
+    groups = fit("demographics", population={"path": file, "accept": ["gaps"]}, **keys)["groups"]
+    hispanic = groups.set_index("group").loc["Hispanic"]
+    assert hispanic["turnout_low"] < 0.22 < hispanic["turnout_high"]
+    assert hispanic["turnout"] == pytest.approx(0.22, abs=0.07)
