@@ -131,9 +131,7 @@ def simulated(elections=200):
         pairs = pd.concat(
             fit("ecological", groups=one.groups, choices=one.choices)["polarization"] for one in made
         )
-        print(
-            f"Simulated, no polarization, place sd {place_sd}: called polarized in {pairs['polarized'].mean():.1%}"
-        )
+        print(f"Simulated, alike, place sd {place_sd}: called polarized in {pairs['polarized'].mean():.1%}")
     for place_sd in (0, 0.1, 0.2):
         rows = []
         for seed in range(20):

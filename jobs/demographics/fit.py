@@ -95,7 +95,9 @@ def _ranking(groups: pd.DataFrame) -> str:
         return f"Democratic support is {', and '.join(claim for claim, sure in claims.items() if sure)}."
     if above.any():
         leaders = above[:, groups["high"].argmin()]
-        higher, lower = (", ".join(groups["group"].to_numpy()[side]) for side in (leaders, above[leaders].all(axis=0)))
+        higher, lower = (
+            ", ".join(groups["group"].to_numpy()[side]) for side in (leaders, above[leaders].all(axis=0))
+        )
         return f"Democratic support is higher among {higher} than among {lower}."
     return "The totals cannot rank the groups by Democratic support, since all of their intervals overlap."
 

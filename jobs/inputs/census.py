@@ -91,8 +91,9 @@ def _reject_sum(counts: pd.DataFrame, label: str, file: str) -> pd.DataFrame:
     half = values.sum(axis=1, keepdims=True) / 2
     # With two columns, the sum of the others is just a column of equal size.
     if values.shape[1] > 2 and half.any() and (sums := np.isclose(values, half, 1e-3).all(axis=0)).any():
+        name = counts.columns[int(sums.argmax())]
         raise InputError(
-            f"{file}: {label} {quoted(counts.columns[sums.argmax()])} is the sum of the others, so everyone would "
+            f"{file}: {label} {quoted(name)} is the sum of the others, so everyone would "
             f"count twice. List the {label}s to use in `{label}s`."
         )
     return counts

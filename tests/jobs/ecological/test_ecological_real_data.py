@@ -80,5 +80,10 @@ def test_georgias_voters_stayed_with_their_party():
 
 
 def test_loyalty_between_two_elections_is_not_read_off_the_noise_in_their_counts():
-    keys = {key: {"path": "national/mn_2020_vtd.csv.gz", "office": "President", "year": year} for key, year in (("groups", 2016), ("choices", 2020))}
-    assert (fit("ecological", kind="transitions", draws=100, **keys)["support"].query("loyal")["share"] > 0.9).all()
+    keys = {
+        key: {"path": "national/mn_2020_vtd.csv.gz", "office": "President", "year": year}
+        for key, year in (("groups", 2016), ("choices", 2020))
+    }
+    assert (
+        fit("ecological", kind="transitions", draws=100, **keys)["support"].query("loyal")["share"] > 0.9
+    ).all()
