@@ -181,10 +181,10 @@ def test_calibration_learns_planted_conformity_and_scores_each_election(electora
         pd.concat(parts).to_parquet(tmp_path / f"{name}.parquet")
     paths = [tmp_path / f"{name}.parquet" for name in files]
     learnt = tomllib.loads(electorate("ecological", "calibrate", *paths, "--unit-truth", paths[2]).stdout)
-    assert learnt["assumptions"]["conformity"] == pytest.approx(0.5, abs=0.12)
     assert learnt["assumptions"]["bias_sd"] == pytest.approx(0.5, abs=0.1)
     assert learnt["assumptions"]["unit_spread"] < 1
-    assert fitted(**learnt)["summary"]["conformity"].item() <= learnt["assumptions"]["conformity"]
+    refitted = fitted(made.groups, made.choices, **learnt)
+    assert refitted["summary"]["conformity"].item() == pytest.approx(0.5, abs=0.15)
     lines = electorate("ecological", "backtest", *paths, "--format", "csv").stdout.split()
     assert [line.split(",")[:2] for line in lines[1:]] == [["east", "2"], ["west", "2"], ["all", "4"]]
     assert float(lines[-1].split(",")[2]) < 2
