@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.core.wording import counted, examples, quoted
+from electorate.jobs.core.wording import chance, counted, examples, quoted
 from electorate.jobs.ecological.estimate import Estimate
 from electorate.jobs.ecological.settings import Settings
 
@@ -17,13 +17,13 @@ def _contest(one: Estimate, tables: dict[str, pd.DataFrame], settings: Settings)
     """The largest groups' first choices, and their turnout."""
     contest, groups = one.contest, list(one.contest.groups)
     low, high = (tables["support"][end].to_numpy().reshape(one.shares.shape) for end in ("low", "high"))
-    chance = tables["preferred"]["probability"].to_numpy().reshape(one.shares.shape)
+    first = tables["preferred"]["probability"].to_numpy().reshape(one.shares.shape)
     largest = np.argsort(-one.table.sum(axis=1), kind="stable")[:_MOST_GROUPS]
     choices, clauses = list(contest.choices[contest.counted]), []
     for cell in zip(largest, one.shares[largest].argmax(axis=1), strict=True):
         group, choice = groups[cell[0]], choices[cell[1]]
         share = f"{one.shares[cell]:.0%} ({low[cell]:.0%} to {high[cell]:.0%})"
-        doubt = "" if chance[cell] >= settings.level else ", but may prefer another"
+        doubt = "" if first[cell] >= settings.level else ", but may prefer another"
         flow = f"{share} of {group} went to {choice}"
         clauses.append(f"{group} voters gave {choice} {share}{doubt}" if settings.kind == "groups" else flow)
     yield f"In {quoted(contest.name)}, {'; '.join(clauses)}."
@@ -34,8 +34,14 @@ def _contest(one: Estimate, tables: dict[str, pd.DataFrame], settings: Settings)
 
 
 def _polarization(pairs: pd.DataFrame, contests: int) -> Iterator[str]:
+    if pairs.empty:
+        return
     if not pairs["polarized"].any():
-        yield "The totals do not establish that any two groups prefer different candidates."
+        pair = pairs.iloc[pairs["probability"].argmax()]
+        yield (
+            "The totals do not establish that any two groups prefer different candidates. The likeliest are "
+            f"{pair['group']} and {pair['other_group']}, with a chance of {chance(pair['probability'])}."
+        )
         return
     found = list(pairs[pairs["polarized"]].groupby(["group", "other_group"]))
     found.sort(key=lambda pair: (-len(pair[1]), -pair[1]["overturning_bias"].min()))

@@ -65,7 +65,7 @@ def polarization_tables(
 ) -> dict[str, pd.DataFrame]:
     """A pair is called polarized at a two-sided level, which is divided among all pairs (Bonferroni).
 
-    The level is halved again, since few tables stand behind the size of the bias that the draws allow for.
+    It is at least halved, since few tables stand behind the size of the bias that the draws allow for.
     """
     contest, counted = estimate.contest, estimate.contest.counted
     groups, choices = list(contest.groups), list(contest.choices[counted])
@@ -83,7 +83,7 @@ def polarization_tables(
         row: dict[str, Any] = dict(zip(_PAIR, names, strict=True))
         probability = _chance(drawn[:, pair], log_odds[:, pair], own)
         differ = own[0] != own[1]
-        polarized = differ and 1 - probability <= settings.tails[0] / 2 / len(pairs)
+        polarized = differ and 1 - probability <= settings.tails[0] / max(2, len(pairs))
         overturning = np.nan
         if polarized:
             biases, leads = _leads_under_bias(estimate, pair, own)
