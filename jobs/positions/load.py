@@ -72,7 +72,9 @@ def _two_party(returns: Returns) -> pd.DataFrame:
     cast, left_won = rows[[*VOTES, "other_votes"]].sum(axis=1), totals["left_votes"] >= totals["right_votes"]
     for side, won in zip(VOTES, (left_won, ~left_won), strict=True):
         rows[side] = rows[side].where(duel, cast * won)
-    return rows[[*_TEXT, "level", "year", "place", *VOTES, *SCORES, FILE, ROW]].assign(contested=duel)
+    return rows[[*_TEXT, "level", "year", "place", *VOTES, *SCORES, FILE, ROW]].assign(
+        contested=duel, wide="coded" in returns.layouts and rows.groupby("state")[FILE].nunique().max() == 1
+    )
 
 
 def _check_sources(rows: pd.DataFrame) -> None:
@@ -223,7 +225,8 @@ def _in_precincts(audit: Audit, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _units(audit: Audit, rows: pd.DataFrame) -> pd.DataFrame | None:
     """year, precinct and unit, if ids change. Nothing is combined, since districts need single precincts."""
-    if rows["year"].nunique() == 1:
+    # A wide file has all of a precinct's years in one row.
+    if rows["year"].nunique() == 1 or (rows["source"].nunique() == 1 and rows["wide"].all()):
         return None
     elections = {year: places_of(own) for year, own in rows.groupby("year")}
     links = link_precincts(elections, complete=False)
