@@ -48,7 +48,8 @@ class Cells(NamedTuple):
         level_contest: By level; a region has one past the last contest. `level_mean` and `level_sd` are the
             prior.
         level_weight: The weight of a level, and `contest_weight` of a contest, in its year's average contest.
-        joint_every: The sweeps from one joint draw to the next. Between them, levels and precincts take turns.
+        joint_every: The sweeps from one joint draw to the next. Between them, levels and precincts take
+            turns.
     """
 
     starts: Indices

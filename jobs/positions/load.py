@@ -11,7 +11,7 @@ from electorate.jobs.core.wording import counted, examples, quoted
 from electorate.jobs.inputs.alignment import aligned
 from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.inputs.problems import reject
+from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.geography import holds_shapes, locate, read_district_map
 from electorate.jobs.inputs.returns.linking import link_precincts
@@ -25,6 +25,8 @@ from electorate.jobs.positions.settings import MapSource, Settings
 MOST_RACES = 10_000
 # A larger share of a state's votes that belongs to no precinct deserves a warning.
 _FEW_UNPLACED = 0.02
+# No real race has this share of its votes in large precincts that are tied or unanimous.
+_LARGE_PRECINCT, _MOST_ODD = 200, 0.25
 _TEXT = ["state", "county", "town", "precinct", "office", "district", "left_candidate", "right_candidate"]
 
 
@@ -68,6 +70,7 @@ def _two_party(returns: Returns) -> pd.DataFrame:
         rows.loc[twice, "office"] += " (" + rows["stage"][twice].astype("str") + ")"
     rows["office"] = rows["office"].replace("", "unnamed office")
     duel = rows["contested"] & (rows["head_to_head"] | (rows["seats"] > 1))
+    duel &= ~_miscounted(returns.audit, rows, duel)
     totals = rows.groupby("race")[VOTES].transform("sum")
     cast, left_won = rows[[*VOTES, "other_votes"]].sum(axis=1), totals["left_votes"] >= totals["right_votes"]
     for side, won in zip(VOTES, (left_won, ~left_won), strict=True):
@@ -75,6 +78,23 @@ def _two_party(returns: Returns) -> pd.DataFrame:
     return rows[[*_TEXT, "level", "year", "place", *VOTES, *SCORES, FILE, ROW]].assign(
         contested=duel, wide="coded" in returns.layouts and rows.groupby("state")[FILE].nunique().max() == 1
     )
+
+
+def _miscounted(audit: Audit, rows: pd.DataFrame, duel: "pd.Series[bool]") -> "pd.Series[bool]":
+    """The races in which one side's counts were lost, or copied from the other's, in many large precincts."""
+    cast = rows["left_votes"] + rows["right_votes"]
+    odd = (rows["left_votes"] == rows["right_votes"]) | (rows["left_votes"] * rows["right_votes"] == 0)
+    odd &= duel & (cast >= _LARGE_PRECINCT)
+    faulty = (cast * odd).groupby(rows["race"]).transform("sum") > _MOST_ODD * cast.groupby(
+        rows["race"]
+    ).transform("sum")
+    if faulty.any():
+        races = examples((rows["office"][faulty] + " " + rows["district"][faulty]).str.strip(), 9)
+        problem = (
+            f"in {races}, many large precincts are tied or unanimous. Such races count as not contested."
+        )
+        audit.warn(about(rows[faulty & odd], problem))
+    return faulty
 
 
 def _check_sources(rows: pd.DataFrame) -> None:

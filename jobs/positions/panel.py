@@ -33,7 +33,7 @@ class Panel:
         contests: year, office, period, votes, and whether it is one `statewide` race.
         races: year, office, district, contest, left_votes, right_votes, contested.
         rows: precinct, period, race, and the `voters` of that precinct who live in the race's district.
-        voters: (years, precincts). The two-party turnout of each precinct's best-attended contest.
+        voters: (years, precincts). Each precinct's median two-party turnout in contested races.
         anchored: By precinct: whether it has a statewide contest in some year.
     """
 
@@ -72,8 +72,12 @@ def panel_of(votes: pd.DataFrame) -> Panel:
     rows["contested"] = races["contested"].to_numpy()[rows["race"]]
     cast = rows["left_votes"] + rows["right_votes"]
     in_contest = cast.groupby([rows["precinct"], rows["contest"]]).transform("sum")
+    # One contest's count may be faulty, and an unopposed race's is low.
+    turnout = rows.assign(cast=in_contest).drop_duplicates(["precinct", "contest"])
+    fought = turnout.groupby(["period", "precinct"])["contested"].transform("any")
+    typical = turnout[turnout["contested"] | ~fought].groupby(["period", "precinct"])["cast"].median()
     voters = np.zeros((len(years), len(precincts)))
-    np.maximum.at(voters, (rows["period"].to_numpy(), rows["precinct"].to_numpy()), in_contest.to_numpy())
+    voters[typical.index.get_level_values(0), typical.index.get_level_values(1)] = typical
     rows["part"] = cast / in_contest
     rows["voters"] = rows["part"] * voters[rows["period"], rows["precinct"]]
 

@@ -107,7 +107,10 @@ class Overlaps:
         size = int(group.max()) + 1
         stated, added = (sums(group[kind], self._votes[kind], size) for kind in (total, part))
         has_total, has_part = (np.bincount(group[kind], minlength=size) > 0 for kind in (total, part))
-        both, unknown = has_total & has_part, np.isnan(stated)
+        both = has_total & has_part
+        # Precincts that share an id have a total each, but a faulty join gives one for every pair of parts.
+        stated[both & (np.bincount(group[total], minlength=size) > 1) & (stated > added + 0.5)] = np.nan
+        unknown = np.isnan(stated)
         short, over = (
             np.flatnonzero(total & (both & (gap > 0.5))[group]) for gap in (added - stated, stated - added)
         )

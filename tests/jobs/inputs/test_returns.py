@@ -222,6 +222,17 @@ def test_precincts_that_share_a_polling_place_are_added_up():
     assert read(race(), second).votes["votes"].sum() == race()["votes"].sum() + 78
 
 
+def test_totals_for_every_pair_of_two_precincts_modes_give_way_to_the_modes():
+    early, late = (
+        pd.concat([race()[:2].assign(votes=votes, mode=mode) for votes in counts])
+        for mode, counts in (("ABSENTEE", ([30, 41], [52, 63])), ("ELECTION DAY", ([104, 135], [176, 217])))
+    )
+    totals = early.merge(late[["candidate", "votes"]], on="candidate", suffixes=("", "_late"))
+    totals = totals.assign(votes=totals["votes"] + totals.pop("votes_late"), mode="TOTAL")
+    found = read(early, late, totals, race()[2:].assign(mode="TOTAL")).votes["votes"].sum()
+    assert found == early["votes"].sum() + late["votes"].sum() + race()["votes"][2:].sum()
+
+
 def test_a_count_that_is_repeated_under_each_party_line_counts_once():
     assert (
         read(race(), race().query("party == 'DEM'").assign(party="WFP")).votes["votes"].sum()

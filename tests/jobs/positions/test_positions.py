@@ -148,6 +148,20 @@ def test_a_year_with_no_contested_race_is_left_out(result):
         fit(idle)
 
 
+def test_faulty_counts_make_no_overperformance_and_no_turnout(result):
+    seat = house(result).query("contested").index[0]
+    lost = RETURNS.index.isin(HOUSE.index[HOUSE.district == int(seat)][:6])
+    inflated = 1 + 9 * (RETURNS.index < 50)
+    faulty = fit(
+        RETURNS.assign(
+            left_votes=RETURNS.left_votes * inflated, right_votes=RETURNS.right_votes * inflated * ~lost
+        )
+    )
+    assert not house(faulty).contested[seat]
+    assert any(f'"State House {seat}"' in warning for warning in faulty.warnings)
+    np.testing.assert_allclose(faulty["precincts"].voters, result["precincts"].voters, atol=1)
+
+
 def test_a_countys_postal_votes_are_shared_among_its_precincts(result):
     rows = published(RETURNS).assign(county=lambda rows: "County " + rows.precinct.str[:4])
     postal = (rows.votes * np.where(rows.party == "DEM", 0.4, 0.1)).round()
