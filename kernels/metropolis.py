@@ -40,12 +40,12 @@ class Chain(NamedTuple):
 
 
 @helper
-def log_student(offset: Floats, degrees: int = DEGREES_OF_FREEDOM) -> float:
+def _log_student(offset: Floats) -> float:
     """A standard multivariate Student t's log density, up to a constant."""
     squares = 0.0
     for value in offset:
         squares += value * value
-    return -0.5 * (degrees + len(offset)) * math.log1p(squares / degrees)
+    return -0.5 * (DEGREES_OF_FREEDOM + len(offset)) * math.log1p(squares / DEGREES_OF_FREEDOM)
 
 
 @helper
@@ -76,7 +76,7 @@ def step(
     candidate = _state_at(target, proposal, offset)
     log_ratio = candidate.density - state.density
     if independent:
-        log_ratio += log_student(state.offset) - log_student(offset)
+        log_ratio += _log_student(state.offset) - _log_student(offset)
     if math.log(random.random()) < log_ratio:
         return candidate, True
     return state, False

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
 
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.proposal import laplace_factor, refitted
 from electorate.kernels.arrays import Floats
 from electorate.kernels.metropolis import Chain, Proposal, run_chain
 from electorate.kernels.target import log_densities
@@ -61,6 +59,39 @@ def diagnosed(parameters: Floats, chains: Sequence[Chain] = ()) -> Sample:
     return Sample(parameters, np.where(np.isnan(rhat), np.inf, rhat), np.nan_to_num(ess), chains)
 
 
+def laplace_factor(target: Any, mode: Floats) -> Floats:
+    """A matrix F for which F Fᵀ is the covariance of the Laplace approximation at `mode`.
+
+    Second differences need steps near the posterior's own scale, so each pass takes them from the last.
+    """
+    size = len(mode)
+    first, second = np.triu_indices(size)
+    moves = 0.25 * (np.eye(size)[first] + np.eye(size)[second])
+    factor = 1e-4 * np.eye(size)
+    height = log_densities(target, mode[None])[0]
+    for _ in range(6):
+        shifts = moves @ factor.T
+        drops = 2 * height - log_densities(target, mode + shifts) - log_densities(target, mode - shifts)
+        if not np.isfinite(drops).all():
+            factor /= 4
+            continue
+        along = np.empty((size, size))
+        along[first, second] = along[second, first] = drops / 0.25**2
+        own = np.diag(along) / 4
+        curvatures, axes = np.linalg.eigh((along - own[:, None] - own) / 2)
+        factor = factor @ axes / np.sqrt(np.maximum(np.abs(curvatures), 0.01))
+        if np.abs(curvatures - 1).max() < 0.5:
+            break
+    return factor
+
+
+def _refitted(proposal: Proposal, points: Floats) -> Proposal:
+    """With the points' own mean and covariance, plus a little of the former covariance against collapse."""
+    offsets = np.linalg.solve(proposal.factor, (points - points.mean(axis=0)).T)
+    spread = np.atleast_2d(np.cov(offsets)) + _RIDGE * np.eye(len(offsets))
+    return Proposal(points.mean(axis=0), proposal.factor @ np.linalg.cholesky(spread), proposal.independent)
+
+
 def _chain(random: np.random.Generator, target: Any, proposal: Proposal, draws: int, thin: int) -> Chain:
     offset = _START_DISPERSION * random.standard_normal(len(proposal.centre))
     return run_chain(target, proposal, offset, _WARMUP * thin // _FIRST_THIN, draws, thin, random)
@@ -72,10 +103,10 @@ def _diagnosed_points(chains: list[Chain], to_parameters: Callable[[Floats], Flo
 
 def _piloted(random: np.random.Generator, target: Any, mode: Floats) -> Proposal:
     """Laplace's proposal, corrected by short runs. Without them, chains stick on bumps beside the mode."""
-    proposal = Proposal(mode, laplace_factor(partial(log_densities, target), mode), _INDEPENDENT_STEPS)
+    proposal = Proposal(mode, laplace_factor(target, mode), _INDEPENDENT_STEPS)
     for _ in range(2):
         pilot = _chain(random, target, proposal._replace(independent=0.5), 100 * len(mode), _FIRST_THIN)
-        proposal = refitted(proposal, pilot.points, _RIDGE)
+        proposal = _refitted(proposal, pilot.points)
     return proposal
 
 
@@ -103,7 +134,7 @@ def sample_posterior(
         sample = context.tasks.run(_diagnosed_points, runs, to_parameters)
         if sample.converged:
             break
-        proposal = refitted(proposal, np.concatenate([run.points for run in runs]), _RIDGE)
+        proposal = _refitted(proposal, np.concatenate([run.points for run in runs]))
         shortfall = sample.wanted_ess / max(sample.ess.min(), 1.0)
         thin = min(math.ceil(thin * min(max(1.5 * shortfall, 2.0), 4.0)), _MAX_THIN)
     return sample

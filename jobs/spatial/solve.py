@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.proposal import laplace_factor
-from electorate.jobs.core.sampling import Sample, diagnosed, sample_posterior
+from electorate.jobs.core.sampling import Sample, diagnosed, laplace_factor, sample_posterior
 from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.mixture import cluster_order, from_sampler, to_parameters, to_sampler
 from electorate.jobs.spatial.search import (
@@ -110,7 +108,7 @@ def _masses(modes: list[Mode], election: ElectionArrays) -> Floats:
     log_mass = np.full(len(modes), -np.inf)
     for rank, mode in enumerate(close):
         target, centre = _posterior_at(mode.mixture, election)
-        log_volume = np.linalg.slogdet(laplace_factor(partial(log_densities, target), centre))[1]
+        log_volume = np.linalg.slogdet(laplace_factor(target, centre))[1]
         log_mass[rank] = log_densities(target, centre[None])[0] + log_volume
     return np.asarray(np.exp(log_mass - np.logaddexp.reduce(log_mass)))
 

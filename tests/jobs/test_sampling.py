@@ -1,20 +1,16 @@
 """The sampler against posteriors known by quadrature. The data are few, so priors and Jacobians matter."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from scipy import special, stats
 
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.proposal import laplace_factor
-from electorate.jobs.core.sampling import diagnosed, sample_posterior
+from electorate.jobs.core.sampling import diagnosed, laplace_factor, sample_posterior
 from electorate.jobs.spatial.mixture import to_sampler
 from electorate.jobs.spatial.solve import free_parameters
 from electorate.kernels.metropolis import Proposal, run_chain
 from electorate.kernels.spatial_density import SamplerTarget
 from electorate.kernels.spatial_layout import pack
-from electorate.kernels.target import log_densities
 from tests.jobs.spatial.reference import as_mixture
 
 
@@ -90,7 +86,7 @@ def test_laplace_matches_the_fisher_information_of_a_probit():
     design = np.column_stack([np.ones(4), midpoint])
     information = design.T * (voters * stats.norm.pdf(z) ** 2 / (share * (1 - share))) @ design
     target = target_of(voters * share, voters * (1 - share), midpoint)
-    factor = laplace_factor(partial(log_densities, target), np.array([0.2, 0.7]))
+    factor = laplace_factor(target, np.array([0.2, 0.7]))
     np.testing.assert_allclose(factor @ factor.T, np.linalg.inv(information), rtol=1e-3)
 
 
