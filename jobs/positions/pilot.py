@@ -12,20 +12,8 @@ from electorate.jobs.core.context import Context
 from electorate.jobs.positions.panel import Panel
 from electorate.kernels.arrays import Floats
 from electorate.kernels.gaussian import Indices
-from electorate.kernels.positions import (
-    DEGREES,
-    MEAN,
-    SD,
-    Cells,
-    MixtureTarget,
-    Prior,
-    State,
-    as_mixture,
-    averaged,
-    refitted,
-    sweep,
-    variances,
-)
+from electorate.kernels.positions import DEGREES, Cells, Prior, State, averaged, refitted, sweep, variances
+from electorate.kernels.positions_mixture import MEAN, SD, MixtureTarget, as_mixture
 from electorate.kernels.powell import maximise
 
 _SWEEPS = 90

@@ -6,16 +6,8 @@ import pytest
 from scipy.special import ndtr
 
 from electorate.jobs.positions.panel import panel_of
-from electorate.kernels.positions import (
-    LOADING_SD,
-    MixtureTarget,
-    Prior,
-    State,
-    Summaries,
-    as_mixture,
-    run_chain,
-    variances,
-)
+from electorate.kernels.positions import LOADING_SD, Prior, State, Summaries, run_chain, variances
+from electorate.kernels.positions_mixture import MixtureTarget, as_mixture
 from electorate.kernels.target import log_densities
 
 MIXTURE = np.array([[0.3, 0.7], [-0.5, 0.2], [0.3, 0.4]])
