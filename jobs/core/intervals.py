@@ -1,4 +1,4 @@
-"""The bootstrap and the 90% intervals that every model reports."""
+"""The bootstrap and the intervals that every model reports."""
 
 from collections.abc import Callable
 from statistics import NormalDist
@@ -16,16 +16,23 @@ TAILS = (0.05, 0.95)
 NORMAL_TAILS = np.array([NormalDist().inv_cdf(tail) for tail in TAILS])
 
 
-def interval(draws: ArrayLike) -> tuple[Floats, Floats]:
+def tails(level: float) -> tuple[float, float]:
+    """The quantiles at the ends of a central interval. Rounding makes them 0.05 and 0.95 exactly."""
+    return round((1 - level) / 2, 12), round((1 + level) / 2, 12)
+
+
+def interval(draws: ArrayLike, level: float = 0.9) -> tuple[Floats, Floats]:
     """`low` and `high` over the first axis. They are NaN if there are no draws."""
     values = np.asarray(draws, dtype=float)
-    low, high = np.quantile(values, TAILS, axis=0) if len(values) else np.full((2, *values.shape[1:]), np.nan)
+    if not len(values):
+        values = np.full((1, *values.shape[1:]), np.nan)
+    low, high = np.quantile(values, tails(level), axis=0)
     return low, high
 
 
-def normal_interval(mean: Floats, sd: Floats) -> Floats:
+def normal_interval(mean: Floats, sd: Floats, level: float = 0.9) -> Floats:
     """`low` and `high`, as two rows."""
-    return np.asarray(mean + np.outer(NORMAL_TAILS, sd))
+    return np.asarray(mean + np.outer([NormalDist().inv_cdf(tail) for tail in tails(level)], sd))
 
 
 def _replicate(

@@ -8,11 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from electorate.cluster.errors import UsageError
-from electorate.jobs.core.wording import nearest
+from electorate.jobs.core.wording import Parties, nearest
 
 Settings = TypeVar("Settings", bound=BaseModel)
 Location = tuple[str | int, ...]
 
+DEFAULT_LEVEL = 0.9
 _MOST_CHOICES = 30
 _PLAIN_WORDS = {
     "a valid dictionary": "a table",
@@ -112,11 +113,22 @@ class FitSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    level: float = Field(
+        DEFAULT_LEVEL, ge=0.5, le=0.99, description="The chance that an interval holds the truth."
+    )
     simulated: bool = Field(False, description="Label the results as simulated.")
 
     def upstream(self) -> dict[str, str]:
         """The fits of the same plan that this one builds on: each name, with the model that it must have."""
         return {}
+
+
+class TwoPartySettings(FitSettings):
+    """For a model of a left and a right."""
+
+    parties: Parties | None = Field(
+        None, description='What to call the two sides, left first, as in ["Democrats", "Republicans"].'
+    )
 
 
 def distinct(values: list[Any]) -> list[Any]:

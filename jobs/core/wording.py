@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import NamedTuple
 
 from electorate.cluster.errors import ElectorateError
 from electorate.cluster.store.records import Manifest, Published, Snapshot, Version, start_of
@@ -13,6 +14,26 @@ from electorate.cluster.store.records import Manifest, Published, Snapshot, Vers
 FORMULA = r"^'*(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 # A signed number begins like a formula, and is harmless.
 NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+
+
+class Parties(NamedTuple):
+    """The two sides, as nouns that follow "for": "seats for Democrats", "seats for the left"."""
+
+    left: str
+    right: str
+
+
+UNNAMED, MAJOR_PARTIES = Parties("the left", "the right"), Parties("Democrats", "Republicans")
+
+
+def capitalized(text: str) -> str:
+    """For the start of a sentence or a label. `str.capitalize` would lower the other letters."""
+    return text[:1].upper() + text[1:]
+
+
+def percent(share: float) -> str:
+    """With only the decimals that it needs, as in 90% and 97.5%."""
+    return f"{round(100 * share, 6):zg}%"
 
 
 def error_text(error: Exception) -> str:

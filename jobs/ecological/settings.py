@@ -51,7 +51,6 @@ class Settings(FitSettings):
     loyal: dict[str, str] | None = Field(
         None, description="For transitions, each group's own choice. By default they are matched by the data."
     )
-    level: float = Field(0.9, ge=0.5, le=0.99, description="The chance that an interval holds the truth.")
     draws: int = Field(1000, ge=100, le=20_000, description="Posterior draws, for the intervals and chances.")
     assumptions: dict[str, float] = Field(
         {}, description="Constants to change, such as those from `electorate ecological calibrate`."

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from electorate.cluster.errors import UsageError
 from electorate.jobs.core.plan_text import assignment, inline
+from electorate.jobs.core.settings import TwoPartySettings
 from electorate.jobs.inputs.files import Files
 from electorate.jobs.inputs.problems import gathered
 from electorate.jobs.inputs.reader import Inputs
@@ -112,7 +113,7 @@ def _table(model: Model, name: str, keys: Mapping[str, Any], explain: bool) -> I
         yield f"# {model.title}"
     yield f"[{model.name}.{name}]"
     fields = model.settings.model_fields
-    for key in sorted(fields, key=lambda key: key == "simulated"):
+    for key in sorted(fields, key=lambda key: key in TwoPartySettings.model_fields):
         field = fields[key]
         default = (
             None if field.is_required() else to_jsonable_python(field.get_default(call_default_factory=True))
