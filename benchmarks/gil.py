@@ -12,14 +12,18 @@ only towards the total.
 
 import argparse
 import ctypes
-import faulthandler
+import os
 import re
 import signal
+import sys
+import threading
 import time
+import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from tempfile import TemporaryDirectory, TemporaryFile
 
 import numba
@@ -37,7 +41,7 @@ from electorate.jobs.runner.registry import MODELS
 
 TARGET = 0.05
 INTERVAL = 0.002
-FRAME = re.compile(r'File ".*?/((?:jobs|cluster|kernels)/[^"]+)", line \d+ in (\S+)')
+OURS = re.compile(r"/((?:jobs|cluster|kernels)/.+)")
 
 libc = ctypes.CDLL(None)
 
@@ -47,7 +51,7 @@ def c_function(name, arguments):
 
 
 has_gil, thread_id = c_function("PyGILState_Check", 0), c_function("gettid", 0)
-raise_signal, read_clock = c_function("raise", 1), c_function("clock_gettime", 2)
+pause, read_clock = c_function("usleep", 1), c_function("clock_gettime", 2)
 fill, write = c_function("memset", 3), c_function("write", 3)
 # A signal handler may not allocate, so each thread has a record waiting for it.
 RECORDS = np.zeros(2**16, [("seconds", "i8"), ("nanoseconds", "i8"), ("held", "i8"), ("thread", "i8")])
@@ -56,17 +60,10 @@ RECORDS["thread"] = np.arange(len(RECORDS))
 
 @dataclass
 class Usage:
-    """`held` is a share of `own_seconds`. Each of `stacks` is a holder's functions, innermost first."""
-
-    samples: int = 0
-    held: float = 0.0
-    own_seconds: float = 0.0
-    side_seconds: float = 0.0
-    stacks: tuple = ()
-
-    @property
-    def held_seconds(self):
-        return self.own_seconds * self.held
+    samples: int
+    held_seconds: float
+    own_seconds: float
+    side_seconds: float
 
     @property
     def share(self):
@@ -80,49 +77,80 @@ def side_seconds():
 
 
 @contextmanager
-def sampled(stacks=False):
-    usage = Usage()
-    with TemporaryFile("a+b") as log, TemporaryFile("a+") as dumps:
-        descriptor, dump, clock = log.fileno(), int(signal.SIGUSR2), time.CLOCK_THREAD_CPUTIME_ID
-        first, count, size = RECORDS.ctypes.data, len(RECORDS), RECORDS.itemsize
-        held_at = RECORDS.dtype.fields["held"][1]
+def interrupted(handler):
+    libc.signal(signal.SIGPROF, ctypes.c_void_p(handler.address))
+    signal.setitimer(signal.ITIMER_PROF, INTERVAL, INTERVAL)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, signal.SIG_IGN)
 
-        @numba.cfunc("void(intc)")
-        def sample(_):
-            held, record = has_gil(), first + thread_id() % count * size
+
+def recorder(descriptor, holders_only):
+    """A signal handler. After a holder's record it may pause, so that a reader can ask for the GIL."""
+    first, count, size = RECORDS.ctypes.data, len(RECORDS), RECORDS.itemsize
+    held_at, clock = RECORDS.dtype.fields["held"][1], time.CLOCK_THREAD_CPUTIME_ID
+
+    @numba.cfunc("void(intc)")
+    def sample(_):
+        held, record = has_gil(), first + thread_id() % count * size
+        if held or not holders_only:
             read_clock(clock, record)
             fill(record + held_at, held, 1)
             write(descriptor, record, size)
-            if held and stacks:
-                raise_signal(dump)
+            if holders_only:
+                pause(1000)
 
-        faulthandler.register(dump, dumps, all_threads=False)
-        libc.signal(signal.SIGPROF, ctypes.c_void_p(sample.address))
+    return sample
+
+
+def usage_of(work):
+    with TemporaryFile("a+b") as log:
+        handler = recorder(log.fileno(), holders_only=False)
         own, side = time.process_time(), side_seconds()
-        signal.setitimer(signal.ITIMER_PROF, INTERVAL, INTERVAL)
-        try:
-            yield usage
-        finally:
-            signal.setitimer(signal.ITIMER_PROF, 0)
-            signal.signal(signal.SIGPROF, signal.SIG_IGN)
-            faulthandler.unregister(dump)
-        usage.own_seconds, usage.side_seconds = time.process_time() - own, side_seconds() - side
+        with interrupted(handler):
+            work()
+        own, side = time.process_time() - own, side_seconds() - side
         log.seek(0)
-        dumps.seek(0)
         samples = pd.DataFrame(np.frombuffer(log.read(), RECORDS.dtype))
-        # Linux signals some threads more often, so a sample stands for its thread's time since the last.
-        spent = (samples.seconds + samples.nanoseconds / 1e9).groupby(samples.thread).diff().fillna(INTERVAL)
-        usage.samples, usage.held = len(samples), np.average(samples.held, weights=spent)
-        usage.stacks = tuple(FRAME.findall(stack) for stack in dumps.read().split("Stack (")[1:])
+    # Linux signals some threads more often, so a sample stands for its thread's time since the last.
+    spent = (samples.seconds + samples.nanoseconds / 1e9).groupby(samples.thread).diff().fillna(INTERVAL)
+    return Usage(len(samples), own * np.average(samples.held, weights=spent), own, side)
 
 
-def print_holders(usage, most=25):
-    innermost = Counter(stack[0] if stack else ("Dask and other", "threads") for stack in usage.stacks)
-    anywhere = Counter(frame for stack in usage.stacks for frame in set(stack))
+def holders_in(work):
+    """The project's functions, innermost first, where each interrupted holder next lets go of the GIL."""
+    stacks, (reading, writing) = [], os.pipe()
+
+    def watch():
+        while record := os.read(reading, RECORDS.itemsize):
+            frames, holder = sys._current_frames(), np.frombuffer(record, RECORDS.dtype)["thread"][0]
+            for thread in threading.enumerate():
+                running = thread.ident in frames and thread.native_id and thread is not watcher
+                if running and thread.native_id % len(RECORDS) == holder:
+                    codes = (frame.f_code for frame, _ in traceback.walk_stack(frames[thread.ident]))
+                    found = ((OURS.search(code.co_filename), code.co_name) for code in codes)
+                    stacks.append([(path[1], function) for path, function in found if path])
+
+    handler, usual = recorder(writing, holders_only=True), sys.getswitchinterval()
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    sys.setswitchinterval(1e-4)
+    with interrupted(handler):
+        work()
+    sys.setswitchinterval(usual)
+    os.close(writing)
+    watcher.join()
+    return stacks
+
+
+def print_holders(stacks, most=25):
+    innermost = Counter(stack[0] if stack else ("Dask and other", "threads") for stack in stacks)
+    anywhere = Counter(frame for stack in stacks for frame in set(stack))
     for title, counts in (("itself or in libraries", innermost), ("with all that it calls", anywhere)):
         print(f"Share of the held time, by function, {title}:")
         for (path, function), count in counts.most_common(most):
-            print(f"  {count / len(usage.stacks):6.1%}  {path} {function}")
+            print(f"  {count / len(stacks):6.1%}  {path} {function}")
 
 
 def python_loop(seconds):
@@ -147,28 +175,32 @@ def kernel_loop(seconds):
 
 def check():
     kernel(1)
-    for in_python, in_kernel in ((1.0, 0.0), (0.0, 1.0), (0.5, 1.5), (0.1, 1.9)):
-        with sampled() as usage, ThreadPoolExecutor(4) as pool:
+
+    def mixed(in_python, in_kernel):
+        with ThreadPoolExecutor(4) as pool:
             for _ in range(2):
                 pool.submit(python_loop, in_python)
                 pool.submit(kernel_loop, in_kernel)
-        print(f"Planted {in_python / (in_python + in_kernel):.1%}, measured {usage.share:.1%}")
+
+    for seconds in ((1.0, 0.0), (0.0, 1.0), (0.5, 1.5), (0.1, 1.9)):
+        usage = usage_of(partial(mixed, *seconds))
+        print(f"Planted {seconds[0] / sum(seconds):.1%}, measured {usage.share:.1%}")
 
 
 def measure(plan, only, options):
     """The first run pays for imports, compiling and starting processes, and is left out."""
     with TemporaryDirectory() as folder, connected(threads=options.threads):
 
-        def run():
-            manifest = run_plan(plan, Store(folder), only=only, force=True, report=options.report)
-            for name, outcome in manifest.fits.items():
-                if outcome.error:
-                    raise SystemExit(f"{name} failed: {outcome.error}")
+        def run(repeats=options.repeats):
+            for _ in range(repeats):
+                manifest = run_plan(plan, Store(folder), only=only, force=True, report=options.report)
+                for name, outcome in manifest.fits.items():
+                    if outcome.error:
+                        raise SystemExit(f"{name} failed: {outcome.error}")
 
-        run()
-        with sampled(options.where) as usage:
-            for _ in range(options.repeats):
-                run()
+        run(1)
+        usage = usage_of(run)
+        stacks = holders_in(run) if options.where else []
     print(
         f"{', '.join(only) or plan.label}: the GIL is held for {usage.share:.1%} of the CPU time "
         f"(target under {TARGET:.0%}: {'met' if usage.share < TARGET else 'MISSED'}). A run holds it for "
@@ -177,7 +209,7 @@ def measure(plan, only, options):
         f"{usage.samples} samples."
     )
     if options.where:
-        print_holders(usage)
+        print_holders(stacks)
 
 
 def main():
