@@ -24,7 +24,7 @@ _NUMERICAL = (
 _READERS = ("geopandas", "pyogrio", "pyproj", "pyreadstat", "python-calamine", "rapidfuzz", "shapely")
 _PACKAGES = ("cluster", "jobs", "kernels")
 # Plans (.toml) are left out: users edit them, and a fit's settings are recorded anyway.
-_SOURCE_SUFFIXES = {".css", ".html", ".json", ".py"}
+_SOURCE_SUFFIXES = {".css", ".html", ".js", ".json", ".py"}
 
 
 def _sources(package: Path) -> Iterator[Path]:

@@ -1,6 +1,7 @@
 """Measure what voters want from election data.
 
-`fit` fits a model and `prepare` reads published returns. Each loads its libraries when it is first used.
+`fit` fits a model, `open` gives stored fits, and `prepare` reads published returns. Each loads its libraries
+when it is first used.
 """
 
 from importlib import import_module
@@ -8,18 +9,21 @@ from typing import TYPE_CHECKING
 
 from electorate.cluster.errors import ElectorateError, InputError, UnreachableError, UsageError
 
-__all__ = ["ElectorateError", "InputError", "UnreachableError", "UsageError", "fit", "prepare"]
+# `open` is left out, so that `import *` does not hide the built-in.
+__all__ = ["ElectorateError", "FitResult", "InputError", "UnreachableError", "UsageError", "fit", "prepare"]
 
 if TYPE_CHECKING:
     from electorate.jobs.api import fit
+    from electorate.jobs.api import open as open
     from electorate.jobs.inputs.prepare import prepare
+    from electorate.jobs.runner.notebook import FitResult
 else:
-    _HOMES = {"fit": "electorate.jobs.api", "prepare": "electorate.jobs.inputs.prepare"}
+    _HOMES = {"fit": "api", "open": "api", "prepare": "inputs.prepare", "FitResult": "runner.notebook"}
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'electorate' has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+        return getattr(import_module(f"electorate.jobs.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return __all__
+        return [*__all__, "open"]

@@ -82,12 +82,13 @@ class Recipe(Record):
 
 
 class Facts(Record):
-    """What a fit says about itself."""
+    """What a fit says about itself. `remarks` are those of the warnings that do not put it in doubt."""
 
     simulated: bool = False
     converged: bool = True
     findings: list[Text] = []
     warnings: list[Text] = []
+    remarks: list[Text] = []
     estimates: dict[str, Number] = {}
     diagnostics: dict[str, Number] = {}
     timings: dict[str, float] = {}

@@ -37,17 +37,14 @@ def show(
     """List the fits or one fit's tables, or print a table."""
     from electorate.cluster.store.reading import Store
     from electorate.jobs.core.settings import suggestion
+    from electorate.jobs.core.verdicts import why_absent
 
     store = Store(output)
     results = store.snapshot(run)
     if name is None:
         _list_fits(results, row_format)
-    elif name in results.failures and name not in results.fits:
-        raise UsageError(f'"{name}" has no results, because it failed: {results.failures[name].error}')
     elif name not in results.fits:
-        raise UsageError(
-            f'{store.url} has no fit "{name}". {suggestion(name, results.fits | results.failures)}'
-        )
+        raise UsageError(why_absent(store.url, results, name))
     elif table is None:
         _list_tables(results, name, row_format)
     elif table not in results.fits[name].tables:
@@ -90,7 +87,7 @@ def _list_tables(results: Snapshot, name: str, row_format: RowFormat) -> None:
 
 def _print_table(store: Store, fit: Published, table: str, row_format: RowFormat, limit: int | None) -> None:
     from electorate.jobs.cli.rows import print_rows
-    from electorate.jobs.core.wording import labels
+    from electorate.jobs.core.verdicts import labels
 
     stored = store.arrow_table(fit, table).slice(0, limit)
     if marks := labels(fit):

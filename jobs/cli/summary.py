@@ -9,7 +9,7 @@ from electorate.cluster.logs import event, printable
 from electorate.cluster.redact import redacted
 from electorate.cluster.store.records import Manifest, Snapshot
 from electorate.jobs.cli.rows import print_rows
-from electorate.jobs.core.wording import concerns, labels
+from electorate.jobs.core.verdicts import doubts, labels, remarks, verdict
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +22,15 @@ def print_notes(title: str, findings: Iterable[str], warnings: Iterable[str]) ->
         click.secho(printable(redacted(f"  ! {warning}")).replace("\n", "\n    "), fg="yellow")
 
 
+def _concerns(results: Snapshot, name: str) -> list[str]:
+    return [*doubts(results, name), *remarks(results, name)]
+
+
 def print_findings(results: Snapshot, name: str) -> None:
     fit = results.fits.get(name)
     title = ", ".join([fit.model, *labels(fit)] if fit else [results.failures[name].model])
-    print_notes(f"{name} ({title})", fit.findings if fit else [], concerns(results, name))
+    title = f"{name} ({title}): {verdict(results, name).label}"
+    print_notes(title, fit.findings if fit else [], _concerns(results, name))
     click.echo()
 
 
@@ -46,11 +51,12 @@ def print_summary(manifest: Manifest, results: Snapshot, url: str) -> None:
                 outcome.model,
                 outcome.status,
                 f"{outcome.seconds:.1f} s",
+                verdict(results, name).label,
                 warnings,
                 labels(fit) if fit else [],
             )
         )
-    print_rows(("fit", "model", "status", "time", "warnings", "notes"), rows)
+    print_rows(("fit", "model", "status", "time", "verdict", "warnings", "notes"), rows)
     click.echo(f"\n{_closing_line(manifest, url)}")
     if results.report:
         click.echo(f"Report: {url}/{results.report}")
@@ -61,7 +67,7 @@ def log_summary(manifest: Manifest, results: Snapshot, url: str) -> None:
     for name in manifest.fits:
         for finding in results.fits[name].findings if name in results.fits else []:
             log.info("%s", finding, extra=event("finding", fit=name, labels=labels(results.fits[name])))
-        for concern in concerns(results, name):
+        for concern in _concerns(results, name):
             log.warning("%s", concern, extra=event("fit_warning", fit=name))
     fields = event(
         "run_finished",

@@ -1,19 +1,14 @@
 """How the terminal and the report word a number and a fit's state, so that the two agree."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import date, datetime, time
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import NamedTuple
 
 from electorate.cluster.errors import ElectorateError
-from electorate.cluster.store.records import Manifest, Published, Snapshot, Version, start_of
-
-# Text that looks guarded already is guarded again, so that the reader can take exactly one apostrophe off.
-FORMULA = r"^'*(?:\s*[=+\-@＝＋－＠]|[\t\r])"
-# A signed number begins like a formula, and is harmless.
-NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+from electorate.cluster.store.records import start_of
 
 
 class Parties(NamedTuple):
@@ -82,38 +77,6 @@ def _decimal(value: float, digits: int) -> str:
 
 def run_time(run: str) -> str:
     return f"{start_of(run):%Y-%m-%d %H:%M} UTC"
-
-
-def labels(fit: Version) -> list[str]:
-    """What a reader must know before using a fit's numbers."""
-    marks = {
-        "stale": isinstance(fit, Published) and fit.stale,
-        "failed diagnostics": not fit.converged,
-        "simulated": fit.simulated,
-    }
-    return [label for label, applies in marks.items() if applies]
-
-
-def concerns(results: Snapshot, name: str) -> Iterator[str]:
-    """What needs attention about one fit, the gravest first."""
-    fit, failure = results.fits.get(name), results.failures.get(name)
-    if failure:
-        yield f"Failed: {failure.error}"
-    if fit is None:
-        return
-    if fit.stale:
-        reason = "" if failure else f" {fit.stale_reason}"
-        yield f"Stale: its last good result, of {run_time(fit.fitted_by)}, is kept.{reason}"
-    if not fit.converged and not fit.warnings:
-        yield "It failed its diagnostics."
-    yield from fit.warnings
-    yield from fit.run_warnings
-
-
-def status_in(manifest: Manifest, name: str) -> str:
-    """What a run did with one of the store's fits."""
-    outcome = manifest.fits.get(name)
-    return outcome.status if outcome else "from an earlier run"
 
 
 def quoted(value: object) -> str:

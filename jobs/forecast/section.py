@@ -12,7 +12,6 @@ from electorate.jobs.core.result import Result
 from electorate.jobs.core.wording import chance, counted
 from electorate.jobs.forecast.chamber import is_whole, scope
 from electorate.jobs.report.blocks import Block, Chart, Paragraph, Table
-from electorate.jobs.report.fragment import MOST_ROWS
 from electorate.jobs.report.style import (
     INK,
     LEFT,
@@ -23,6 +22,7 @@ from electorate.jobs.report.style import (
     new_figure,
     percent_ticks,
 )
+from electorate.jobs.report.tables import MOST_ROWS
 
 _DISTRICTS_SHOWN, _ROWS_SHOWN = 40, 12
 _VISIBLE = 0.0005

@@ -18,6 +18,7 @@ class Audit:
     """Collected while one fit loads.
 
     Attributes:
+        doubts: The warnings that put a fit's result in doubt.
         notes: Facts that need no attention, such as the account of prepared votes.
         elections: A sample of each precincts table, for `compare_elections`.
     """
@@ -25,6 +26,7 @@ class Audit:
     def __init__(self) -> None:
         self._excluded: list[pd.DataFrame] = []
         self.warnings: list[str] = []
+        self.doubts: list[str] = []
         self.notes: list[str] = []
         self.elections: list[ElectionSample] = []
 
@@ -44,13 +46,18 @@ class Audit:
         if sentence not in self.warnings:
             self.warnings.append(sentence)
 
+    def doubt(self, sentence: str) -> None:
+        """Warn of something that may well change the answer."""
+        self.warn(sentence)
+        self.doubts.append(sentence)
+
     def refuse_unless_accepted(self, source: Source, waiver: Waiver, problem: str, remedy: str) -> None:
         """For what is mostly a fault in a file. If its user vouches for it, it still shows as a warning."""
         if waiver not in source.accept:
             raise InputError(
                 f'{problem} {remedy} To use it as it is, set accept = ["{waiver}"] on that input.'
             )
-        self.warn(f"{problem} That was accepted.")
+        self.doubt(f"{problem} That was accepted.")
 
     def excluded(self) -> pd.DataFrame:
         """Every row that was set aside, with its reason, by file and row and in types that Parquet holds."""

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray
 
-from electorate.jobs.core.wording import FORMULA, NUMBER
+from electorate.jobs.core.spreadsheet import FORMULA, NUMBER
 
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]

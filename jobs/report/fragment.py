@@ -1,69 +1,82 @@
-"""Draw one fit's section of the report as a piece of HTML."""
+"""Draw one fit's section of the report: as a piece of HTML, or as its figures."""
 
 from __future__ import annotations
 
-import base64
 import io
-import threading
+import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from electorate.jobs.report.blocks import Block, Chart, Table
-from electorate.jobs.report.templates import template
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from electorate.cluster.redact import redacted
+from electorate.jobs.report.blocks import Block, Chart, Heading, Table, slug
+from electorate.jobs.report.marks import UNITS_PER_INCH, hover_panels
+from electorate.jobs.report.style import report_style
+from electorate.jobs.report.tables import table_parts
+from electorate.jobs.report.templates import data_url, template
 
-DOTS_PER_INCH = 160
-MOST_ROWS = 500
-
-# Matplotlib's settings and fonts belong to the whole process, and are not thread-safe.
-_DRAWING = threading.Lock()
+# A panel whose marks would take more bytes as vectors gets them as pixels, under vector axes and text.
+_MOST_VECTOR_BYTES, _BYTES_A_MARK, _BYTES_A_VERTEX = 200_000, 130, 22
+_DOTS_PER_INCH = 180
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def section_html(blocks: Iterable[Block]) -> str:
     """`blocks` must be lazy, so that its figures are made in the report's style."""
-    with _DRAWING:
-        import matplotlib.style
-
-        from electorate.jobs.report.style import STYLE
-
-        # "default" keeps a user's matplotlibrc out of the report.
-        with matplotlib.style.context(["default", STYLE]):
-            parts = [_part(block) for block in blocks]
+    with report_style():
+        parts = [{"kind": type(block).__name__.lower(), **_parts(block)} for block in blocks]
     return template("section.html").render(parts=parts)
 
 
-def _part(block: Block) -> dict[str, Any]:
-    part = {"kind": type(block).__name__.lower(), "block": block}
+def section_figures(blocks: Iterable[Block]) -> dict[str, Figure]:
+    """By name. A name that comes again takes its heading too."""
+    figures, heading = {}, ""
+    with report_style():
+        for block in blocks:
+            if isinstance(block, Heading):
+                heading = slug(block.text)
+            elif isinstance(block, Chart):
+                # Ticks are made at the first drawing, and must be made in this style.
+                block.figure.draw_without_rendering()
+                name = block.name or slug(block.title)
+                figures[f"{name}_{heading}" if name in figures else name] = block.figure
+    return figures
+
+
+def _parts(block: Block) -> dict[str, Any]:
     if isinstance(block, Table):
-        return part | _cells(block)
-    return part | _image(block.figure) if isinstance(block, Chart) else part
-
-
-def _cells(table: Table) -> dict[str, Any]:
-    shown = table.rows.head(MOST_ROWS)
-    for header, spec in table.formats.items():
-        shown[header] = shown[header].map(f"{{:{spec}}}".format, na_action="ignore")
+        return table_parts(block)
+    if not isinstance(block, Chart):
+        return {"block": block}
+    width, height = (block.figure.get_size_inches() * UNITS_PER_INCH).round().astype(int)
     return {
-        "headers": list(shown.columns),
-        "numeric": [dtype.kind in "iuf" for dtype in table.rows.dtypes],
-        "rows": shown.astype(object).where(shown.notna(), None).to_numpy().tolist(),
-        "total": len(table.rows),
+        "block": block,
+        "url": data_url("image/svg+xml", _svg(block.figure)),
+        "file": f"{block.name or slug(block.title)}.svg",
+        "width": width,
+        "height": height,
+        "panels": hover_panels(block.figure),
     }
 
 
-def _image(figure: Figure) -> dict[str, Any]:
-    """Pixels, not vectors, so that the page's size does not grow with the points or shapes drawn."""
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from PIL import Image
+def _vector_bytes(axes: Axes) -> int:
+    paths = [path for marks in axes.collections for path in marks.get_paths()]
+    vertices = sum(map(len, paths)) + sum(len(line.get_path()) for line in axes.lines)
+    points = sum(len(np.asarray(marks.get_offsets())) for marks in axes.collections)
+    return _BYTES_A_MARK * (len(paths) + points) + _BYTES_A_VERTEX * vertices
 
-    figure.set_dpi(DOTS_PER_INCH)
+
+def _svg(figure: Figure) -> bytes:
+    for axes in figure.axes:
+        if _vector_bytes(axes) > _MOST_VECTOR_BYTES:
+            for marks in (*axes.collections, *axes.lines):
+                marks.set_rasterized(True)
+    figure.set_dpi(_DOTS_PER_INCH)
     # `savefig` would draw the figure twice.
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()  # type: ignore[no-untyped-call]
-    width, height = canvas.get_width_height()
-    pixels = Image.frombuffer("RGBA", (width, height), canvas.buffer_rgba())  # type: ignore[no-untyped-call]
-    png = io.BytesIO()
-    pixels.convert("RGB").save(png, "png", compress_level=3)
-    return {"png": base64.b64encode(png.getvalue()).decode(), "width": width, "height": height}
+    unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    FigureCanvasSVG(figure).print_svg(file := io.StringIO(), metadata=unsigned)  # type: ignore[no-untyped-call]
+    return _NOT_XML.sub(" ", redacted(file.getvalue())).encode()

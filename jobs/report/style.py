@@ -1,14 +1,22 @@
 """The look of every figure. Colours are from Okabe and Ito's colour-blind-safe set."""
 
-from collections.abc import Iterable
+import io
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import Collection
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
+from electorate.jobs.core.wording import percent
 from electorate.kernels.arrays import Integers
 
 LEFT, RIGHT, INK, MUTED = "#0072b2", "#c8321e", "#222222", "#8a8a8a"
@@ -27,27 +35,59 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     # A dollar sign in a user's name must not start a formula.
     "text.parse_math": False,
+    # Text stays text, and the same figure gives the same file.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "electorate",
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
 }
 
+# Matplotlib's settings and fonts belong to the whole process, and are not thread-safe.
+_DRAWING = threading.RLock()
 
-def new_figure(columns: int = 1, rows: int = 1, height: float = 3.2) -> tuple[Figure, list[Axes]]:
+
+@contextmanager
+def report_style() -> Iterator[None]:
+    # "default" keeps a user's matplotlibrc out of the report.
+    with _DRAWING, matplotlib.style.context(["default", STYLE]):
+        yield
+
+
+class ReportFigure(Figure):
+    """`named` holds the marks that `marks.name_marks` has named."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.named: list[tuple[Collection | BarContainer, list[str]]] = []
+
+    def _repr_png_(self) -> bytes:
+        """A notebook shows other figures only once pyplot is in use."""
+        self.savefig(file := io.BytesIO(), format="png", dpi=110)
+        return file.getvalue()
+
+
+def new_figure(columns: int = 1, rows: int = 1, height: float = 3.2) -> tuple[ReportFigure, list[Axes]]:
     """A figure that stays readable on a phone, with its panels in reading order.
 
     Sections are built and drawn under `STYLE`.
     """
-    figure = Figure(figsize=(6.4, height), layout="constrained")
+    figure = ReportFigure(figsize=(6.4, height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
 
 def percent_ticks(*axes: Axis) -> None:
     """Label fractions as percentages, each with only the decimals that it needs."""
     for axis in axes:
-        axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}%")
+        axis.set_major_formatter(lambda share, _: percent(share))
 
 
 def diagonal(axes: Axes) -> None:
-    """The line on which predicted shares equal the actual ones."""
-    axes.axline((0.5, 0.5), slope=1, color=MUTED, linewidth=1)
+    """Call it after plotting predicted against actual. It gives both axes one range, and draws y = x."""
+    ends = (*axes.get_xlim(), *axes.get_ylim())
+    limits = min(ends), max(ends)
+    axes.plot(limits, limits, color=MUTED, linewidth=1, zorder=0.5)
+    axes.set(xlim=limits, ylim=limits, aspect="equal")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
 
 
 def shortened(name: str) -> str:
@@ -55,7 +95,7 @@ def shortened(name: str) -> str:
     return name if len(name) <= 32 else f"{name[:18]}…{name[-13:]}"
 
 
-def named_rows(names: Iterable[str], row_height: float = 0.22) -> tuple[Figure, Axes, Integers]:
+def named_rows(names: Iterable[str], row_height: float = 0.22) -> tuple[ReportFigure, Axes, Integers]:
     """A figure with the `names` down its side, the first at the top, and the place of each."""
     labels = [shortened(name) for name in names]
     figure, (axes,) = new_figure(height=1 + row_height * len(labels))

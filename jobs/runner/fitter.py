@@ -38,7 +38,6 @@ class Fitted:
 def _fitted(fit: PlannedFit, inputs: Inputs, context: Context) -> Fitted:
     with context.stage("total"):
         result = fit.model.fit(fit.name, fit.settings, inputs, context)
-    result.simulated |= any(earlier.simulated for earlier in context.upstream.values())
     facts = Facts.model_validate({**vars(result), "timings": context.timings})
     return Fitted(
         facts, ParquetTables(result.tables, result.long_tables), sample_files(inputs.audit.elections)

@@ -15,7 +15,8 @@ from electorate.cluster.store.run import Run, fingerprint
 from electorate.cluster.store.tables import LazyTables
 from electorate.cluster.tasks import Tasks
 from electorate.cluster.version import library_versions
-from electorate.jobs.core.result import stored_result
+from electorate.jobs.core.result import portable_result
+from electorate.jobs.core.verdicts import UNDRAWN
 from electorate.jobs.core.wording import error_text
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source, sources_in
@@ -100,7 +101,7 @@ class Refitter:
         store = self.run.store
         version = reused = None if fit.name in self.forced else self.run.reusable(recipe)
         if version is None:
-            earlier = {name: stored_result(used, store.tables(used)) for name, used in versions.items()}
+            earlier = {name: portable_result(used, store.tables(used)) for name, used in versions.items()}
             guard = parsing_large_inputs(self.run, fingerprint(recipe), fit.name in self.forced)
             loading = guard if inputs.files.fetched_bytes >= LARGE_BYTES else None
             fitted = self.fitter(fit, inputs, tasks, earlier, loading)
@@ -123,11 +124,11 @@ class Refitter:
         if reused and store.section(version) is not None:
             return []
         try:
-            section = tasks.run(draw_section, version.model, stored_result(version, tables))
+            section = tasks.run(draw_section, version.model, portable_result(version, tables))
         except UnreachableError:
             raise
         except Exception as error:
-            return [f"Its section of the report could not be drawn ({error_text(error)})."]
+            return [f"{UNDRAWN} ({error_text(error)})."]
         store.files.write(path, sealed_section(section))
         return []
 

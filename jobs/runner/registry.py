@@ -7,14 +7,18 @@ A model is a folder with five modules, each imported only when it is needed:
     fit.py        fit(data, settings, context) -> Result
     section.py    section(result) -> the blocks of its report section
     simulate.py   example() -> the plan keys of each simulated example fit, with DataFrames as inputs
+
+`to_arviz` converts a model's `draws` table, or what `draws(result)` gives if the folder has a draws.py.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, cast
 
+from electorate.cluster.errors import UsageError
 from electorate.cluster.imports import import_in_turn
 
 if TYPE_CHECKING:
@@ -45,7 +49,7 @@ class Model:
         return self._part("load", "load")(settings, inputs)
 
     def fit(self, name: str, settings: FitSettings, inputs: Inputs, context: Context) -> Result:
-        """Load and fit, then add what all fits share: the fit's name, `excluded` and the inputs' warnings."""
+        """Load and fit, then add what all fits share: its name, `excluded`, and others' warnings."""
         with context.loading, context.stage("load"):
             data = self.load(settings, inputs)
         result: Result = self._part("fit", "fit")(data, settings, context)
@@ -56,17 +60,35 @@ class Model:
             table.insert(0, "fit", name)
             return table
 
+        audit = inputs.audit
+        remarks = [*result.remarks, *(warning for warning in audit.warnings if warning not in audit.doubts)]
+        inherited = [
+            f"{other}: {doubt}" for other in settings.upstream() for doubt in context.upstream[other].doubts
+        ]
         return replace(
             result,
             tables={table: named(frame) for table, frame in tables.items()},
             long_tables={table: batches.changed(named) for table, batches in result.long_tables.items()},
-            findings=[*result.findings, *inputs.audit.notes],
-            warnings=[*result.warnings, *inputs.audit.warnings],
-            simulated=settings.simulated,
+            findings=[*result.findings, *audit.notes],
+            warnings=list(dict.fromkeys([*result.doubts, *audit.doubts, *inherited, *remarks])),
+            remarks=remarks,
+            level=settings.level,
+            simulated=settings.simulated
+            or any(context.upstream[other].simulated for other in settings.upstream()),
         )
 
     def section(self, result: Result) -> Iterator[Block]:
         yield from self._part("section", "section")(result)
+
+    def draws(self, result: Result, **choice: Any) -> pd.DataFrame:
+        """chain, draw, and a column for each parameter. An element of a vector is named `vector[label]`."""
+        if find_spec(f"electorate.jobs.{self.package or self.name}.draws"):
+            return cast("pd.DataFrame", self._part("draws", "draws")(result, **choice))
+        if "draws" not in result.tables:
+            raise UsageError(f"This {self.name} fit has no posterior draws. Its tables hold its intervals.")
+        if choice:
+            raise UsageError(f"A {self.name} fit has one set of draws, so give no {', '.join(choice)}.")
+        return result["draws"]
 
     def example(self) -> dict[str, dict[str, Any]]:
         return cast("dict[str, dict[str, Any]]", self._part("simulate", "example")())

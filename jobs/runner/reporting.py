@@ -15,9 +15,8 @@ from electorate.cluster.store.files import files_at
 from electorate.cluster.store.outages import with_retries
 from electorate.cluster.store.reading import Store, sealed_section
 from electorate.cluster.store.records import SECTION, Manifest, Version
-from electorate.jobs.core.result import Result, stored_result
+from electorate.jobs.core.result import Result, portable_result
 from electorate.jobs.core.wording import error_text
-from electorate.jobs.report.fragment import section_html
 from electorate.jobs.report.page import page_html
 from electorate.jobs.runner.registry import MODELS
 
@@ -27,6 +26,8 @@ _REPORT = re.compile(rb"\s*<!doctype html>.{0,1000}<title>Electorate report", re
 
 
 def draw_section(model: str, result: Result) -> str:
+    from electorate.jobs.report.fragment import section_html
+
     return section_html(MODELS[model].section(result))
 
 
@@ -63,7 +64,7 @@ def _section(store: Store, version: Version) -> str | None:
     if (section := store.section(version)) is not None:
         return section
     try:
-        section = draw_section(version.model, stored_result(version, store.tables(version)))
+        section = draw_section(version.model, portable_result(version, store.tables(version)))
     except UnreachableError:
         raise
     except Exception as error:

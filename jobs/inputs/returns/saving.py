@@ -15,7 +15,7 @@ from pyarrow import csv, parquet
 from electorate.cluster.errors import UnreachableError, UsageError
 from electorate.cluster.redact import safe_url
 from electorate.cluster.store.files import LocalFiles, files_at
-from electorate.jobs.core.wording import FORMULA, NUMBER
+from electorate.jobs.core.spreadsheet import FORMULA, NUMBER
 from electorate.jobs.inputs.prepare import Prepared
 
 

@@ -127,7 +127,6 @@ def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
         warnings=[
             *warnings,
             *lacking,
-            *(f"{name}: {warning}" for name, one in elections.items() for warning in one.warnings),
         ],
     )
 
