@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date, datetime, time
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from electorate.cluster.errors import ElectorateError
 from electorate.cluster.store.records import start_of
@@ -16,6 +16,16 @@ class Parties(NamedTuple):
 
     left: str
     right: str
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """For a fit's `summary`, since its section sees only tables."""
+        return {"left_party": self.left, "right_party": self.right}
+
+    @classmethod
+    def of(cls, summary: Any) -> "Parties":
+        """From a row of `summary`. The first release stored no names."""
+        return cls(*(summary.get(column, name) for column, name in UNNAMED.columns.items()))
 
 
 UNNAMED, MAJOR_PARTIES = Parties("the left", "the right"), Parties("Democrats", "Republicans")

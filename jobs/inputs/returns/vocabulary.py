@@ -91,6 +91,7 @@ _NOT_NAMES = frozenset(
 )
 _CHOICE = re.compile(r"no|(candidate ?)?\d+", re.I)
 _NO_VOTES = re.compile("blank|void|over|under|exhausted|spoil|total|cast|regist|turnout", re.I)
+_AS_WRITTEN = {"us": "U.S."} | {word: word for word in ("and", "at", "for", "in", "of", "the", "to")}
 _STAGE_WORDS = {"g": "general", "gen": "general", "p": "primary", "pri": "primary", "prim": "primary"}
 _STATES = {
     entry.strip()[:2]: entry.strip()[3:]
@@ -144,6 +145,26 @@ def standard_office(text: str) -> str:
     """The name that an office's spellings share, where a bare "House" is the U.S. House."""
     name = office_of(text).name
     return SHORTHAND.get(name, name)
+
+
+def _titled(text: str) -> str:
+    """Text that is all in one case, as a name is written. Any other is as its author wanted it."""
+    if not (text.isupper() or text.islower()):
+        return text
+    return re.sub(
+        r"[^\W_]+(?:['’]\w+)?", lambda word: _AS_WRITTEN.get(word[0].lower(), word[0].capitalize()), text
+    )
+
+
+def office_title(text: str) -> str:
+    """An office for readers, such as "U.S. House" or "Secretary of State"."""
+    office = office_of(text)
+    return _titled(office.name if office.known and not office.district else text)
+
+
+def state_title(code: str) -> str:
+    """A state's name for readers. Anything but a postal code stays as it is."""
+    return _titled(_STATES[code]) if code in _STATES else code
 
 
 def resembles(text: str, name: str) -> bool:
