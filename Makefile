@@ -9,7 +9,7 @@ install = echo "Installing into .venv"; $(PIP_INSTALL) -c $(CONSTRAINTS) -e ".[$
 	echo "Cannot install on $$($(BIN)/python -V), $$(uname -sm). If a library has no wheel for them, remove .venv and"; \
 	echo "name another Python, as in: make PYTHON=python3.13."; exit 1; }
 
-.PHONY: run test test-oldest-dask lint tools
+.PHONY: docs run test test-oldest-dask lint tools
 
 run: .venv/.runtime
 	$(BIN)/dask-submit jobs/fit_all.py
@@ -28,6 +28,9 @@ test-oldest-dask: .venv/oldest/.ready tools
 	.venv/oldest/bin/pip install -q --only-binary :all: -c .venv/oldest/constraints.txt -e ".[dev]" \
 		$$(sed -nE 's/.*"(dask|distributed)>=(.*)".*/\1==\2/p' pyproject.toml)
 	@touch $@
+
+docs: .venv/.dev
+	$(BIN)/python docs/reference.py > docs/api.md
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -40,6 +40,7 @@ def fit(
     Args:
         model: The model's name, such as "spatial".
         name: The value of each table's `fit` column; the model's name by default.
+        seed: Seeds every chain, restart and resample.
         client: A Dask client to fan the work out on. Without one, the work runs in this thread.
         upstream: Earlier results by name, for keys that name other fits.
         keys: The model's plan keys. An input may be a DataFrame as well as a path.

@@ -1,5 +1,6 @@
 import re
 
+from docs.reference import reference
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
@@ -23,3 +24,7 @@ def test_links_lead_somewhere():
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_api_reference_is_what_the_docstrings_say():
+    assert (ROOT / "docs" / "api.md").read_text() == reference(), "Run: make docs"

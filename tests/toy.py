@@ -19,6 +19,8 @@ from electorate.jobs.runner.registry import MODELS, Model
 from tests.conftest import ROOT
 from tests.servers import wait_until
 
+_WARNINGS = {"mixing": ["The chains disagree."], "vague": ["The total is barely identified."]}
+
 
 class Settings(FitSettings):
     numbers: Source
@@ -66,23 +68,26 @@ def fit(rows, settings, context):
         estimates={"total": total, "undefined": float("nan")},
         diagnostics={"max_rhat": 1.5 if settings.fault == "mixing" else 1.0},
         converged=settings.fault != "mixing",
-        warnings=["The chains disagree."] if settings.fault == "mixing" else [],
+        warnings=_WARNINGS.get(settings.fault, []),
     )
 
 
 def section(result):
+    from electorate.jobs.report.marks import name_marks
     from electorate.jobs.report.style import new_figure
 
     label = result["rows"]["label"].iloc[0]
     if label == "undrawable":
         raise ValueError("planted")
-    figure, (axes,) = new_figure(height=0.8)
+    rows = result["rows"]
+    figure, (axes,) = new_figure(height=1.5)
     axes.set_axis_off()
     axes.set_title(label)
+    name_marks(axes.scatter(rows["value"].astype(float), rows.index), rows["label"])
     return [
         Heading(label),
         Paragraph(label),
-        Table(label, result["rows"], label),
+        Table(label, rows, label),
         Chart(label, figure, label),
     ]
 

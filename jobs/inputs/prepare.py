@@ -36,6 +36,7 @@ class Prepared:
         excluded: Each line of the office that was not used, with its `votes` and `reason`.
         matches: Each `name` in the returns that was matched to a `candidate` who is spelt otherwise.
         votes_in: The sum of all the office's counts in the returns, total rows included.
+        warnings: What is legal but may be wrong, each a plain sentence.
         files: Where the inputs lie.
         checks: With `totals`, each race's leaders' `votes` and `official` votes, with a `gap` and `verdict`.
     """

@@ -16,7 +16,6 @@ from electorate.jobs.runner.reporting import draw_section
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from xarray import DataTree
 
 _ELEMENT = re.compile(r"(\w+)\[(.*)\]", re.DOTALL)
 
@@ -42,8 +41,8 @@ class FitResult(Result):
 
         return section_figures(model_named(self.model).section(self))
 
-    def to_arviz(self, **choice: Any) -> DataTree:
-        """The draws as ArviZ takes them: a DataTree with a `posterior` group.
+    def to_arviz(self, **choice: Any) -> Any:
+        """The draws, as the `posterior` of an InferenceData or, from ArviZ 1 on, of a DataTree.
 
         Args:
             choice: For a spatial fit, `k`. By default it is the K that the findings are about.
@@ -51,6 +50,7 @@ class FitResult(Result):
         Raises:
             UsageError: The model has no posterior draws.
         """
+        import arviz
         import xarray
 
         draws = model_named(self.model).draws(self, **choice).sort_values(["chain", "draw"])
@@ -66,7 +66,11 @@ class FitResult(Result):
         for name, columns in vectors.items():
             values = draws[list(columns.values())].to_numpy().reshape(*shape, -1)
             variables[name] = xarray.DataArray(values, {**places, f"{name}_dim": list(columns)})
-        return xarray.DataTree.from_dict({"posterior": xarray.Dataset(variables, places)})
+        posterior = xarray.Dataset(variables, places)
+        # Python 3.11 gets ArviZ 0, whose functions refuse a DataTree.
+        if arviz.__version__.startswith("0."):
+            return arviz.InferenceData(posterior=posterior)
+        return xarray.DataTree.from_dict({"posterior": posterior})
 
     def __repr__(self) -> str:
         lines = [*self.findings, *(f"! {warning}" for warning in self.warnings)]

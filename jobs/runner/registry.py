@@ -8,14 +8,13 @@ A model is a folder with five modules, each imported only when it is needed:
     section.py    section(result) -> the blocks of its report section
     simulate.py   example() -> the plan keys of each simulated example fit, with DataFrames as inputs
 
-`to_arviz` converts a model's `draws` table, or what `draws(result)` gives if the folder has a draws.py.
+`to_arviz` converts a model's `draws` table, or, with `chooses_draws`, what `draws(result)` in draws.py gives.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, cast
 
 from electorate.cluster.errors import UsageError
@@ -36,6 +35,7 @@ class Model:
     name: str
     title: str
     package: str | None = None
+    chooses_draws: bool = False
 
     def _part(self, module: str, member: str) -> Any:
         return getattr(import_in_turn(f"electorate.jobs.{self.package or self.name}.{module}"), member)
@@ -82,7 +82,7 @@ class Model:
 
     def draws(self, result: Result, **choice: Any) -> pd.DataFrame:
         """chain, draw, and a column for each parameter. An element of a vector is named `vector[label]`."""
-        if find_spec(f"electorate.jobs.{self.package or self.name}.draws"):
+        if self.chooses_draws:
             return cast("pd.DataFrame", self._part("draws", "draws")(result, **choice))
         if "draws" not in result.tables:
             raise UsageError(f"This {self.name} fit has no posterior draws. Its tables hold its intervals.")
@@ -98,13 +98,13 @@ MODELS = {
     model.name: model
     for model in (
         Model("positions", "Voters' positions"),
-        Model("spatial", "Spatial voting mixture"),
+        Model("spatial", "Spatial voting mixture", chooses_draws=True),
         Model("series", "Elections over time", "spatial.series"),
         Model("demographics", "Demographic preferences"),
         Model("ecological", "Ecological inference"),
         Model("polls", "Generic ballot"),
         Model("swing", "Swing voters"),
         Model("blocs", "Voting blocs"),
-        Model("forecast", "District forecast"),
+        Model("forecast", "District forecast", chooses_draws=True),
     )
 }

@@ -6,6 +6,7 @@ import matplotlib
 import pandas as pd
 import pytest
 
+from electorate.jobs import api
 from electorate.jobs.core.result import Result
 from electorate.jobs.core.wording import cell_text
 from electorate.jobs.report.blocks import Table
@@ -45,8 +46,8 @@ def test_the_page_is_self_contained_and_users_text_stays_text(run, tmp_path):
     label = '"><script>alert(1)</script> $\\bad{$ {{ 7*7 }}'
     write_numbers(tmp_path, "a", 1, label=label)
     page = run(a={})
-    assert "script" not in page.tags
-    assert page.text.count(label) == 8
+    assert page.tags.count("script") == 1
+    assert page.text.count(label) == 10
     assert page.tags.count("img") == 1
     assert all(link.startswith("data:") or link.removeprefix("#") in page.ids for link in page.links)
 
@@ -60,12 +61,12 @@ def test_the_overview_has_findings_attention_and_what_moved(run, tmp_path):
         "The total is 5",
         "Failed: b.csv, row 2",
         "Stale: its last good result",
-        "failed diagnostics",
+        "Of 3 fits, 1 failed, 1 cannot be relied on and 1 passed its checks.",
         "The chains disagree.",
         "Simulated data.",
         "from an earlier run",
         "input a.csv changed",
-        "total35+2",
+        "atotal35+2",
     ):
         assert expected in text
 
@@ -132,5 +133,30 @@ def test_cells_are_worded_for_people(value, text):
 def test_a_tables_formats_line_its_numbers_up(monkeypatch):
     rows = pd.DataFrame({"Share": [0.5, 0.0123, None]})
     monkeypatch.setattr("tests.toy.section", lambda _: [Table("Shares", rows, formats={"Share": ".1%"})])
-    cells = re.findall(r'<td class="number">(.*?)</td>', draw_section("toy", Result({})))
-    assert cells == ["50.0%", "1.2%", ""]
+    assert _cells() == ["50.0%", "1.2%", ""]
+
+
+def test_an_interval_follows_its_estimate_and_no_zero_has_a_minus(monkeypatch):
+    rows = pd.DataFrame({"Lean": [0.5, -1e-9], "from": [-0.25, None], "to": [0.75, None]})
+    table = Table("Leans", rows, formats={"Lean": ".0%"}, intervals={"Lean": ("from", "to")})
+    monkeypatch.setattr("tests.toy.section", lambda _: [table])
+    assert _cells() == ["50% <small>(-25% to 75%)</small>", "0%"]
+
+
+def _cells():
+    return re.findall(r"<td class=number>(.*)", draw_section("toy", Result({})))
+
+
+def test_a_grave_warning_and_a_minor_one_get_different_verdicts_and_only_doubts_are_inherited(run, tmp_path):
+    write_numbers(tmp_path, "minor", 5000)
+    fits = {"minor": {}, "vague": {"fault": "vague"}, "unmixed": {"fault": "mixing"}}
+    run("--no-report", **fits, **{f"on-{name}": {"on": name} for name in fits}, last={"on": "on-vague"})
+    opened = api.open(tmp_path / "out")
+    assert {name: fit.verdict.label for name, fit in opened.items()} == {
+        **dict.fromkeys(["minor", "on-minor"], "Passed"),
+        **dict.fromkeys(["vague", "on-vague", "last"], "Use with caution"),
+        **dict.fromkeys(["unmixed", "on-unmixed"], "Do not rely on it"),
+    }
+    assert opened["minor"].warnings == opened["minor"].remarks == ["Some values are over 1000."]
+    assert opened["on-minor"].warnings == []
+    assert opened["last"].doubts == ["on-vague: vague: The total is barely identified."]
