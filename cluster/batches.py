@@ -187,7 +187,7 @@ class Batches:
         idle = [place for place in wanted if place not in self._outcomes and place not in self._running]
         if not idle or (workers := self._watch.preferred_workers()) == []:
             return
-        call = self._call.reference() if isinstance(self._call, Shared) else self._call
+        call = self._call.reference() if isinstance(self._call, Shared) else _Unhashed(self._call)
         isolation = None if self._suspect is None else f"electorate-{self._name}-{self._suspect}"
         common = (
             Task(None, pickle.loads, _entry_point()),
