@@ -90,6 +90,8 @@ def _not_text(label: str, encoding: str | None) -> InputError:
 
 
 def _as_utf8(label: str, content: bytes, encoding: str | None) -> bytes:
+    if encoding is None and content.isascii() and b"\0" not in content[:4]:
+        return content
     # Figures and codes do not read like prose, so the least sample is judged, and the first that fits wins.
     text = from_bytes(
         content,

@@ -27,6 +27,7 @@ _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 # What publishers pack beside a table.
 _NO_TABLE = r"\.(r|rmd|py|ipynb|do|md|pdf|docx?|html?)$|(^|/)(readme|licen[cs]e|codebook)[^/]*$"
+_BLOCK = 2**22
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
@@ -38,7 +39,7 @@ def decompressed(label: str, file: IO[bytes], scratch: Scratch = io.BytesIO) -> 
         return file
     plain = scratch()
     with damage_reported(label, "file", "unpacked"), opener(file) as stream:
-        while block := stream.read(2**22):
+        while block := stream.read(_BLOCK):
             plain.write(block)
             check_expansion(label, size, plain.tell())
     return plain
@@ -55,7 +56,7 @@ def extracted(label: str, file: IO[bytes], wanted: str | None, scratch: Scratch)
         if wanted is None:
             parts = [part for part in parts if not re.search(_NO_TABLE, part, re.I)] or parts
         with archive.open(chosen_part(label, parts, wanted)) as member:
-            shutil.copyfileobj(member, copy := scratch())
+            shutil.copyfileobj(member, copy := scratch(), _BLOCK)
     return copy
 
 

@@ -103,6 +103,9 @@ _MODE = re.compile(
     "electionday|early|absentee|mail|vbm|provisional|advance|military|federal|inperson|polling|polls|machine"
     "|paper|onestop|uocava|overseas|affidavit|limited|curbside|emergency|failsafe"
 )
+ELECTION_DAY = "election_day"
+_AT_THE_POLLS = re.compile("electionday|polling|polls|machine|inperson")
+_BEFOREHAND = re.compile("early|absentee|advance")
 _NOT_A_COUNT = re.compile("pct|percent|share|regist|date|name|place$|id$")
 # No word here may be a name, as "Ward" and "Long" are: a column that is wrongly read gets noticed.
 _NOT_A_PERSON = re.compile(
@@ -192,6 +195,10 @@ def mode_headers(sheet: Sheet, source: Source) -> list[str]:
     """Such as "election_day" and "Absentee Votes"."""
     keys = {name: header_key(name.replace("%", "pct")) for name in other_headers(sheet, source)}
     return [name for name, key in keys.items() if _MODE.search(key) and not _NOT_A_COUNT.search(key)]
+
+
+def is_election_day(mode: str) -> bool:
+    return bool(_AT_THE_POLLS.search(header_key(mode))) and not _BEFOREHAND.search(header_key(mode))
 
 
 def unread_counts(sheet: Sheet, source: Source) -> list[str]:

@@ -110,12 +110,16 @@ def presumption(names: list[str]) -> str:
 
 @dataclass
 class _File:
-    """How one file is read. `coded` says what each column of counts means."""
+    """How one file is read. `coded` says what each column of counts means.
+
+    With `bare_votes`, nothing in the header shows whether `votes` includes the vote-mode columns.
+    """
 
     layout: Layout
     columns: list[Column]
     coded: dict[str, CodedHeader] = field(default_factory=dict)
     whole_ids: bool = False
+    bare_votes: bool = False
 
 
 class _Reading:
@@ -161,11 +165,11 @@ class _Reading:
         if file.layout == "named":
             lines = _by_candidate(frame)
         elif file.layout == "coded":
-            lines = stacked([_coded_column(frame, name, header) for name, header in file.coded.items()])
+            lines = _by_code(frame, file.coded)
         elif file.layout == "pairs":
             lines = _by_side(frame)
         else:
-            lines = _totalled(frame)
+            lines = _totalled(frame, file.bare_votes)
         lines = lines.rename(
             columns={"state_po": "state"} | ({} if "stage" in lines else {"election": "stage"})
         )
@@ -229,9 +233,13 @@ class _Reading:
     def _long(self, sheet: Sheet) -> _File:
         source, votes = self._source, headers.VOTES
         modes = headers.mode_headers(sheet, source)
+        modes += source.columns.keys() & {headers.ELECTION_DAY}
         parts = [name for name in modes if "total" not in header_key(name)]
-        has_total = "votes" in source.columns or any(map(sheet.find, (votes.name, *votes.aliases)))
-        if modes and not has_total:
+        taken = set(map(header_key, source.columns.values()))
+        totals = [name for name in (votes.name, *votes.aliases) if sheet.find(name)]
+        totals = [name for name in totals if header_key(name) not in taken]
+        presumed = "votes" not in source.columns
+        if modes and presumed and not totals:
             if parts != modes:
                 raise InputError(f"{sheet.label}: {examples(modes, 9)} may overlap. Add a column of votes.")
             if unread := headers.unread_counts(sheet, source):
@@ -243,7 +251,9 @@ class _Reading:
             replace(one, required=not source.offices) if one is headers.OFFICE else one
             for one in headers.LONG
         ]
-        return _File("long", [*columns, replace(votes, required=not modes), *map(count_column, parts)])
+        columns += [replace(votes, required=not modes), *map(count_column, parts)]
+        bare = presumed and bool(totals) and "total" not in totals[0]
+        return _File("long", columns, bare_votes=bare and not any(map(headers.is_election_day, parts)))
 
     def _named(self, sheet: Sheet, names: list[str]) -> _File:
         # Each county's file has only its own districts' candidates.
@@ -280,13 +290,23 @@ def _constant(text: str, rows: int) -> "pd.Categorical[str]":
     return pd.Categorical.from_codes(np.zeros(rows, np.int8), pd.Index([text], dtype="str"))
 
 
-def _coded_column(frame: pd.DataFrame, name: str, header: CodedHeader) -> pd.DataFrame:
-    lines = frame.filter([FILE, ROW, "precinct", "county", "state_po", "district"]).assign(votes=frame[name])
-    for column in frame.columns.intersection(_DISTRICT_COLUMNS.get(office_of(header.office).name, [])[:1]):
-        lines["district"] = frame[column]
-    return lines.assign(
-        **{key: _constant(text, len(lines)) for key, text in header._asdict().items() if text}
-    )
+def _by_code(frame: pd.DataFrame, coded: dict[str, CodedHeader]) -> pd.DataFrame:
+    column, row = np.divmod(np.arange(len(coded) * len(frame)), len(frame))
+    lines = frame.filter([FILE, ROW, "precinct", "county", "state_po"]).take(row).reset_index(drop=True)
+    lines["votes"] = frame[list(coded)].to_numpy().ravel("F")
+    for key, texts in zip(CodedHeader._fields, zip(*coded.values(), strict=True), strict=True):
+        if any(texts) and key != "district":
+            distinct = pd.Index(list(dict.fromkeys(filter(None, texts))), dtype="str")
+            lines[key] = pd.Categorical.from_codes(distinct.get_indexer(pd.Index(texts))[column], distinct)
+    return lines.join(stacked([_district_of(frame, header) for header in coded.values()]))
+
+
+def _district_of(frame: pd.DataFrame, header: CodedHeader) -> pd.DataFrame:
+    """The header's district, else the column for its office, else any; or a table with no column."""
+    if header.district:
+        return pd.DataFrame({"district": _constant(header.district, len(frame))})
+    own = frame.filter([*_DISTRICT_COLUMNS.get(office_of(header.office).name, [])[:1], "district"])
+    return own.iloc[:, :1].rename(columns=lambda _: "district").reset_index(drop=True)
 
 
 def _by_side(frame: pd.DataFrame) -> pd.DataFrame:
@@ -317,7 +337,7 @@ def _by_candidate(frame: pd.DataFrame) -> pd.DataFrame:
     return lines.assign(votes=counts.to_numpy()[used])
 
 
-def _totalled(frame: pd.DataFrame) -> pd.DataFrame:
+def _totalled(frame: pd.DataFrame, bare_votes: bool) -> pd.DataFrame:
     """Lines whose votes are the stated total or, where that is absent, the sum of the vote-mode columns."""
     modes = [name for name in frame.select_dtypes(float).columns if name != "votes"]
     if not modes:
@@ -332,4 +352,6 @@ def _totalled(frame: pd.DataFrame) -> pd.DataFrame:
     )
     if (short := total + 0.5 < np.where(np.isinf(total), np.nan, parts)).any():
         lines["shortfall"] = np.where(short, parts, 0) - np.where(short, total, 0)
+    if bare_votes:
+        lines["perhaps_apart"] = np.where(np.isfinite(total) & ~np.isclose(total, parts), parts, 0)
     return lines

@@ -35,7 +35,7 @@ from electorate.jobs.inputs.returns.vocabulary import (
     is_scattering,
     state_of,
 )
-from electorate.jobs.inputs.source import Source
+from electorate.jobs.inputs.source import Source, Waiver
 
 __all__ = [
     "IN_DOUBT",
@@ -48,6 +48,21 @@ __all__ = [
 ]
 
 IN_DOUBT = "the race is in doubt"
+# By the column of the lines that has the votes at stake.
+_MODE_COLUMN_DOUBTS: dict[str, tuple[Waiver, tuple[str, str]]] = {
+    "shortfall": (
+        "sums",
+        ("votes is less than the sum of the vote-mode columns.", "Correct one or the other."),
+    ),
+    "perhaps_apart": (
+        "modes",
+        (
+            "votes was taken for the total, but may hold only election day's votes, which have no column.",
+            'If it does, set columns = { election_day = "HEADER" }, and the modes are added up. Or name the '
+            'total with columns = { votes = "HEADER" }.',
+        ),
+    ),
+}
 
 
 @dataclass
@@ -304,11 +319,14 @@ def _drop_unusable(
         )
         ballots.drop(lost, "votes are suppressed or missing")
     ballots.drop(ballots.empty, "votes is empty")
-    if "shortfall" in ledger.lines:
-        short = np.flatnonzero(ledger.live & (ledger.lines["shortfall"].to_numpy() > 0))
-        gaps = ledger.lines["shortfall"].to_numpy()[short]
-        fault = "votes is less than the sum of the vote-mode columns.", "Correct one or the other."
-        doubts.add(Doubt(ballots.cell_of_line[short], short, gaps, saying(*fault), MOST_MISCOUNTED, "sums"))
+    for column, (waiver, fault) in _MODE_COLUMN_DOUBTS.items():
+        if column in ledger.lines:
+            stakes = ledger.lines[column].to_numpy()
+            at = np.flatnonzero(ledger.live & (stakes > 0))
+            if len(at):
+                doubts.add(
+                    Doubt(ballots.cell_of_line[at], at, stakes[at], saying(*fault), MOST_MISCOUNTED, waiver)
+                )
 
 
 def _require_some(ledger: Ledger) -> None:
