@@ -51,7 +51,7 @@ def _by_contest(inputs: Inputs, source: Ballot, rows: pd.DataFrame) -> Iterator[
 def _published(inputs: Inputs, source: Ballot) -> pd.DataFrame:
     """Published returns as rows of contest, unit, choice and votes. A primary is a contest for each party."""
     returns = read_returns(inputs, source)
-    inputs.audit.record(returns.excluded)
+    inputs.audit.record(returns.ballots.ledger.excluded_in_brief())
     votes, races, runners = returns.votes, returns.races, returns.runners
     # A code such as BID says little, and two parties' candidates can share one.
     names = runners["candidate"].astype("str")

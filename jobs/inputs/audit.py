@@ -5,7 +5,7 @@ import pandas as pd
 from electorate.cluster.errors import InputError
 from electorate.jobs.inputs.alignment import ElectionSample
 from electorate.jobs.inputs.cells import Mask
-from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.inputs.columns import FILE, ROW, ROWS
 from electorate.jobs.inputs.frames import with_plain_text, without_objects
 from electorate.jobs.inputs.source import Source, Waiver
 
@@ -34,7 +34,8 @@ class Audit:
         """Record the `unusable` rows of a table for `excluded`, and return the others."""
         if not unusable.any():
             return frame.copy(deep=False)
-        self.record(frame[unusable].rename(columns={"reason": "input_reason"}).assign(reason=reason))
+        ours = {name: f"input_{name}" for name in ("reason", ROWS)}
+        self.record(frame[unusable].rename(columns=ours).assign(reason=reason))
         return frame[~unusable]
 
     def record(self, rows: pd.DataFrame) -> None:
@@ -68,4 +69,6 @@ class Audit:
         rows = pd.concat([_NO_ROWS, *map(with_plain_text, parts)], ignore_index=True)
         rows = without_objects(rows.drop(columns="geometry", errors="ignore"))
         rows[ROW] = rows[ROW].astype("Int64" if rows[ROW].hasnans else "int64")
+        if ROWS in rows:
+            rows[ROWS] = rows[ROWS].fillna(1).astype("int64")
         return rows.sort_values([FILE, ROW, "reason"], kind="stable", ignore_index=True)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 FILE, ROW = "source_file", "source_row"
+# How many of an input's rows one row of `excluded` stands for.
+ROWS = "source_rows"
 # No count of votes and no position comes near this, and sums of squares below it cannot overflow.
 IMPLAUSIBLE = 1e12
 

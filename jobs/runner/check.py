@@ -6,6 +6,7 @@ from itertools import repeat
 
 from electorate.jobs.core.wording import error_text
 from electorate.jobs.inputs.alignment import ElectionSample, compare_elections
+from electorate.jobs.inputs.columns import ROWS
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.runner.plan import Plan, PlannedFit
 from electorate.jobs.runner.refit import fetched
@@ -39,5 +40,7 @@ def _check(fit: PlannedFit, base: str) -> Checked:
         fit.model.load(fit.settings, inputs)
     except Exception as error:
         return Checked(error_text(error), inputs.audit.warnings)
-    reasons = {str(reason): rows for reason, rows in inputs.audit.excluded()["reason"].value_counts().items()}
+    excluded = inputs.audit.excluded()
+    counts = excluded.assign(rows=excluded.get(ROWS, 1)).groupby("reason")["rows"].sum()
+    reasons = {str(reason): rows for reason, rows in counts.sort_values(ascending=False).items()}
     return Checked(None, inputs.audit.warnings, reasons, inputs.audit.elections, inputs.audit.notes)

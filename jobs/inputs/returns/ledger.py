@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from electorate.jobs.inputs.cells import TRUE_TEXT, Mask, Positions, matching
-from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.inputs.columns import FILE, ROW, ROWS
 from electorate.jobs.inputs.frames import stacked
 
 _SHOWN = (
@@ -27,6 +27,18 @@ _SHOWN = (
     "mode",
     "votes",
 )
+
+# These go for a whole race, candidate or mode, so the precinct adds nothing.
+_ROUTINE = (
+    "not an office",
+    "not a candidate",
+    "no Democrat or Republican",
+    "not one of the two leading candidates",
+    "a special election",
+    "not the general election",
+    "already counted in a total",
+)
+_WHOSE = (FILE, "state", "year", "office", "district", "candidate")
 
 
 def combinations(*codes: Positions) -> tuple[Positions, Positions]:
@@ -186,9 +198,22 @@ class Ledger:
         return np.isin(self._reasons, reasons)[self._reason]
 
     def excluded(self) -> pd.DataFrame:
-        rows = np.flatnonzero(self._reason)
+        return stacked([self._with_reasons(np.flatnonzero(self._reason)), *self._parts])
+
+    def excluded_in_brief(self) -> pd.DataFrame:
+        """With one row for all the lines that a candidate lost for a routine reason, and their count."""
+        routine = self.given(*_ROUTINE)
+        parts = [self._with_reasons(np.flatnonzero(~self.live & ~routine)), *self._parts]
+        if len(rows := np.flatnonzero(routine)):
+            group, first = combinations(self._reason[rows], *(self.codes(name)[rows] for name in _WHOSE))
+            counts = self.votes[rows]
+            totals = {"votes": sums(group, np.where(counts > 0, counts, 0)), ROWS: np.bincount(group)}
+            parts.append(self._with_reasons(rows[first]).filter([*_WHOSE, ROW, "reason"]).assign(**totals))
+        return stacked(parts)
+
+    def _with_reasons(self, rows: Positions) -> pd.DataFrame:
         reasons = pd.Categorical.from_codes(self._reason[rows] - 1, pd.Index(self._reasons[1:], dtype="str"))
-        return stacked([self._shown(rows).assign(reason=reasons), *self._parts])
+        return self._shown(rows).assign(reason=reasons)
 
     def _shown(self, rows: Positions) -> pd.DataFrame:
         return self.lines.filter(_SHOWN).take(rows).reset_index(drop=True)
