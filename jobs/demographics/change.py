@@ -60,13 +60,13 @@ def _votes(tables: Tables, groups: pd.Index) -> tuple[Floats, Floats]:
     return voters.loc[groups, units["unit"]].to_numpy(), units["dem_votes"].to_numpy()
 
 
-def _regression_interval(votes: list[tuple[Floats, Floats]], places: list[Integers]) -> Floats:
+def _regression_interval(votes: list[tuple[Floats, Floats]], places: list[Integers], level: float) -> Floats:
     """Of each group's change, with a jackknife that leaves a unit out of both elections at once."""
     old, new = (regress(*election) for election in votes)
     moved = np.zeros((len(new.support), 1 + max(map(np.max, places))))
     moved[:, places[1]] += new.jackknife
     moved[:, places[0]] -= old.jackknife
-    return normal_interval(new.support - old.support, np.linalg.norm(moved, axis=1))
+    return normal_interval(new.support - old.support, np.linalg.norm(moved, axis=1), level)
 
 
 def _shared_places(earlier: pd.DataFrame, later: pd.DataFrame) -> list[Integers]:
@@ -84,7 +84,7 @@ def _shared_places(earlier: pd.DataFrame, later: pd.DataFrame) -> list[Integers]
     return [codes[len(new) :], codes[: len(new)]]
 
 
-def change_tables(context: Context, previous: str, tables: Tables, replicates: int) -> Tables:
+def change_tables(context: Context, previous: str, tables: Tables, replicates: int, level: float) -> Tables:
     """`change` by cause, and `group_change` by group, from the fit named `previous` to these tables."""
     earlier = context.upstream[previous].tables
     old, new = earlier["groups"].set_index("group"), tables["groups"].set_index("group")
@@ -112,12 +112,12 @@ def change_tables(context: Context, previous: str, tables: Tables, replicates: i
     effects = shapley_effects(_factors(old, old_support), _factors(new, new_support))
     by_cause = effects.sum(axis=-1)
     drawn = shapley_effects(_factors(old, old_draws), _factors(new, new_draws)).sum(axis=-1).T
-    low, high = interval(drawn)
+    low, high = interval(drawn, level)
     causes = pd.DataFrame({"cause": CAUSES, "change": by_cause, "low": low, "high": high})
     rest = pd.DataFrame({"cause": ["unexplained", "total"], "change": [actual - by_cause.sum(), actual]})
     bounds = np.array([new["bound_low"] - old["bound_high"], new["bound_high"] - old["bound_low"]])
-    resampled, untrusted = interval(new_draws - old_draws), bounds_only(old) | bounds_only(new)
-    low, high = headline_interval([resampled, _regression_interval(votes, places)], bounds, untrusted)
+    resampled, untrusted = interval(new_draws - old_draws, level), bounds_only(old) | bounds_only(new)
+    low, high = headline_interval([resampled, _regression_interval(votes, places, level)], bounds, untrusted)
     by_group = {
         "group": new.index,
         "previous_support": old_support,

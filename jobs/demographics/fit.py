@@ -29,9 +29,9 @@ from electorate.kernels.demographics import PackedVotes
 
 
 def fit(election: UsableUnits, settings: Settings, context: Context) -> Result:
-    names = election.people.columns
+    names, level = election.people.columns, settings.level
     with context.stage("search"):
-        votes, varying = context.tasks.run(voters_and_varying, election, context.random("ecological"))
+        votes, varying = context.tasks.run(voters_and_varying, election, level, context.random("ecological"))
         blocks = PackedVotes.of(votes.two_party, votes.dem_votes)
         support, restarts = search(context, blocks, settings.restarts)
     with context.stage("bootstrap"):
@@ -41,8 +41,8 @@ def fit(election: UsableUnits, settings: Settings, context: Context) -> Result:
         sample = sample_support(context, blocks, support, settings)
 
     best = restarts.nlargest(1, "log_likelihood").iloc[0]
-    groups = groups_table(election, votes, support, resampled, varying)
-    groups["posterior_low"], groups["posterior_high"] = interval(np.concatenate(sample.parameters))
+    groups = groups_table(election, votes, support, resampled, varying, level)
+    groups["posterior_low"], groups["posterior_high"] = interval(np.concatenate(sample.parameters), level)
     units = units_table(election, votes, support)
     summary = summary_row(units, votes, support)
     diagnostics = {
@@ -61,7 +61,7 @@ def fit(election: UsableUnits, settings: Settings, context: Context) -> Result:
     }
     if settings.previous:
         with context.stage("change"):
-            tables |= change_tables(context, settings.previous, tables, settings.bootstrap)
+            tables |= change_tables(context, settings.previous, tables, settings.bootstrap, level)
 
     failures = (
         [] if best["converged"] else ["The search for the best fit did not converge. Raise `restarts`."]

@@ -8,13 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from electorate.jobs.core.intervals import TAILS
+from electorate.jobs.core.intervals import tails
 from electorate.jobs.demographics.estimate import GroupVoters
 from electorate.kernels.arrays import Floats
 
 
 class Regression(NamedTuple):
-    """`support` may leave [0, 1]; its 90% `interval` is cut to it.
+    """`support` may leave [0, 1]; `errors` are its standard errors.
 
     `variance_inflation` is 1 / (1 − R²) of each group's voters on the other groups', and at most about 10¹².
     R² is uncentred, since the groups' shares add up to the constant. `jackknife` is (groups, units): how
@@ -22,9 +22,15 @@ class Regression(NamedTuple):
     """
 
     support: Floats
-    interval: Floats
+    errors: Floats
     variance_inflation: Floats
     jackknife: Floats
+
+    def interval(self, level: float) -> Floats:
+        """Cut to [0, 1]."""
+        groups, units = self.jackknife.shape
+        ends: Floats = self.support + np.outer(stdtrit(units - groups, tails(level)), self.errors)
+        return ends.clip(0, 1)
 
 
 def regress(voters: Floats, dem_votes: Floats) -> Regression:
@@ -35,20 +41,17 @@ def regress(voters: Floats, dem_votes: Floats) -> Regression:
     raising its variance Σ V p(1 − p), which draws the groups' support together. Every resample shares that
     bias, so resampling cannot reveal it. Least squares has no such term.
     """
-    groups, units = voters.shape
     scale = np.sqrt(voters.sum(axis=0))
     design, outcome = voters / scale, dem_votes / scale
     lengths = np.linalg.norm(design, axis=1, keepdims=True)
     normalised = design / lengths
-    inverse = np.linalg.inv(normalised @ normalised.T + 1e-12 * np.eye(groups))
+    inverse = np.linalg.inv(normalised @ normalised.T + 1e-12 * np.eye(len(voters)))
     influence = inverse @ normalised / lengths
     support = influence @ outcome
     leverage = (influence * design).sum(axis=0)
     left_out_residual = (outcome - support @ design) / np.maximum(1 - leverage, 1e-12)
     jackknife = influence * left_out_residual
-    error = np.linalg.norm(jackknife, axis=1)
-    interval = (support + np.outer(stdtrit(units - groups, TAILS), error)).clip(0, 1)
-    return Regression(support, interval, np.diag(inverse), jackknife)
+    return Regression(support, np.linalg.norm(jackknife, axis=1), np.diag(inverse), jackknife)
 
 
 # Above this, under a tenth of a group's share is its own, and not a mix of the other groups' shares.

@@ -19,10 +19,10 @@ from electorate.kernels.demographics import MARGIN, PackedVotes, gradient_and_in
 
 
 def groups_table(
-    election: UsableUnits, votes: GroupVoters, support: Floats, draws: Floats, varying: Varying
+    election: UsableUnits, votes: GroupVoters, support: Floats, draws: Floats, varying: Varying, level: float
 ) -> pd.DataFrame:
-    resampled, regression = interval(draws), regress(votes.two_party, votes.dem_votes)
-    bounds = varying.bounds
+    resampled, regression = interval(draws, level), regress(votes.two_party, votes.dem_votes)
+    bounds, regressed = varying.bounds, regression.interval(level)
     population, all_voters = election.people.sum().to_numpy(), votes.all_voters.sum(axis=1)
     groups = pd.DataFrame(
         {
@@ -44,15 +44,15 @@ def groups_table(
             "bootstrap_low": resampled[0],
             "bootstrap_high": resampled[1],
             "regression_support": regression.support,
-            "regression_low": regression.interval[0],
-            "regression_high": regression.interval[1],
+            "regression_low": regressed[0],
+            "regression_high": regressed[1],
             "ecological_support": varying.support,
             "ecological_low": varying.interval[0],
             "ecological_high": varying.interval[1],
         }
     )
     low, high = headline_interval(
-        [resampled, regression.interval, varying.interval, support], bounds, bounds_only(groups)
+        [resampled, regressed, varying.interval, support], bounds, bounds_only(groups)
     )
     groups.insert(2, "low", low)
     groups.insert(3, "high", high)

@@ -33,7 +33,9 @@ class Varying(NamedTuple):
     turnout_interval: Floats
 
 
-def _infer(people: Floats, dem: Floats, rep: Floats, total: Floats, random: np.random.Generator) -> Varying:
+def _infer(
+    people: Floats, dem: Floats, rep: Floats, total: Floats, level: float, random: np.random.Generator
+) -> Varying:
     """The choices are Democrat, Republican, another and none, less those that hardly anyone made."""
     size = people.sum(axis=1)
     votes = np.column_stack([dem, rep, total - dem - rep, size - total]).clip(min=0)
@@ -50,15 +52,21 @@ def _infer(people: Floats, dem: Floats, rep: Floats, total: Floats, random: np.r
         turnout_of(sums, margins, kept < 3),
     )
     return Varying(
-        support[0], np.array(interval(support[1:])), bounds, turnout[0], np.array(interval(turnout[1:]))
+        support[0],
+        np.array(interval(support[1:], level)),
+        bounds,
+        turnout[0],
+        np.array(interval(turnout[1:], level)),
     )
 
 
-def voters_and_varying(election: UsableUnits, random: np.random.Generator) -> tuple[GroupVoters, Varying]:
+def voters_and_varying(
+    election: UsableUnits, level: float, random: np.random.Generator
+) -> tuple[GroupVoters, Varying]:
     dem, rep, total = election.votes[["dem_votes", "rep_votes", "total_votes"]].to_numpy().T
     if election.turnout is None:
-        varying = _infer(election.people.to_numpy(), dem, rep, total, random)
+        varying = _infer(election.people.to_numpy(), dem, rep, total, level, random)
         return group_voters(election, varying.turnout.clip(1e-4, 1 - 1e-4)), varying
     voters = group_voters(election, np.array(election.turnout, float))
-    varying = _infer(voters.two_party.T, dem, rep, dem + rep, random)
+    varying = _infer(voters.two_party.T, dem, rep, dem + rep, level, random)
     return voters, varying._replace(turnout_interval=np.full_like(varying.bounds, np.nan))

@@ -45,6 +45,14 @@ def test_planted_support_and_turnout_are_recovered():
     np.testing.assert_allclose(variances["covariance"], variances["inverse_hessian"], rtol=0.5)
 
 
+def test_the_level_sets_every_interval():
+    keys = {**simulate(SUPPORT), "turnout": None}
+    narrow, wide = (quick(**keys, level=level)["groups"] for level in (0.5, 0.95))
+    for low in narrow.filter(regex="(?<!bound_)low$"):
+        high = low.replace("low", "high")
+        assert ((wide[high] - wide[low]) > 1.5 * (narrow[high] - narrow[low])).all(), low
+
+
 def test_intervals_hold_the_truth_where_the_likelihood_is_biased():
     truth = pd.Series(mean_support(SUPPORT, 0.5), GROUPS)
     groups = pd.concat(quick(**simulate(SUPPORT, local_lean=0.5, seed=seed))["groups"] for seed in range(15))
