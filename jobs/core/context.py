@@ -1,14 +1,16 @@
 """What a running fit is given: randomness, the cluster, and the fits that it builds on."""
 
+import operator
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
+from electorate.cluster.sidecars import Function, holds_gil
 from electorate.cluster.tasks import Tasks
 from electorate.jobs.core.result import Result
 
@@ -28,17 +30,23 @@ def _seeded(index: int, seed: int, label: str, function: Callable[..., Outcome],
 class Context:
     """`upstream` holds the results of the fits that the settings name; `timings` goes to the manifest.
 
-    `loading` is entered while the inputs are parsed.
+    `loading` makes the call that parses the inputs, wherever that is best done. `crowded` says that other
+    fits keep the submitter's interpreter busy.
     """
 
     seed: int = 0
     tasks: Tasks = field(default_factory=Tasks)
     upstream: Mapping[str, Result] = field(default_factory=dict)
-    loading: AbstractContextManager[None] = field(default_factory=nullcontext)
+    loading: Callable[[Callable[[], Any]], Any] = operator.call
+    crowded: bool = False
     timings: dict[str, float] = field(default_factory=dict)
 
     def random(self, label: str, index: int = 0) -> np.random.Generator:
         return random_stream(self.seed, label, index)
+
+    def aside(self, function: Function) -> Function:
+        """Mark a task that spends its time in Python, and so should leave a crowded interpreter."""
+        return holds_gil(function) if self.crowded else function
 
     def repeat(
         self, label: str, count: int, function: Callable[..., Outcome], *arguments: Any, batch: int = 1

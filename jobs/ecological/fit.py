@@ -16,6 +16,7 @@ from electorate.jobs.ecological.load import Study
 from electorate.jobs.ecological.polarization import polarization_tables
 from electorate.jobs.ecological.settings import Settings
 from electorate.jobs.ecological.tables import contest_tables
+from electorate.jobs.inputs.frames import stacked_tables
 from electorate.kernels.arrays import Floats
 
 Tables = dict[str, pd.DataFrame]
@@ -40,23 +41,13 @@ def _draw_tables(context: Context, estimates: list[Estimate], shifts: list[Float
     return [np.sum(list(islice(sums, len(places))), axis=0) for places in starts]
 
 
-def _joined(parts: list[Tables]) -> Tables:
-    """The rows of each table, one part after another. `draws` has columns for each part."""
-    names = dict.fromkeys(name for part in parts for name in part)
-    frames = {name: [part[name] for part in parts if name in part] for name in names}
-    return {
-        name: some[0] if len(some) == 1 else pd.concat(some, axis=1 if name == "draws" else 0)
-        for name, some in frames.items()
-    }
-
-
 def _tables(
     drawn: tuple[Estimate, Floats, Floats], maps: Mapping[str, pd.DataFrame], settings: Settings
 ) -> Tables:
     tables = contest_tables(drawn[0], drawn[2], settings)
     if settings.kind == "groups":
         tables |= polarization_tables(*drawn, settings)
-    return tables | _joined([district_tables(*drawn, *named, settings.tails) for named in maps.items()])
+    return tables | stacked_tables(district_tables(*drawn, *named, settings.tails) for named in maps.items())
 
 
 def _headline(one: Estimate) -> Iterator[tuple[str, float]]:
@@ -69,7 +60,7 @@ def _headline(one: Estimate) -> Iterator[tuple[str, float]]:
 def fit(study: Study, settings: Settings, context: Context) -> Result:
     assumed = settings.assumed
     with context.stage("estimate"):
-        estimates = context.tasks.map(estimate, study.contests, 1, settings.kind, assumed)
+        estimates = context.tasks.map(context.aside(estimate), study.contests, 1, settings.kind, assumed)
     with context.stage("draw"):
         # A contest's stream is named after it, so its results do not depend on the others in the fit.
         shifts = [
@@ -80,11 +71,11 @@ def fit(study: Study, settings: Settings, context: Context) -> Result:
     with context.stage("tables"):
         # An input may be a large DataFrame, which no task needs.
         options, maps = settings.model_copy(update=dict.fromkeys(_INPUTS)), context.tasks.share(study.maps)
-        parts = context.tasks.map(_tables, zip(estimates, shifts, draws, strict=True), 1, maps, options)
-    tables = _joined([*parts, {} if study.scaled is None else {"scaled": study.scaled}])
-    tables["draws"] = pd.concat(
-        [pd.DataFrame({"chain": 0, "draw": np.arange(settings.draws)}), tables["draws"]], axis=1
-    )
+        drawn = zip(estimates, shifts, draws, strict=True)
+        parts = context.tasks.map(context.aside(_tables), drawn, 1, maps, options)
+    numbers = pd.DataFrame({"chain": 0, "draw": np.arange(settings.draws)})
+    side_by_side = {"draws": pd.concat([numbers, *(part.pop("draws") for part in parts)], axis=1)}
+    tables = stacked_tables([*parts, side_by_side, {} if study.scaled is None else {"scaled": study.scaled}])
     return Result(
         tables,
         findings=list(findings(estimates, parts, tables.get("polarization"), settings)),

@@ -13,7 +13,7 @@ from electorate.jobs.core.crosstabs.uncertainty import Mask
 from electorate.jobs.core.wording import counted, examples, nearest, quoted
 from electorate.jobs.ecological.ballots import Counts, read_choices, read_groups
 from electorate.jobs.ecological.contest import DEPARTED, NEW, Contest, beyond_rounding, reconciled
-from electorate.jobs.ecological.places import read_covariates, read_map
+from electorate.jobs.ecological.places import read_covariates, read_districts
 from electorate.jobs.ecological.settings import Settings
 from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.ids import spelt_like
@@ -226,6 +226,6 @@ def load(settings: Settings, inputs: Inputs) -> Study:
     covariates = read_covariates(inputs, settings.covariates, units) if settings.covariates else None
     return Study(
         [_contest(settings, *parts, covariates) for parts in joined],
-        {name: read_map(inputs, source, units) for name, source in settings.districts.items()},
+        {name: read_districts(inputs, source, units) for name, source in settings.districts.items()},
         pd.concat(join.scaled) if join.scaled else None,
     )

@@ -4,33 +4,26 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import examples, quoted
-from electorate.jobs.ecological.settings import MapSource
 from electorate.jobs.inputs.census import UNIT
 from electorate.jobs.inputs.columns import FILE, ROW
-from electorate.jobs.inputs.crosswalk import DISTRICT, join_crosswalk
+from electorate.jobs.inputs.crosswalk import join_crosswalk, with_all_shares
 from electorate.jobs.inputs.ids import spelt_like
 from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.returns.geography import SHARE, overlay
+from electorate.jobs.inputs.returns.geography import read_map
+from electorate.jobs.inputs.returns.recipe import MapSource
 from electorate.jobs.inputs.source import Source
 
 _MAX_COVARIATES = 300
 
 
-def read_map(inputs: Inputs, source: MapSource, units: pd.Index) -> pd.DataFrame:
+def read_districts(inputs: Inputs, source: MapSource, units: pd.Index) -> pd.DataFrame:
     """Each unit's `share` in each `district`."""
-    if source.locations:
-        crosswalk = overlay(inputs, source, source.locations)
-    else:
-        crosswalk = inputs.table(source, [UNIT, DISTRICT, SHARE]).rename(columns={"unit": "precinct"})
-    crosswalk["precinct"] = spelt_like(crosswalk["precinct"], units)
+    crosswalk = read_map(inputs, source, source.locations, [UNIT])
     label, fate = str(crosswalk[FILE].iloc[0]), "Their votes count in no district."
     found = join_crosswalk(inputs, label, pd.Series(units, units), crosswalk, fate, source)
-    if (unshared := found["share"].isna()).any():
-        raise InputError(
-            f"{label}: {examples(found['row'][unshared])} lie in several districts. Give each part's `share`."
-        )
-    return found.rename(columns={"row": "unit"}).sort_values(["district", "unit"])
+    found = with_all_shares(inputs, source, label, found.rename(columns={"row": "unit"}), "unit")
+    return found.sort_values(["district", "unit"])
 
 
 def read_covariates(inputs: Inputs, source: Source, units: pd.Index) -> pd.DataFrame:

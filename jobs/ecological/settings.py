@@ -6,9 +6,10 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from electorate.jobs.core.crosstabs.assumptions import Assumptions, Kind, built_in
+from electorate.jobs.core.intervals import tails
 from electorate.jobs.core.settings import FitSettings, suggestion
 from electorate.jobs.inputs.formulas import GroupSource
-from electorate.jobs.inputs.returns.recipe import ReturnsSource
+from electorate.jobs.inputs.returns.recipe import MapSource, ReturnsSource
 from electorate.jobs.inputs.source import Source
 
 
@@ -26,12 +27,6 @@ class Ballot(GroupSource, ReturnsSource):
                 raise ValueError("give choices or groups, not both")
             return {**given, "groups": given["choices"], "choices": {}}
         return given
-
-
-class MapSource(Source):
-    """A crosswalk of unit, district, [share]; or, with `locations`, the districts' boundaries."""
-
-    locations: Source | None = Field(None, description="The units' shapes or points.")
 
 
 class Settings(FitSettings):
@@ -92,4 +87,4 @@ class Settings(FitSettings):
 
     @property
     def tails(self) -> tuple[float, float]:
-        return (1 - self.level) / 2, (1 + self.level) / 2
+        return tails(self.level)

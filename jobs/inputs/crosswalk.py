@@ -77,6 +77,17 @@ def join_crosswalk(
     return ids.rename("precinct").rename_axis("row").reset_index().merge(placed).drop(columns="precinct")
 
 
+def with_all_shares(
+    inputs: Inputs, source: Source, label: str, found: pd.DataFrame, key: str
+) -> pd.DataFrame:
+    """The result of `join_crosswalk`. If the source accepts it, a split with no shares is an even one."""
+    if len(split := found[key][found["share"].isna()].unique()):
+        problem = f"{label}: {counted(len(split), key)} ({examples(split)}) lie in several districts."
+        remedy = "Give each part's `share`, or each is split evenly."
+        inputs.audit.refuse_unless_accepted(source, "gaps", problem, remedy)
+    return found.assign(share=found["share"].fillna(1 / found.groupby(key)["share"].transform("size")))
+
+
 def with_race_districts(table: pd.DataFrame, found: "pd.Series[str]", remedy: str) -> "pd.Series[str]":
     """`found`, where a row with no district takes that of its `pair` of candidates.
 

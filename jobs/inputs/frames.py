@@ -1,6 +1,7 @@
 """Join the tables of several files, and give them plain types."""
 
-from collections.abc import Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,15 @@ def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
             # A column of any kind may hold numbers in one file, and text in another.
             columns[name] = _as_text(column) if pd.StringDtype in kinds and len(kinds) > 1 else column
     return pd.DataFrame(columns, copy=False)
+
+
+def stacked_tables(parts: Iterable[Mapping[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+    """By name, the rows of each part's table, one part after another."""
+    by_name = defaultdict(list)
+    for part in parts:
+        for name, table in part.items():
+            by_name[name].append(table)
+    return {name: pd.concat(tables, ignore_index=True) for name, tables in by_name.items()}
 
 
 def with_plain_text(frame: pd.DataFrame) -> pd.DataFrame:

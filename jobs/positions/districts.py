@@ -119,7 +119,7 @@ def summaries(districts: Districts, positions: Floats) -> csr_array:
     return csr_array(vstack(parts))
 
 
-def baselines(districts: Districts, leans: Leans) -> tuple[pd.DataFrame, Floats]:
+def baselines(districts: Districts, leans: Leans, level: float) -> tuple[pd.DataFrame, Floats]:
     """The districts with their medians and baselines, and (draws, districts) departures from the baseline.
 
     `baseline` is the probit of the left share where a race's level is that of the year's average contest, and
@@ -135,7 +135,7 @@ def baselines(districts: Districts, leans: Leans) -> tuple[pd.DataFrame, Floats]
     slope = districts.average(_bell(probits) / spread) / _bell(baseline)
     median_errors, lean_errors = np.split(leans.draws - leans.draws.mean(axis=0), 2, axis=1)
     median = medians(districts, leans.mean[-1])
-    low, high = median + interval(median_errors)
+    low, high = median + interval(median_errors, level)
     table = table.assign(
         median=median,
         low=low,

@@ -10,7 +10,7 @@ _CURVE = np.linspace(0.3, 0.7, 41).round(2)
 _CURVE_DRAWS = 1000
 
 
-def map_metrics(shares: Floats, voters: Floats) -> pd.DataFrame:
+def map_metrics(shares: Floats, voters: Floats, level: float) -> pd.DataFrame:
     """From (draws, districts) left shares.
 
     The efficiency gap is the right's wasted votes less the left's, over all votes (Stephanopoulos and McGhee
@@ -26,14 +26,14 @@ def map_metrics(shares: Floats, voters: Floats) -> pd.DataFrame:
             "mean_median": np.median(shares, axis=1) - shares.mean(axis=1),
         }
     )
-    low, high = interval(draws)
+    low, high = interval(draws, level)
     return pd.DataFrame({"metric": draws.columns, "value": draws.mean().to_numpy(), "low": low, "high": high})
 
 
-def seats_votes(shares: Floats, voters: Floats) -> pd.DataFrame:
+def seats_votes(shares: Floats, voters: Floats, level: float) -> pd.DataFrame:
     """The left's seats if every district swung alike to give each statewide share."""
     shares = shares[:: max(len(shares) // _CURVE_DRAWS, 1)]
     tipping = 0.5 - shares + (shares @ voters / voters.sum())[:, None]
     seats = np.array([(tipping < share).sum(axis=1) for share in _CURVE]).T
-    low, high = interval(seats)
+    low, high = interval(seats, level)
     return pd.DataFrame({"left_share": _CURVE, "left_seats": seats.mean(axis=0), "low": low, "high": high})

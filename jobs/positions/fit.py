@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.result import Result
+from electorate.jobs.inputs.frames import stacked_tables
 from electorate.jobs.positions import tables
 from electorate.jobs.positions.data import RACE, SCORES, StateReturns
 from electorate.jobs.positions.districts import Districts, baselines, districts_of, summaries
@@ -15,38 +16,52 @@ from electorate.jobs.positions.findings import with_findings
 from electorate.jobs.positions.leans import Leans, sample_leans
 from electorate.jobs.positions.panel import Panel, panel_of
 from electorate.jobs.positions.pilot import run_pilots
-from electorate.jobs.positions.races import fit_races, last_winners
+from electorate.jobs.positions.races import Races, fit_races, last_winners
 from electorate.jobs.positions.scores import response_draws
 from electorate.jobs.positions.settings import Settings
 from electorate.kernels.arrays import Floats
 
 
 def fit(states: Mapping[str, StateReturns], settings: Settings, context: Context) -> Result:
+    tasks, level = context.tasks, settings.level
     with context.stage("index"):
-        panels, districts = zip(*context.tasks.map(_indexed, states.values()), strict=True)
+        panels, districts = zip(*tasks.map(context.aside(_indexed), states.values()), strict=True)
     pilots, reached = run_pilots(context, list(panels), settings.clusters, settings.restarts)
     with context.stage("sampling"):
         wanted = [summaries(own, pilot.positions) for own, pilot in zip(districts, pilots, strict=True)]
         sampled = sample_leans(context, list(panels), pilots, wanted, settings.chains, settings.draws)
-    leans = dict(zip(states, sampled, strict=True))
-
     with context.stage("races"):
-        parts = map(_state_rows, states, states.values(), districts, sampled)
+        by_state = zip(states, states.values(), districts, sampled, strict=True)
+        parts = tasks.map(context.aside(_state_rows), by_state, 1, level)
         rows, errors, counties, totals = zip(*parts, strict=True)
         table: pd.DataFrame = pd.concat(rows, ignore_index=True)
         races = fit_races(context, table, np.hstack(errors), list(counties), settings.chains)
     with context.stage("tables"):
-        centre, response = 0.0, None
-        if races.midpoints is not None:
-            slope = races.posterior.coefficients["midpoint"][:, 0]
-            centre, response = races.midpoints.centre, response_draws(context.random("reliability"), slope)
-        found = (
-            tables.district_tables(table, races, pd.concat(totals, ignore_index=True))
-            | tables.stacked_tables(map(tables.precinct_tables, states, sampled))
-            | tables.scale_tables(table, leans, centre, response)
-            | {"polarization": tables.polarization(leans)}
-        )
-    samples = [races.posterior.sample, *(one.sample for one in sampled)]
+        leans, random = dict(zip(states, sampled, strict=True)), context.random("reliability")
+        results = pd.concat(totals, ignore_index=True)
+        return tasks.run(context.aside(_result), table, races, results, leans, reached, level, random)
+
+
+def _result(
+    table: pd.DataFrame,
+    races: Races,
+    totals: pd.DataFrame,
+    leans: Mapping[str, Leans],
+    reached: int,
+    level: float,
+    random: np.random.Generator,
+) -> Result:
+    centre, response = 0.0, None
+    if races.midpoints is not None:
+        slope = races.posterior.coefficients["midpoint"][:, 0]
+        centre, response = races.midpoints.centre, response_draws(random, slope)
+    found = (
+        tables.district_tables(table, races, totals, level)
+        | stacked_tables(tables.precinct_tables(state, own, level) for state, own in leans.items())
+        | tables.scale_tables(table, leans, centre, response, level)
+        | {"polarization": tables.polarization(leans, level)}
+    )
+    samples = [races.posterior.sample, *(one.sample for one in leans.values())]
     return with_findings(found, table, samples, reached)
 
 
@@ -56,11 +71,12 @@ def _indexed(returns: StateReturns) -> tuple[Panel, Districts]:
 
 
 def _state_rows(
-    state: str, returns: StateReturns, districts: Districts, leans: Leans
+    fitted_state: tuple[str, StateReturns, Districts, Leans], level: float
 ) -> tuple[pd.DataFrame, Floats, csr_array, pd.DataFrame]:
     """One state's part of the arguments of `fit_races`, and its races' own results."""
+    state, returns, districts, leans = fitted_state
     panel = leans.panel
-    table, errors = baselines(districts, leans)
+    table, errors = baselines(districts, leans, level)
     races = panel.races.reset_index(names="race").merge(returns.races, on=RACE, how="left")
     races = races.assign(state=state, statewide=panel.contests["statewide"].to_numpy()[races["contest"]])
     fitted = races.assign(left_share=races["left_votes"] / (races["left_votes"] + races["right_votes"]))

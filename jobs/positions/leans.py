@@ -130,7 +130,7 @@ def sample_leans(
         unmixed = {}
         while running:
             runs = running.pop(place := min(running))()
-            sample = context.tasks.run(_worst_mixed, np.stack([run.kept for run in runs]))
+            sample = context.tasks.run(context.aside(_worst_mixed), np.stack([run.kept for run in runs]))
             leans[place] = _gathered(panels[place], pilots[place], runs, sample)
             # More sweeps cannot make up for too few draws.
             if not mixed(sample) and chains * draws >= 2 * FEWEST_EFFECTIVE:

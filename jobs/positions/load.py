@@ -7,19 +7,20 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.core.settings import suggestion
-from electorate.jobs.core.wording import counted, examples, quoted
+from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.alignment import aligned
 from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, ROW
+from electorate.jobs.inputs.crosswalk import with_all_shares
 from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.returns.geography import holds_shapes, locate, read_district_map
+from electorate.jobs.inputs.returns.geography import as_locations, holds_shapes, locate, read_map
 from electorate.jobs.inputs.returns.linking import link_precincts
 from electorate.jobs.inputs.returns.linking.tables import places_of
 from electorate.jobs.inputs.returns.pairs import pair_off
 from electorate.jobs.inputs.returns.read import Returns, read_returns
 from electorate.jobs.positions.data import RACE, SCORES, VOTES, WHOLE_STATE, Map, StateReturns
-from electorate.jobs.positions.settings import MapSource, Settings
+from electorate.jobs.positions.settings import OfficeMap, Settings
 
 # Above any state's ballots for decades. Memory grows with the square of the races.
 MOST_RACES = 10_000
@@ -42,7 +43,7 @@ def load(settings: Settings, inputs: Inputs) -> dict[str, StateReturns]:
     )
     _check_sources(rows)
     rows = _of_contested_years(inputs.audit, rows)
-    maps = {name: _read_map(inputs, name, source, read, rows) for name, source in settings.maps.items()}
+    maps = {name: _placed(inputs, name, source, read, rows) for name, source in settings.maps.items()}
     return {
         str(state): _state_returns(
             inputs.audit, own, {name: one for name, (where, one) in maps.items() if where == state}
@@ -54,7 +55,7 @@ def load(settings: Settings, inputs: Inputs) -> dict[str, StateReturns]:
 def _two_party(returns: Returns) -> pd.DataFrame:
     """A race that is no duel of the two sides counts as unopposed: it only shows who lives where."""
     pairs = pair_off(returns, uncontested=True)
-    returns.audit.record(pairs.ledger.excluded())
+    returns.audit.record(pairs.ledger.excluded_in_brief())
     rows = pairs.table
     if rows.empty:
         raise InputError(
@@ -138,8 +139,8 @@ def _of_contested_years(audit: Audit, rows: pd.DataFrame) -> pd.DataFrame:
     return rows[~idle]
 
 
-def _read_map(
-    inputs: Inputs, name: str, source: MapSource, read: list[Returns], rows: pd.DataFrame
+def _placed(
+    inputs: Inputs, name: str, source: OfficeMap, read: list[Returns], rows: pd.DataFrame
 ) -> tuple[str, pd.DataFrame]:
     """The map's state, and its year, precinct, district, share and office."""
     offices, states = rows["office"].unique(), rows["state"].unique()
@@ -158,29 +159,16 @@ def _read_map(
     year = source.year or sizes.index[sizes > 0.8 * sizes.max()].max()
     if (own := own[own["year"] == year]).empty:
         raise UsageError(f"maps.{name}: the returns have no precincts of {year}.")
-    given = {
-        "boundaries" if holds_shapes(source.path) else "districts": source,
-        "locations": source.locations,
-    }
     parts = []
     for at, places in own.groupby("source")["place"]:
         returns = read[int(str(at))]
-        table = read_district_map(
-            inputs, returns.source.model_copy(update={"districts": None, "boundaries": None} | given)
-        )
-        assert table is not None
+        located = as_locations(returns.source) if holds_shapes(source.path) else None
+        table = read_map(inputs, source, source.locations or located)
         needed = np.isin(np.arange(len(returns.ballots.places)), places)
         found = locate(inputs, source, table, returns.ballots.places, needed)
         parts.append(found.assign(precinct=returns.ballots.places.ids.to_numpy()[found["place"]]))
     found = pd.concat(parts, ignore_index=True).drop_duplicates(["precinct", "district"])
-    if len(split := found["precinct"][found["share"].isna()].unique()):
-        problem = (
-            f"maps.{name}: {counted(len(split), 'precinct')} ({examples(split)}) lie in several districts."
-        )
-        inputs.audit.refuse_unless_accepted(
-            source, "gaps", problem, "Add a column `share`, or each is split evenly."
-        )
-        found["share"] = found["share"].fillna(1 / found.groupby("precinct")["share"].transform("size"))
+    found = with_all_shares(inputs, source, f"maps.{name}", found, "precinct")
     return state, found[["precinct", "district", "share"]].assign(year=year, office=source.office)
 
 

@@ -15,7 +15,7 @@ _WILD_CHANCE, _WILD_SPREAD = 0.05, 5.0
 # The Beta prior of the share of an ordinary score's variance, within its party, that is real: about 0.85.
 # Returns cannot measure it.
 _RELIABILITY = (17, 3)
-# The response counts as identified if its interval spans at most this factor.
+# The response counts as identified if its 90% interval spans at most this factor, whatever the fit's level.
 _WIDEST = 4.0
 
 
@@ -63,6 +63,6 @@ def midpoints_of(races: pd.DataFrame, usable: "pd.Series[bool]") -> Midpoints | 
 def response_draws(random: np.random.Generator, slope: Floats) -> Floats | None:
     """The change in a race's level for a unit of true midpoint, if the `slope` on measured ones shows it."""
     response = slope / random.beta(*_RELIABILITY, len(slope))
-    low, high = interval(response)
+    low, high = interval(response, 0.9)
     # The rare draw near zero would put the voters at infinity.
     return response.clip(min=low / _WIDEST) if low > 0 and high <= _WIDEST * low else None

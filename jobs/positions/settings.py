@@ -5,19 +5,18 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from electorate.jobs.core.settings import FitSettings
-from electorate.jobs.inputs.returns.recipe import ReturnsSource
+from electorate.jobs.inputs.returns.recipe import MapSource, ReturnsSource
 from electorate.jobs.inputs.source import Source
 
 
-class MapSource(Source):
-    """A crosswalk of precinct, district, [county, share]; or the districts' boundaries."""
+class OfficeMap(MapSource):
+    """A map, with what ties it to the returns."""
 
     office: str | None = Field(None, description="Whose districts these are, as the returns name the office.")
     year: int | None = Field(
         None, description="The year whose precinct ids it uses; by default the last full one."
     )
     state: str | None = Field(None, description="Its state's postal code, where the fit has several.")
-    locations: Source | None = Field(None, description="Precinct shapes or points, to place in boundaries.")
 
 
 class Settings(FitSettings):
@@ -25,7 +24,7 @@ class Settings(FitSettings):
         min_length=1, description="Published returns or precincts tables: one input, or a list."
     )
     candidates: Source | None = Field(None, description="Candidates' scores. Some or all may have none.")
-    maps: dict[str, MapSource] = Field(
+    maps: dict[str, OfficeMap] = Field(
         {}, description="Further maps by name: crosswalks of precinct, district and share, or boundaries."
     )
     clusters: int = Field(4, ge=1, le=16, description="The normals in the mixture over precincts.")

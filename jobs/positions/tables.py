@@ -1,13 +1,14 @@
 """The result tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from electorate.jobs.core.intervals import interval, normal_interval
+from electorate.jobs.inputs.frames import stacked_tables
 from electorate.jobs.inputs.ids import padded
 from electorate.jobs.positions.data import WHOLE_STATE
 from electorate.jobs.positions.districts import WHOLE
@@ -26,16 +27,8 @@ _UNANCHORED_LOG_SD = 0.15
 _NAMES = ["left_candidate", "right_candidate"]
 
 
-def stacked_tables(parts: Iterable[Tables]) -> Tables:
-    by_name = defaultdict(list)
-    for part in parts:
-        for name, table in part.items():
-            by_name[name].append(table)
-    return {name: pd.concat(tables, ignore_index=True) for name, tables in by_name.items()}
-
-
-def _estimates(draws: Mapping[str, Floats], name: str) -> pd.DataFrame:
-    rows = [(key, np.median(values), *interval(values)) for key, values in draws.items()]
+def _estimates(draws: Mapping[str, Floats], name: str, level: float) -> pd.DataFrame:
+    rows = [(key, np.median(values), *interval(values, level)) for key, values in draws.items()]
     return pd.DataFrame(rows, columns=[name, "value", "low", "high"]).astype(
         {name: "str"} | dict.fromkeys(("value", "low", "high"), float)
     )
@@ -49,9 +42,9 @@ def _in_order(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
     return table.sort_values("district", key=padded).sort_values(list(keys), kind="stable")
 
 
-def precinct_tables(state: str, leans: Leans) -> Tables:
+def precinct_tables(state: str, leans: Leans, level: float) -> Tables:
     panel, mean = leans.panel, leans.mean[-1]
-    low, high = normal_interval(mean, np.sqrt(leans.variance[-1]))
+    low, high = normal_interval(mean, np.sqrt(leans.variance[-1]), level)
     voters = panel.voters.sum(axis=0) / (panel.voters > 0).sum(axis=0)
     precincts = {"precinct": panel.precincts, "position": mean, "low": low, "high": high, "voters": voters}
     contests = panel.contests.assign(
@@ -89,7 +82,7 @@ def precinct_tables(state: str, leans: Leans) -> Tables:
             }
         ),
         "checks": _estimates(
-            {"dispersion ratio": leans.dispersion[:, 0] / leans.dispersion[:, 1]}, "statistic"
+            {"dispersion ratio": leans.dispersion[:, 0] / leans.dispersion[:, 1]}, "statistic", level
         ),
     }
     return {name: _led_by(table, state=state) for name, table in tables.items()}
@@ -116,7 +109,7 @@ def pooled(parts: list[tuple[float, float, Floats]]) -> tuple[float, Floats]:
     return mean, np.average(variances + (means[:, None] - mean) ** 2, axis=0, weights=voters)
 
 
-def polarization(states: Mapping[str, Leans]) -> pd.DataFrame:
+def polarization(states: Mapping[str, Leans], level: float) -> pd.DataFrame:
     """With several states, the rows of all together come first."""
     parts: dict[tuple[str, int], list[tuple[float, float, Floats]]] = defaultdict(list)
     for state, leans in states.items():
@@ -127,13 +120,13 @@ def polarization(states: Mapping[str, Leans]) -> pd.DataFrame:
     for state, year in sorted(parts, key=lambda key: (key[0] != ALL_STATES, key)):
         variance = pooled(parts[state, year])[1]
         metrics = {"between_precincts": variance / (1 + variance), "precinct_sd": np.sqrt(variance)}
-        tables.append(_led_by(_estimates(metrics, "metric"), state=state, year=year))
+        tables.append(_led_by(_estimates(metrics, "metric", level), state=state, year=year))
     return pd.concat(tables, ignore_index=True)
 
 
-def district_tables(table: pd.DataFrame, races: Races, totals: pd.DataFrame) -> Tables:
+def district_tables(table: pd.DataFrame, races: Races, totals: pd.DataFrame, level: float) -> Tables:
     """`totals` has every race's own result, which counts the votes that belong to no precinct too."""
-    low, high = interval(races.new)
+    low, high = interval(races.new, level)
     districts = table.assign(
         left_share=races.new.mean(axis=0),
         share_low=low,
@@ -143,7 +136,7 @@ def district_tables(table: pd.DataFrame, races: Races, totals: pd.DataFrame) -> 
     columns = (
         "state map year district median low high left_share share_low share_high left_wins contested voters"
     )
-    low, high = interval(races.typical)
+    low, high = interval(races.typical, level)
     expected = table.assign(expected=races.typical.mean(axis=0), expected_low=low, expected_high=high)
     expected = expected.rename(columns={"left_share": "fitted_share"})
     kept = ["fitted_share", "expected", "expected_low", "expected_high"]
@@ -172,10 +165,10 @@ def district_tables(table: pd.DataFrame, races: Races, totals: pd.DataFrame) -> 
     return {
         "districts": _in_order(districts[columns.split()], "state", "map", "year"),
         "races": _in_order(results[[*shown, "low", "high"]], "state", "year", "office"),
-    } | _map_tables(table, races.new)
+    } | _map_tables(table, races.new, level)
 
 
-def _map_tables(table: pd.DataFrame, shares: Floats) -> Tables:
+def _map_tables(table: pd.DataFrame, shares: Floats, level: float) -> Tables:
     everyone = table[table["map"] == WHOLE_STATE].set_index(["state", "year"])["voters"].to_dict()
     parts = []
     for (state, name, year), rows in table.groupby(["state", "map", "year"]):
@@ -187,19 +180,19 @@ def _map_tables(table: pd.DataFrame, shares: Floats) -> Tables:
             bases[AS_VOTED] = np.where(rows["contested"], rows["left_share"], typical)
         keys = {"state": state, "map": name, "year": year, "seats": len(rows)}
         parts += [
-            {"maps": _led_by(map_metrics(draws, voters), **keys, basis=basis)}
+            {"maps": _led_by(map_metrics(draws, voters, level), **keys, basis=basis)}
             for basis, draws in bases.items()
         ]
-        parts.append({"seats_votes": _led_by(seats_votes(typical, voters), **keys)})
+        parts.append({"seats_votes": _led_by(seats_votes(typical, voters, level), **keys)})
     return stacked_tables(parts)
 
 
 def scale_tables(
-    table: pd.DataFrame, states: Mapping[str, Leans], centre: float, response: Floats | None
+    table: pd.DataFrame, states: Mapping[str, Leans], centre: float, response: Floats | None, level: float
 ) -> Tables:
     """Voters on the candidates' scale. With no `response`, `scale` has no rows and there is no `winners`."""
     if response is None:
-        return {"scale": _estimates({}, "parameter")}
+        return {"scale": _estimates({}, "parameter", level)}
     mean, between = pooled(
         [
             _variance_draws(leans, period)
@@ -215,9 +208,12 @@ def scale_tables(
         score=table["left_position"].where(left_won, table["right_position"]),
     ).dropna(subset="score")
     median = centre + winners["median"].to_numpy() / response[:, None]
-    low, high = interval(winners["score"].to_numpy() - median)
+    low, high = interval(winners["score"].to_numpy() - median, level)
     winners = winners[["state", "year", "office", "district", "winner", "side", "score"]].assign(
         median=np.median(median, axis=0)
     )
     winners = winners.assign(distance=winners["score"] - winners["median"], low=low, high=high)
-    return {"scale": _estimates(draws, "parameter"), "winners": _in_order(winners, "state", "year", "office")}
+    return {
+        "scale": _estimates(draws, "parameter", level),
+        "winners": _in_order(winners, "state", "year", "office"),
+    }

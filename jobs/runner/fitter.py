@@ -1,12 +1,14 @@
 """Where a fit runs: in the submitter, which fans its work out, or whole on one worker.
 
 Reading, fanning out and encoding cost the submitter a tenth of a small fit's time, so it could keep only
-about ten workers busy. In a long plan, small fits therefore go to the workers whole.
+about ten workers busy. In a long plan, small fits therefore go to the workers whole. Where the
+plan is long or its inputs are large, the other fits' inputs are parsed on a worker too.
 """
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any
 
 from electorate.cluster.redact import safe_url
 from electorate.cluster.sidecars import holds_gil
@@ -54,6 +56,12 @@ class Fitter:
     def __init__(self, names: Sequence[str], seed: int) -> None:
         self.seed = seed
         self._early = set(names[:-FANNED_OUT] if len(names) > LONG_PLAN else ())
+        self._sizes = [0]
+
+    @property
+    def crowded(self) -> bool:
+        """Whether fits would queue for the submitter's GIL. A lone fit waits for its Python work anyway."""
+        return bool(self._early) or sum(self._sizes) - max(self._sizes) >= MOST_BYTES
 
     def __call__(
         self,
@@ -61,11 +69,19 @@ class Fitter:
         inputs: Inputs,
         tasks: Tasks,
         upstream: Mapping[str, Result],
-        loading: AbstractContextManager[None] | None = None,
+        guard: AbstractContextManager[None] | None = None,
     ) -> Fitted:
-        """`inputs` has fetched the fit's files."""
+        """`inputs` has fetched the fit's files. With a `guard`, they are parsed here and inside it."""
+        self._sizes.append(size := inputs.files.fetched_bytes)
         # The workers would get the inputs' URLs, so any with a password or a signature stay here.
-        may_travel = not upstream and all(safe_url(url) == url for url in inputs.files.urls)
-        if may_travel and fit.name in self._early and inputs.files.fetched_bytes < MOST_BYTES:
+        may_travel = all(safe_url(url) == url for url in inputs.files.urls)
+        if may_travel and not upstream and fit.name in self._early and size < MOST_BYTES:
             return tasks.run(holds_gil(_fitted_whole), fit, inputs, self.seed)
-        return _fitted(fit, inputs, Context(self.seed, tasks, upstream, loading or nullcontext()))
+
+        def loading(parse: Callable[[], Any]) -> Any:
+            if guard is None:
+                return tasks.run(holds_gil(parse)) if may_travel and self.crowded else parse()
+            with guard:
+                return parse()
+
+        return _fitted(fit, inputs, Context(self.seed, tasks, upstream, loading, self.crowded))

@@ -50,8 +50,9 @@ class Model:
 
     def fit(self, name: str, settings: FitSettings, inputs: Inputs, context: Context) -> Result:
         """Load and fit, then add what all fits share: its name, `excluded`, and others' warnings."""
-        with context.loading, context.stage("load"):
-            data = self.load(settings, inputs)
+        with context.stage("load"):
+            # If a worker parses the inputs, its audit comes back with the data.
+            data, inputs.audit = context.loading(lambda: (self.load(settings, inputs), inputs.audit))
         result: Result = self._part("fit", "fit")(data, settings, context)
         tables = {**result.tables, "excluded": inputs.audit.excluded()}
 

@@ -45,14 +45,23 @@ def test_only_early_fits_with_small_inputs_run_whole(client, tmp_path, monkeypat
     for name, count in {"large": 9, "small": 2, "last": 2}.items():
         write_numbers(tmp_path, name, *range(1, count + 1))
     plan = read_plan(write_plan(tmp_path, large={}, small={}, last={}))
-    fit, whole = Fitter([*EARLIER, *plan.fits, *LATER[1:]], seed=0), []
-
-    class Watched(Tasks):
-        def run(self, function, planned, *arguments):
-            whole.append(planned.name)
-            return super().run(function, planned, *arguments)
-
+    fit = Fitter([*EARLIER, *plan.fits, *LATER[1:]], seed=0)
     monkeypatch.setattr(fitter, "MOST_BYTES", fetched(plan, "large").files.fetched_bytes)
-    fits = [fit(planned, fetched(plan, name), Watched(client), {}) for name, planned in plan.fits.items()]
+    tasks = {name: Tasks(client) for name in plan.fits}
+    fits = [fit(planned, fetched(plan, name), tasks[name], {}) for name, planned in plan.fits.items()]
     assert [fitted.facts.estimates["total"] for fitted in fits] == [45, 3, 3]
-    assert whole == ["small"]
+    assert [name for name in tasks if tasks[name].submitted == 1] == ["small"]
+
+
+@pytest.mark.usefixtures("toy")
+def test_once_inputs_are_large_a_worker_parses_them_and_reports_on_them(client, tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        write_numbers(tmp_path, name, 0, 5, 2000)
+    plan = read_plan(write_plan(tmp_path, first={}, second={}))
+    monkeypatch.setattr(fitter, "MOST_BYTES", fetched(plan, "first").files.fetched_bytes)
+    fit, tasks = Fitter(list(plan.fits), seed=0), {name: Tasks(client) for name in plan.fits}
+    for name, planned in plan.fits.items():
+        fitted = fit(planned, fetched(plan, name), tasks[name], {})
+        assert fitted.facts.warnings == ["Some values are over 1000."]
+        assert fitted.tables["excluded"]["reason"].tolist() == ["it is zero"]
+    assert tasks["second"].submitted == tasks["first"].submitted + 1

@@ -35,11 +35,20 @@ _POINT = (
 _CENSUS = ("sldust", "sldlst", *(f"cd{congress}fp" for congress in range(125, 102, -1)))
 
 
+def read_map(
+    inputs: Inputs, source: Source, locations: Source | None, ids: Sequence[Column] = _IDS
+) -> pd.DataFrame:
+    """precinct, district, [county, share]: from boundaries and `locations`, or else from a crosswalk."""
+    if locations is not None:
+        return overlay(inputs, source, locations)
+    return inputs.table(source, [*ids, DISTRICT, SHARE]).rename(columns={ids[0].name: "precinct"})
+
+
 def read_district_map(inputs: Inputs, source: ReturnsSource) -> pd.DataFrame | None:
-    """A table of precinct, district, [county, share], if the source has a crosswalk or boundaries."""
+    """The map that the returns' own keys name, if any."""
     if source.boundaries is not None:
-        return overlay(inputs, source.boundaries, source.locations or _as_locations(source))
-    return None if source.districts is None else inputs.table(source.districts, [*_IDS, DISTRICT, SHARE])
+        return read_map(inputs, source.boundaries, source.locations or as_locations(source))
+    return None if source.districts is None else read_map(inputs, source.districts, None)
 
 
 def locate(inputs: Inputs, source: Source, table: pd.DataFrame, places: Places, needed: Mask) -> pd.DataFrame:
@@ -98,7 +107,7 @@ def overlay(inputs: Inputs, boundaries: Source, locations: Source) -> pd.DataFra
     return pd.DataFrame(met)
 
 
-def _as_locations(source: ReturnsSource) -> Source:
+def as_locations(source: ReturnsSource) -> Source:
     """Returns that have each precinct's longitude and latitude."""
     names = {column.name for column in (*_IDS, *_POINT)}
     keys = {key: getattr(source, key) for key in Source.model_fields}

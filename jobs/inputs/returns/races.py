@@ -8,6 +8,7 @@ import pandas as pd
 from electorate.jobs.core.wording import counted, examples, quoted
 from electorate.jobs.inputs.cells import TRUE_TEXT, Mask, Positions
 from electorate.jobs.inputs.columns import FILE
+from electorate.jobs.inputs.crosswalk import with_all_shares
 from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.doubts import MOST_LOST
@@ -210,15 +211,10 @@ class Contests:
         located = locate(inputs, source, district_map, places, needed)
         place = located["place"].to_numpy()
         parts = np.bincount(place, minlength=len(places))
-        if statewide and len(unshared := places.ids.iloc[place[located["share"].isna()]].unique()):
-            problem = (
-                f"{district_map[FILE].iloc[0]}: it splits {counted(len(unshared), 'precinct')} "
-                f"({examples(unshared)}) between districts, but does not say in what shares."
-            )
-            inputs.audit.refuse_unless_accepted(
-                source, "gaps", problem, "Add a share column, or the split is even."
-            )
-        shares = located["share"].fillna(pd.Series(1 / parts[place])) if statewide else located["share"]
+        if statewide:
+            named = located.assign(precinct=places.ids.to_numpy()[place])
+            located = with_all_shares(inputs, source, district_map[FILE].iloc[0], named, "precinct")
+        shares = located["share"]
         usable = (parts[place] == 1) | (shares.notna().to_numpy() & divisible)
         unusable = np.bincount(place[~usable], minlength=len(places)) > 0
         split, every = unknown & unusable[places.of_line], np.ones(len(self.table), bool)

@@ -7,6 +7,12 @@ from pydantic import Field, model_validator
 from electorate.jobs.inputs.source import Source
 
 
+class MapSource(Source):
+    """A crosswalk of precinct or unit, district, [share]; or, with `locations`, the districts' boundaries."""
+
+    locations: Source | None = Field(None, description="Precinct shapes or points, to place in boundaries.")
+
+
 class ReturnsSource(Source):
     """Returns in any layout. `office`, `year` and `state` choose rows, or stand in for an absent column."""
 

@@ -224,7 +224,9 @@ def moded(header, *rows):
     ("returns", "oddity"),
     [
         (moded("mode,votes", "a,1,Ann Lee,TOTAL,10", "a,1,Ann Lee,MAIL,12", "a,1,Bob Ray,TOTAL,20"), "sums"),
-        (moded("votes,absentee", "a,1,Ann Lee,10,12", "a,1,Bob Ray,20,3"), "sums"),
+        (moded("total_votes,absentee", "a,1,Ann Lee,10,12", "a,1,Bob Ray,20,3"), "sums"),
+        (moded("votes,absentee", "a,1,Ann Lee,10,2", "a,1,Bob Ray,20,3"), "modes"),
+        (moded("votes,early_in_person", "a,1,Ann Lee,10,2", "a,1,Bob Ray,20,3"), "modes"),
         (moded("absentee,walk_in", "a,1,Ann Lee,10,12", "a,1,Bob Ray,20,3"), "modes"),
         (pd.concat([long(*BASE), long(*BASE).assign(office="U.S. House Full Term Race")]), "offices"),
     ],
@@ -233,6 +235,22 @@ def test_returns_that_may_lose_votes_are_refused_until_that_is_accepted(returns,
     with pytest.raises(InputError, match=rf'accept = \["{oddity}"\]'):
         prepared(returns)
     assert votes(prepared(returns, accept=[oddity])) == [["a", "1", 10, 20]]
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "counts"),
+    [
+        ("votes,absentee,total", {"election_day": "votes", "votes": "total"}, [12, 23]),
+        ("votes,absentee,total", {"votes": "total"}, [12, 23]),
+        ("votes,absentee,registered", {"election_day": "votes"}, [12, 23]),
+        ("votes,absentee,registered", {"votes": "votes"}, [10, 20]),
+        ("election_day,absentee,votes", {}, [12, 23]),
+        ("early,absentee,votes", {}, [12, 23]),
+    ],
+)
+def test_a_column_of_votes_is_the_total_only_if_something_says_so(header, columns, counts):
+    returns = moded(header, "a,1,Ann Lee,10,2,12", "a,1,Bob Ray,20,3,23")
+    assert votes(prepared(returns, columns=columns)) == [["a", "1", *counts]]
 
 
 def test_columns_and_offices_that_hold_no_such_votes_pass():
@@ -329,7 +347,7 @@ def test_a_crosswalk_may_have_lost_its_leading_zeros():
 def test_a_statewide_race_takes_its_districts_from_the_crosswalk():
     candidates = "candidate,position,party\nObama,-1,100\nMcCain,1,200"
     split = frame("precinct,district\na,1\nb,2\nc,1\nc,2")
-    with pytest.raises(InputError, match="does not say in what shares"):
+    with pytest.raises(InputError, match="lie in several districts"):
         prepared(WIDE, candidates, "President", districts=split)
     result = prepared(WIDE, candidates, "President", districts=split[:2], accept=["gaps"])
     assert votes(result) == [["a", "1", 3, 4], ["b", "2", 30, 40], ["c", "statewide", 7, 8]]

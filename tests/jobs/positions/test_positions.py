@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 import electorate
 from electorate.jobs.positions.fairness import map_metrics, seats_votes
@@ -80,6 +80,16 @@ def test_a_strong_candidate_overperforms_and_moves_no_voter(result):
     np.testing.assert_allclose(house(boosted)["median"], house(result)["median"], atol=0.02)
 
 
+def test_the_level_sets_every_interval(result):
+    wider, growth = fit(level=0.99), ndtri(0.995) / ndtri(0.95)
+    for name, table in result.tables.items():
+        for low, high in (("low", "high"), ("share_low", "share_high")):
+            if low in table and len(table):
+                assert (wider[name][high] - wider[name][low]).sum() > (table[high] - table[low]).sum(), name
+    narrow, wide = (one["precincts"] for one in (result, wider))
+    np.testing.assert_allclose(wide.high - wide.position, growth * (narrow.high - narrow.position))
+
+
 def test_the_order_of_rows_and_the_cluster_change_nothing(result, client):
     again = fit(RETURNS.sample(frac=1, random_state=0), client=client)
     for name in ("precincts", "districts", "races", "maps"):
@@ -87,7 +97,14 @@ def test_the_order_of_rows_and_the_cluster_change_nothing(result, client):
 
 
 def test_published_returns_give_the_same_positions(result):
-    np.testing.assert_allclose(house(fit(published(RETURNS)))["median"], house(result)["median"], atol=0.005)
+    rows = published(RETURNS)
+    governor = rows[rows.district.isna() & (rows.party == "DEM")].drop_duplicates("precinct")
+    question = [governor.assign(office="Question 1", candidate=side, party=None) for side in ("Yes", "No")]
+    found = fit(pd.concat([rows, *question]))
+    np.testing.assert_allclose(house(found)["median"], house(result)["median"], atol=0.005)
+    unused = found["excluded"].query("office == 'Question 1'")
+    assert unused.source_rows.tolist() == [300, 300]
+    assert unused.votes.tolist() == [governor.votes.sum()] * 2
 
 
 def test_a_map_of_the_users_is_judged_like_an_office(result):
@@ -198,11 +215,11 @@ def test_a_contest_of_noise_counts_for_nothing(result):
 def test_the_efficiency_gap_counts_wasted_votes():
     """The example of Stephanopoulos and McGhee (2015), whose party A has a gap of 20% in its favour."""
     shares, voters = np.array([[0.7] * 3 + [0.54] * 5 + [0.35] * 2]), np.full(10, 100.0)
-    found = map_metrics(shares, voters).set_index("metric").value
+    found = map_metrics(shares, voters, 0.9).set_index("metric").value
     assert found.to_dict() == pytest.approx(
         {"left_share": 0.55, "left_seats": 8, "efficiency_gap": 0.2, "mean_median": -0.01}
     )
-    assert seats_votes(shares, voters).set_index("left_share").left_seats[[0.5, 0.52, 0.3]].tolist() == [
+    assert seats_votes(shares, voters, 0.9).set_index("left_share").left_seats[[0.5, 0.52, 0.3]].tolist() == [
         3,
         8,
         0,
