@@ -10,7 +10,7 @@ from electorate.jobs.core.result import Result
 from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.jobs.swing.ensemble import Model, Stack, train
 from electorate.jobs.swing.explain import importance, interactions
-from electorate.jobs.swing.findings import with_findings
+from electorate.jobs.swing.findings import voter_file_finding, with_findings
 from electorate.jobs.swing.load import Survey
 from electorate.jobs.swing.outcome import FULL, TEMPORARY
 from electorate.jobs.swing.sample import Sample, draw_training
@@ -29,8 +29,8 @@ def _score_chunk(answers: Floats, ensemble: Model) -> Floats:
 
 def _voter_scores(
     voters: LongTable, predictors: int, ensemble: Model, threshold: float, context: Context
-) -> tuple[LongTable, str]:
-    """The table, and a sentence that sums it up."""
+) -> tuple[LongTable, int]:
+    """The table, and how many of its scores reach the threshold."""
     columns, called = answer_columns(predictors), 0
 
     def scored(wave: pd.DataFrame) -> pd.DataFrame:
@@ -42,7 +42,7 @@ def _voter_scores(
         return wave.drop(columns=columns).assign(score=scores, called=scores >= threshold)
 
     table = voters.changed(scored)
-    return table, f"Of {len(table):,} people scored in the voter file, {called:,} are called."
+    return table, called
 
 
 def _scores(survey: Survey, training: NDArray[np.bool_], stack: Stack, evaluated: Evaluation) -> pd.DataFrame:
@@ -149,11 +149,12 @@ def fit(survey: Survey, settings: Settings, context: Context) -> Result:
     if settings.ablations():
         with context.stage("ablate"):
             tables["ablation"] = _ablation(training, validation, intact, settings, context)
-    result = with_findings(tables)
+    result = with_findings(tables, settings.level)
     if survey.voters:
         with context.stage("score"):
-            scores, finding = _voter_scores(
+            scores, called = _voter_scores(
                 survey.voters, len(survey.predictors), ensemble, intact.threshold, context
             )
+        finding = voter_file_finding(len(scores), called, result.converged)
         result.long_tables, result.findings = {"voter_scores": scores}, [*result.findings, finding]
     return result

@@ -82,6 +82,8 @@ def test_shuffled_labels_score_at_chance(quick):
     assert roc_auc_score(training["outcome"], training["score"]) < 0.58
     assert not result.converged
     assert "cannot be told from chance" in result.warnings[0]
+    assert "not shown to tell who they are" in result.findings[0]
+    assert "flag" not in " ".join(result.findings).lower()
 
 
 def test_validation_rows_reach_no_fitting_step(quick):

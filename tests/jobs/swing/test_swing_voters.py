@@ -65,7 +65,10 @@ def test_every_format_gets_the_scores_that_respondents_get(quick, voters, tmp_pa
     assert scored["source_row"].tolist() == list(range(2, 902))
     both = result["scores"].query("sample == 'validation'").merge(scored, on="id")
     np.testing.assert_allclose(both["score_x"], both["score_y"], rtol=1e-12)
-    assert f"Of 900 people scored in the voter file, {scored['called'].sum()} are called." in result.findings
+    flagged = (
+        f"Of 900 people scored in the voter file, {scored['called'].sum()} are flagged as likely to swing"
+    )
+    assert result.findings[-1].startswith(flagged)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
