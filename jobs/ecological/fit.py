@@ -11,7 +11,7 @@ from electorate.jobs.core.crosstabs.uncertainty import draw_shifts, shifted_sums
 from electorate.jobs.core.result import Result
 from electorate.jobs.ecological.districts import district_tables
 from electorate.jobs.ecological.estimate import Estimate, estimate
-from electorate.jobs.ecological.findings import cautions, findings
+from electorate.jobs.ecological.findings import doubts, findings, remarks
 from electorate.jobs.ecological.load import Study
 from electorate.jobs.ecological.polarization import polarization_tables
 from electorate.jobs.ecological.settings import Settings
@@ -81,5 +81,6 @@ def fit(study: Study, settings: Settings, context: Context) -> Result:
         findings=list(findings(estimates, parts, tables.get("polarization"), settings)),
         estimates=dict(pair for one in estimates for pair in _headline(one)),
         converged=all(one.odds.converged for one in estimates),
-        warnings=list(cautions(estimates, study.scaled)),
+        warnings=list(doubts(estimates)),
+        remarks=list(remarks(estimates, study.scaled)),
     )

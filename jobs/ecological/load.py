@@ -22,11 +22,11 @@ from electorate.jobs.inputs.reader import Inputs
 from electorate.kernels.arrays import Floats
 
 _NO_POPULATION, _NEGATIVE, _NO_PEOPLE = (
-    "no population for this unit",
+    "no population for this precinct",
     "a count comes out below zero",
     "no people",
 )
-_TOTAL, _NO_VOTES = "the total of the other units", "no votes"
+_TOTAL, _NO_VOTES = "the total of the other precincts", "no votes"
 _FAULTS = (_NO_POPULATION, _NEGATIVE, _NO_PEOPLE)
 # The shares of a contest's votes that may lie in faulty units, and that may exceed their units' people.
 _MOST_LOST, _MOST_EXCESS = 0.02, 0.05
@@ -92,7 +92,7 @@ class _Join:
             ours = f"The units of {self._groups.file} are {examples(self._groups.table.index)}."
             raise InputError(f"{place} no unit can be used. {told} {ours} Use the same ids in both.")
         if lost > _MOST_LOST * (lost + kept):
-            problem = f"{place} {lost / (lost + kept):.1%} of the votes are in unusable units. {told}"
+            problem = f"{place} {lost / (lost + kept):.1%} of the votes are in unusable precincts. {told}"
             self._audit.refuse_unless_accepted(ballot.source, "gaps", problem, "Correct them.")
         for reason, units in causes.items():
             self._audit.exclude(ballot.rows, ballot.rows["unit"].isin(units), reason)
@@ -107,8 +107,8 @@ class _Join:
         units = votes.index[over]
         if (excess := (cast - size)[over].sum() / cast.sum()) > _MOST_EXCESS:
             problem = (
-                f"{ballot.file}: in {quoted(ballot.name)}, {counted(len(units), 'unit')} ({examples(units)}) "
-                f"had more votes than people, by {excess:.1%} of all votes."
+                f"{ballot.file}: in {quoted(ballot.name)}, {counted(len(units), 'precinct')} "
+                f"({examples(units)}) had more votes than people, by {excess:.1%} of all votes."
             )
             remedy = "Give counts of everyone who could vote, and a race for one seat."
             self._audit.refuse_unless_accepted(ballot.source, "sums", problem, remedy)
@@ -127,7 +127,7 @@ class _Join:
         if not self._used.all():
             unused = groups.table[~self._used].sum(axis=1)
             self._audit.exclude(
-                groups.rows, groups.rows["unit"].isin(unused.index), "the unit is in no contest"
+                groups.rows, groups.rows["unit"].isin(unused.index), "the precinct is in no contest"
             )
             if unused.any():
                 self._audit.warn(

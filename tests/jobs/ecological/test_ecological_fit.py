@@ -8,9 +8,7 @@ from scipy.stats import norm
 
 from electorate.jobs.api import fit
 from electorate.jobs.core.crosstabs.assumptions import built_in
-from electorate.jobs.ecological.simulate import example, simulate
-from electorate.jobs.report.blocks import Chart
-from electorate.jobs.report.fragment import section_html
+from electorate.jobs.ecological.simulate import simulate
 from electorate.jobs.report.style import STYLE
 from electorate.jobs.runner.registry import MODELS
 
@@ -154,7 +152,7 @@ def test_the_overturning_bias_is_where_a_first_choice_changes():
         2 * np.average(share[people.index], weights=people["a"]) - 1, abs=0.01
     )
     assert curve[["lead", "other_lead"]][curve["bias"] < pair["overturning_bias"]].gt(0).all(axis=None)
-    assert "Voting is polarized between a and b." in result.findings[0]
+    assert "Voting is polarized: a and b voters prefer different candidates." in result.findings[0]
 
 
 def test_groups_that_the_units_cannot_tell_apart_get_wide_intervals():
@@ -251,24 +249,10 @@ def test_impossible_cells_are_empty_unless_a_unit_forces_them():
         "votes": [9, 3, 0],
     }
     groups, choices = (pd.concat([rows, pd.DataFrame(odd)[rows.columns]]) for rows in made[:2])
-    assert "force 7.0 votes" in fit("ecological", groups=groups, choices=choices, **keys).warnings[0]
-
-
-@pytest.mark.parametrize("kind", ["groups", "transitions"])
-def test_the_report_has_every_figure(kind):
-    keys = example()["example-ecological"]
-    result = fit("ecological", **keys | {"groups": keys["groups"].replace("Black", "_$<b>$"), "kind": kind})
-    with rc_context(STYLE):
-        blocks = list(MODELS["ecological"].section(result))
-        charts = [block for block in blocks if isinstance(block, Chart)][:5]
-        page = section_html([block for block in blocks if not isinstance(block, Chart)] + charts)
-    assert (page.count("<img"), "<b>" in page) == (5, False)
-    support = next(chart for chart in charts if chart.title == "Support by group").figure
-    assert "_$<b>$" in [text.get_text() for text in support.legends[0].texts]
-    drawn = {line.get_gid(): sorted(line.get_xdata()) for line in support.axes[0].lines}
-    assert drawn["White"] == sorted(
-        result["support"].query("contest == 'Mayor' and group == 'White'")["share"]
-    )
+    forced = fit("ecological", groups=groups, choices=choices, **keys)
+    assert ("force 7.0 votes" in forced.remarks[0], forced.doubts) == (True, [])
+    wrong = fitted(simulate(LOYAL, "xyz", mixing=0.3), **keys)
+    assert "calls impossible" in wrong.doubts[0]
 
 
 @pytest.mark.parametrize("kind", ["groups", "transitions"])

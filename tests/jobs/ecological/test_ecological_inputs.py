@@ -59,7 +59,7 @@ def test_rounding_makes_no_abstention_and_loses_no_unit():
 def test_a_few_units_with_more_votes_than_people_are_scaled_and_many_refused():
     result = fitted(PEOPLE, changed(VOTES, "Ann Lee", 0, 2100))
     assert list(result["scaled"]["unit"]) == [VOTES["unit"][0]]
-    assert "more votes than people" in result.warnings[0]
+    assert ("more votes than people" in result.remarks[0], result.doubts) == (True, [])
     assert result["support"].query("choice == 'Ann Lee'")["votes"].sum() == pytest.approx(
         VOTES["Ann Lee"][1:].sum() + 2100
     )
@@ -77,8 +77,8 @@ def test_every_unused_row_is_accounted_for():
     )
     result = fitted(people, votes)
     assert dict(result["excluded"][["unit", "reason"]].to_numpy()) == {
-        small[0]: "no population for this unit",
-        small[1]: "the unit is in no contest",
+        small[0]: "no population for this precinct",
+        small[1]: "the precinct is in no contest",
         "empty": "no votes",
     }
     assert len(result.warnings) == 2
@@ -95,7 +95,7 @@ def test_a_row_of_totals_is_no_unit():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"groups": PEOPLE.head(50)}, r"% of the votes are in unusable units"),
+        ({"groups": PEOPLE.head(50)}, r"% of the votes are in unusable precincts"),
         ({"groups": PEOPLE.assign(unit=range(60))}, "no unit can be used.*same ids"),
         ({"groups": PEOPLE.eval("everyone = a + b + c")}, '"everyone" is the sum of the others'),
         ({"groups": PEOPLE.merge(VOTES)}, "groups and choices too"),
