@@ -21,6 +21,14 @@ Tables = Mapping[str, pd.DataFrame]
 
 # A group's two-party voters are the product of the first three.
 CAUSES = ("population", "coverage", "turnout", "preference")
+CAUSE_NAMES = {
+    "population": "the groups’ sizes",
+    "coverage": "which {area}s count",
+    "turnout": "turnout",
+    "preference": "how groups voted",
+    "unexplained": "other causes",
+    "total": "total",
+}
 _AS_PRECINCTS = {"unit": "precinct", "dem_votes": "left_votes", "rep_votes": "right_votes"}
 
 

@@ -6,14 +6,15 @@ import pandas as pd
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.intervals import interval
 from electorate.jobs.core.result import Result
-from electorate.jobs.demographics.change import change_tables
+from electorate.jobs.core.wording import counted, percent
+from electorate.jobs.demographics.change import CAUSE_NAMES, change_tables
 from electorate.jobs.demographics.estimate import (
     PointEstimate,
     resampled_support,
     sample_support,
     search,
 )
-from electorate.jobs.demographics.identification import cautions
+from electorate.jobs.demographics.identification import bounds_only, cautions
 from electorate.jobs.demographics.load import UsableUnits
 from electorate.jobs.demographics.settings import Settings
 from electorate.jobs.demographics.tables import (
@@ -51,7 +52,16 @@ def fit(election: UsableUnits, settings: Settings, context: Context) -> Result:
         "min_ess": float(sample.ess.min()),
     }
     tables = {
-        "summary": pd.DataFrame([{**summary, "log_likelihood": best["log_likelihood"], **diagnostics}]),
+        "summary": pd.DataFrame(
+            [
+                {
+                    **summary,
+                    "unit_kind": election.unit_kind,
+                    "log_likelihood": best["log_likelihood"],
+                    **diagnostics,
+                }
+            ]
+        ),
         "groups": groups,
         "units": units,
         "unit_groups": unit_groups_table(election, votes),
@@ -68,27 +78,40 @@ def fit(election: UsableUnits, settings: Settings, context: Context) -> Result:
     )
     if not sample.converged:
         failures.append(
-            f"The chains did not converge: {sample.verdict}. This affects `draws`, posterior_low and "
-            "posterior_high, and not the headline intervals."
+            f"The chains did not converge: {sample.verdict}. This affects the posterior draws, and not "
+            "the estimates or intervals in the report. Raise `draws`."
         )
+    findings = [_ranking(groups.sort_values("support"), level)]
+    if settings.previous:
+        compared = (groups, context.upstream[settings.previous]["groups"])
+        doubtful = any(bounds_only(one).any() for one in compared)
+        findings.append(_change(tables["change"], election.unit_kind, doubtful))
+    findings.append(
+        f"Across {counted(len(units), election.unit_kind)}, the mix of groups predicts the Democratic share "
+        f"with a typical error of {100 * summary['share_rmse']:.1f} points."
+    )
     return Result(
         tables,
-        findings=_findings(tables),
+        findings=findings,
         estimates={
             f"support of {name}": float(share) for name, share in zip(names, groups["support"], strict=True)
         },
         diagnostics=diagnostics,
         converged=not failures,
-        warnings=[*failures, *cautions(groups)],
+        warnings=[*failures, *cautions(groups, election.unit_kind)],
     )
 
 
-def _ranking(groups: pd.DataFrame) -> str:
+def _ranking(groups: pd.DataFrame, level: float) -> str:
     """It ranks only groups whose intervals are apart. `groups` are in order of support."""
-    least, most = (
-        f"{group['group']}, at {group['support']:.1%} ({group['low']:.1%} to {group['high']:.1%})"
-        for group in (groups.iloc[0], groups.iloc[-1])
-    )
+    shares = [
+        f"{group['group']}, somewhere from {group['low']:.1%} to {group['high']:.1%}"
+        if unsure
+        else f"{group['group']}, at {group['support']:.1%} "
+        f"({percent(level)} interval {group['low']:.1%} to {group['high']:.1%})"
+        for group, unsure in zip(groups.to_dict("records"), bounds_only(groups), strict=True)
+    ]
+    least, most = shares[0], shares[-1]
     above = groups["low"].to_numpy()[:, None] > groups["high"].to_numpy()
     claims = {f"highest among {most}": above[-1, :-1].all(), f"lowest among {least}": above[1:, 0].all()}
     if any(claims.values()):
@@ -102,17 +125,18 @@ def _ranking(groups: pd.DataFrame) -> str:
     return "The totals cannot rank the groups by Democratic support, since all of their intervals overlap."
 
 
-def _findings(tables: dict[str, pd.DataFrame]) -> list[str]:
-    summary = tables["summary"].iloc[0]
-    sentences = [
-        _ranking(tables["groups"].sort_values("support")),
-        f"The groups predict a unit's share with a typical error of {100 * summary['share_rmse']:.1f} "
-        f"points, over {summary['units']:,.0f} units.",
+def _change(change: pd.DataFrame, area: str, doubtful: bool) -> str:
+    points = 100 * change.set_index("cause")["change"]
+    total = points.pop("total")
+    moved = (
+        f"Since {change['previous'].iloc[0]}, the Democratic share of the two-party vote in contested "
+        f"{area}s {'rose' if total > 0 else 'fell'} by {abs(total):.1f} points"
+    )
+    if doubtful:
+        return f"{moved}, but the totals say too little about some groups to be sure why."
+    parts = [
+        f"{points[cause]:+.1f} from {CAUSE_NAMES[cause].format(area=area)}"
+        for cause in points.abs().sort_values(ascending=False).index
+        if round(points[cause], 1)
     ]
-    if "change" in tables:
-        points = 100 * tables["change"].set_index("cause")["change"]
-        total = points.pop("total")
-        parts = ", ".join(f"{cause} {change:+z.1f}" for cause, change in points.items())
-        previous = tables["change"]["previous"].iloc[0]
-        sentences.append(f"The Democratic share moved {total:+z.1f} points since {previous}: {parts}.")
-    return sentences
+    return f"{moved}: {', '.join(parts)}." if parts else f"{moved}."

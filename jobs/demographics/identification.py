@@ -84,19 +84,22 @@ def effective_units(votes: GroupVoters) -> Floats:
     return spread
 
 
-def cautions(groups: pd.DataFrame) -> list[str]:
-    """Why some intervals of the `groups` table are wide."""
+def cautions(groups: pd.DataFrame, area: str) -> list[str]:
+    """Why the totals cannot narrow some groups' support. `area` is what to call a unit."""
+    collinear = groups["variance_inflation"] > MAX_INFLATION
+    concentrated = groups["effective_units"] < MIN_EFFECTIVE_UNITS
     checks = {
-        "These groups are too collinear to separate: {}. Their shares rise and fall together across units, "
-        "so their estimates come mostly from the model's form, and their intervals are the Duncan-Davis "
-        "bounds. Merge similar groups, or use smaller units.": groups["variance_inflation"] > MAX_INFLATION,
-        f"These groups live in effectively fewer than {MIN_EFFECTIVE_UNITS} units, so their intervals are "
-        "the Duncan-Davis bounds: {}.": groups["effective_units"] < MIN_EFFECTIVE_UNITS,
-        "These groups cannot have voted alike in every unit, so their support is the nearest that the "
-        "Duncan-Davis bounds allow, and their intervals are those bounds: {}.": _beyond_bounds(groups),
+        "The totals cannot tell these groups apart, because their numbers rise and fall together from one "
+        "{area} to the next: {names}. Their estimates are little more than guesses, and their intervals are "
+        "all that the totals allow. Merge similar groups, or use smaller areas.": collinear,
+        "These groups live mostly in fewer than {fewest} {area}s, too few to estimate from, so their "
+        "intervals are all that the totals allow: {names}.": concentrated,
+        "These groups cannot have voted alike in every {area}, as the model assumes: {names}. Their "
+        "estimates are moved to the nearest possible value, and their intervals are all that the totals "
+        "allow.": _beyond_bounds(groups),
     }
     return [
-        sentence.format(", ".join(groups["group"][failed]))
+        sentence.format(area=area, fewest=MIN_EFFECTIVE_UNITS, names=", ".join(groups["group"][failed]))
         for sentence, failed in checks.items()
         if failed.any()
     ]

@@ -18,8 +18,8 @@ from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 
 _USABLE, _UNCONTESTED = "", "uncontested"
-_NO_RESULTS, _NO_POPULATION = "no results for this unit", "no population for this unit"
-_TOTAL, _NEGATIVE = "the total of the other units", "a group comes out below zero"
+_NO_RESULTS, _NO_POPULATION = "no results for this area", "no population for this area"
+_TOTAL, _NEGATIVE = "the total of the other areas", "a group comes out below zero"
 _NO_PEOPLE, _TOO_MANY_VOTES = "no people", "more votes than people"
 _FAULTS = (_NO_POPULATION, _NEGATIVE, _NO_PEOPLE, _TOO_MANY_VOTES)
 # The share of the votes that may lie in faulty units.
@@ -37,12 +37,14 @@ class UsableUnits:
         votes: Each unit's dem_votes, rep_votes and total_votes.
         turnout: Each group's national turnout, if it is known.
         all_people: Each group's people in every unit that held an election, usable or not.
+        unit_kind: What to call a unit, for readers.
     """
 
     people: pd.DataFrame
     votes: pd.DataFrame
     turnout: pd.Series | None
     all_people: pd.Series
+    unit_kind: str
 
 
 def _reasons(people: pd.DataFrame, votes: pd.DataFrame) -> pd.Series:
@@ -74,8 +76,8 @@ def _require_enough_units(reasons: pd.Series, groups: int, file: str) -> None:
     usable = reasons == _USABLE
     if usable.sum() <= groups:
         raise InputError(
-            f"{file}: {usable.sum()} of {len(reasons):,} units are usable, which is too few."
-            f"{_causes(reasons[~usable])} Give more units than groups, with the same ids in both tables and "
+            f"{file}: {usable.sum()} of {len(reasons):,} areas are usable, which is too few."
+            f"{_causes(reasons[~usable])} Give more areas than groups, with the same ids in both tables and "
             "counts of people."
         )
 
@@ -87,7 +89,7 @@ def _require_few_faults(
     faulty = reasons.isin(_FAULTS) & votes["contested"].eq(True)
     lost, kept = (votes["total_votes"][units].sum() for units in (faulty, reasons == _USABLE))
     if (share := lost / (lost + kept)) > _MOST_LOST:
-        problem = f"{file}: {share:.1%} of the votes are in units whose population is unusable."
+        problem = f"{file}: {share:.1%} of the votes are in areas whose population is unusable."
         audit.refuse_unless_accepted(source, "gaps", problem + _causes(reasons[faulty]), "Correct them.")
 
 
@@ -96,18 +98,18 @@ def _rows_of(group: str, rows: pd.DataFrame) -> pd.Series:
     return rows["group"] == group if "group" in rows else pd.Series(False, rows.index)
 
 
-def _exclude_units(audit: Audit, reasons: pd.Series, *tables: pd.DataFrame) -> None:
+def _exclude_units(audit: Audit, reasons: pd.Series, kind: str, *tables: pd.DataFrame) -> None:
     for rows in tables:
         row_reasons = rows["unit"].map(reasons)
         for reason in reasons[reasons != _USABLE].unique():
             audit.exclude(rows, row_reasons == reason, reason)
     for reason in (_NO_POPULATION, _NEGATIVE, _TOO_MANY_VOTES):
         if len(units := reasons.index[reasons == reason]):
-            audit.warn(f"Excluded {counted(len(units), 'unit')} ({examples(units)}): {reason}.")
+            audit.warn(f"Excluded {counted(len(units), kind)} ({examples(units)}): {reason}.")
 
 
 def load(settings: Settings, inputs: Inputs) -> UsableUnits:
-    result_rows, votes = read_results(inputs, settings.results, settings.keep_unanimous)
+    result_rows, votes, kind = read_results(inputs, settings.results, settings.keep_unanimous)
     population_rows, people = read_population(inputs, settings.population)
     population_file = population_rows[FILE].iloc[0]
 
@@ -122,11 +124,11 @@ def load(settings: Settings, inputs: Inputs) -> UsableUnits:
     peopled = people[usable].sum() > 0
     _require_enough_units(reasons, peopled.sum(), result_rows[FILE].iloc[0])
     _require_few_faults(inputs.audit, settings.population, reasons, votes, population_file)
-    _exclude_units(inputs.audit, reasons, result_rows, population_rows)
+    _exclude_units(inputs.audit, reasons, kind, result_rows, population_rows)
     for group in peopled.index[~peopled]:
         unused = _rows_of(group, population_rows) & population_rows["unit"].map(usable)
         inputs.audit.exclude(population_rows, unused, "the group has no people")
-        inputs.audit.warn(f"Group {quoted(group)} has no people in the usable units, and was left out.")
+        inputs.audit.warn(f"Group {quoted(group)} has no people in the usable {kind}s, and was left out.")
 
     people = people.loc[:, peopled]
     held_election = ~reasons.isin([_NO_RESULTS, _NO_POPULATION, _TOTAL, _NEGATIVE])
@@ -135,4 +137,5 @@ def load(settings: Settings, inputs: Inputs) -> UsableUnits:
         votes=votes.loc[usable, ["dem_votes", "rep_votes", "total_votes"]],
         turnout=read_turnout(inputs, settings.turnout, list(people.columns)) if settings.turnout else None,
         all_people=people[held_election].sum(),
+        unit_kind=kind,
     )

@@ -15,16 +15,19 @@ from electorate.jobs.inputs.returns import read
 from electorate.jobs.inputs.returns.vocabulary import is_primary
 from electorate.jobs.inputs.source import Source
 
+# What readers are told that a unit is, unless the input shows that it is a district.
+AREA = "area"
 _PARTIES = {"dem_votes": "left", "rep_votes": "right"}
 
 
 def read_results(
     inputs: Inputs, source: Source, keep_unanimous: bool | None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows that were read, and each unit's dem_votes, rep_votes, total_votes and `contested`."""
+) -> tuple[pd.DataFrame, pd.DataFrame, str]:
+    """The rows read; each unit's dem_votes, rep_votes, total_votes and `contested`; and what a unit is."""
     layout = columns_present(inputs, source, "unit", "candidatevotes", "party", *_PARTIES)
     if "candidatevotes" in layout:
-        return _from_candidates(inputs, source, by_district="unit" not in layout)
+        by_district = "unit" not in layout
+        return *_from_candidates(inputs, source, by_district), "district" if by_district else AREA
 
     # An empty cell is how many tables say that a party had no candidate.
     parties = [Column(name, "number", blanks=True, minimum=0) for name in _PARTIES]
@@ -42,16 +45,16 @@ def read_results(
         reject(
             rows[unanimous],
             "one party has 0 votes. Set keep_unanimous = true if both were on the ballot, as in one race's "
-            "precincts, or keep_unanimous = false to leave such units out as uncontested.",
+            "precincts, or keep_unanimous = false to leave such areas out as uncontested.",
         )
     if len(unfilled := rows["unit"][~both_ran]):
         inputs.audit.warn(
-            f"Excluded {counted(len(unfilled), 'unit')} ({examples(unfilled)}) as uncontested, since a "
+            f"Excluded {counted(len(unfilled), AREA)} ({examples(unfilled)}) as uncontested, since a "
             "party's votes are empty."
         )
     votes["total_votes"] = votes["total_votes"].fillna(two_party).clip(lower=two_party)
     votes["contested"] = both_ran if keep_unanimous else both_scored
-    return rows, votes.fillna(0.0).set_axis(rows["unit"])
+    return rows, votes.fillna(0.0).set_axis(rows["unit"]), AREA
 
 
 def _from_candidates(inputs: Inputs, source: Source, by_district: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -84,4 +87,4 @@ def _general_election(audit: Audit, rows: pd.DataFrame) -> pd.DataFrame:
     rows = audit.exclude(rows, rows["stage"].map(is_primary), "a primary")
     precedence = 2 * rows["stage"].str.contains("special") + rows["stage"].str.contains("runoff")
     extra = precedence > precedence.groupby(rows["unit"]).transform("min")
-    return audit.exclude(rows, extra, "a special election or runoff, beside the unit's general election")
+    return audit.exclude(rows, extra, "a special election or runoff, beside the general election")

@@ -4,7 +4,6 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import rc_context
 from scipy.optimize import linprog
 from scipy.stats import norm, t
 
@@ -12,8 +11,7 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.api import fit
 from electorate.jobs.demographics.change import shapley_effects
 from electorate.jobs.demographics.simulate import GROUPS, example, simulate
-from electorate.jobs.report.blocks import Chart, Table
-from electorate.jobs.report.style import STYLE
+from electorate.jobs.report.blocks import Table
 from electorate.jobs.runner.registry import MODELS
 from tests.jobs.demographics.reference import mean_support
 
@@ -144,7 +142,7 @@ def test_only_the_collinear_groups_are_named(wobble):
     women = men + random.integers(-wobble, wobble + 1, 80)
     dem_votes = 0.3 * men + 0.6 * women + 0.7 * others + random.normal(0, 40, 80)
     result = quick(**wide({"men": men, "women": women, "others": others}, dem_votes))
-    assert any("too collinear to separate: men, women." in warning for warning in result.warnings)
+    assert any("to the next: men, women." in warning for warning in result.warnings)
     assert pd.Series([0.3, 0.6]).between(*(result["groups"][end][:2] for end in ("low", "high"))).all()
     others = result["groups"].iloc[2]
     assert 0.6 < others["regression_low"] < others["regression_high"] < 0.8
@@ -158,7 +156,7 @@ def test_a_group_in_one_unit_gets_a_wide_interval():
     result = quick(**wide({"many": many, "few": few}, random.binomial(many, 0.4) + 0.7 * few))
     few = result["groups"].iloc[1]
     assert (few["low"], few["high"]) == (few["bound_low"], few["bound_high"])
-    assert any("fewer than 10 units" in warning and "few." in warning for warning in result.warnings)
+    assert any("fewer than 10 areas" in warning and "few." in warning for warning in result.warnings)
 
 
 def test_support_stays_within_what_the_votes_allow():
@@ -273,13 +271,37 @@ def test_a_change_needs_the_same_groups():
         change_to(keys)
 
 
-def test_the_example_has_a_section(tmp_path):
+def test_the_examples_section_shows_every_group_and_area():
     results = {}
     for name, keys in example().items():
-        results[name] = fit("demographics", **keys, upstream=results)
+        results[name] = fit("demographics", **keys, level=0.95, upstream=results)
         assert results[name].warnings == []
-    with rc_context(STYLE):
-        blocks = list(MODELS["demographics"].section(results["example-demographics"]))
-        blocks[0].figure.savefig(tmp_path / "support.svg")
-    assert [type(block) for block in blocks] == [Chart, Table, Chart, Chart, Table]
-    assert [label.get_text() for label in blocks[0].figure.axes[0].get_yticklabels()] == sorted(GROUPS)
+    result = results["example-demographics"]
+    blocks = list(MODELS["demographics"].section(result))
+    tables = {block.title: block.rows for block in blocks if isinstance(block, Table)}
+    assert tables["Groups"]["Democratic share"].tolist() == result["groups"]["support"].tolist()
+    assert tables["Every area"]["Area"].tolist() == result["units"]["unit"].tolist()
+    [(dots, names)] = result.figures["fit"].named
+    np.testing.assert_allclose(dots.get_offsets(), result["units"][["fitted_share", "dem_share"]])
+    assert [name.split(":")[0] for name in names] == result["units"]["unit"].tolist()
+    assert dots.axes.get_xlim() == dots.axes.get_ylim()
+    texts = [text for block in blocks for text in vars(block).values() if isinstance(text, str)]
+    said = " ".join([*result.findings, *texts])
+    assert "95% interval" in said
+    assert not re.search(r"\bunits?\b|90%", said)
+    change = 100 * result["change"].set_index("cause")["change"]
+    assert f"rose by {change['total']:.1f} points" in result.findings[1]
+    assert f"{change['turnout']:+.1f} from turnout" in result.findings[1]
+
+
+def test_the_change_follows_the_level():
+    narrow, wide = (change_to(simulate(SUPPORT, election=1) | {"level": level}) for level in (0.5, 0.95))
+    for table in ("change", "group_change"):
+        assert wide[table].eval("high - low").sum() > 1.5 * narrow[table].eval("high - low").sum()
+
+
+def test_a_change_is_not_explained_by_groups_that_cannot_be_told_apart():
+    men, others = np.random.default_rng(0).integers(200, 900, (2, 80))
+    people = {"men": men, "women": men + np.arange(80) % 3, "others": others}
+    result = change_to(wide(people, men + 0.7 * others), wide(people, 0.8 * men + 0.7 * others))
+    assert result.findings[1].endswith("too little about some groups to be sure why.")

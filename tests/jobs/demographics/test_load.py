@@ -70,9 +70,9 @@ def test_columns_and_keys_give_the_same_groups():
         (["4,a,50", "4,b,50"], ["4,,60,"], "uncontested"),
         (["4,a,0", "4,b,0"], ["4,5,5,10"], "no people"),
         (["4,a,50", "4,b,50"], ["4,40,40,105"], "more votes than people"),
-        (["4,a,50", "4,b,50"], [], "no results for this unit"),
-        ([], ["4,40,40,80"], "no population for this unit"),
-        (["4,a,200", "4,b,215"], ["4,95,110,210"], "the total of the other units"),
+        (["4,a,50", "4,b,50"], [], "no results for this area"),
+        ([], ["4,40,40,80"], "no population for this area"),
+        (["4,a,200", "4,b,215"], ["4,95,110,210"], "the total of the other areas"),
     ],
 )
 def test_every_row_of_an_unusable_unit_is_excluded(people, votes, reason):
@@ -94,7 +94,7 @@ def test_a_negative_difference_excludes_its_unit():
 
 def test_a_total_row_in_the_results_alone_is_no_lost_unit():
     _, inputs = loaded(results=results("All,95,110,210"))
-    assert inputs.audit.excluded()["reason"].tolist() == ["the total of the other units"]
+    assert inputs.audit.excluded()["reason"].tolist() == ["the total of the other areas"]
 
 
 def test_unanimous_and_full_units_can_be_kept():
@@ -147,8 +147,8 @@ def test_forms_of_turnout(turnout):
         ({"population": population("3,b,1")}, 'row 8: unit "3", group "b" is repeated'),
         ({"population": population("1,all,150", "2,all,120", "3,all,145")}, 'group "all" is the sum'),
         ({"population": {"path": population(), "groups": {"x": "a-b"}}}, 'no row has the group "a-b"'),
-        ({"population": population().assign(population=0.5)}, "0 of 3 units.*more votes than people"),
-        ({"results": results().assign(unit=["x", "y", "z"])}, "no population for this unit"),
+        ({"population": population().assign(population=0.5)}, "0 of 3 areas.*more votes than people"),
+        ({"results": results().assign(unit=["x", "y", "z"])}, "no population for this area"),
         ({"population": population().drop(3)}, 'missing for group "b" in unit "2".*"zeros"'),
         ({"population": {"path": population().drop(3), "groups": {"x": "a + b"}}}, 'missing for group "b"'),
         ({"results": results("4,40,40,80")}, '27.6% of the votes.*"4": no population.*"gaps"'),
@@ -204,7 +204,7 @@ def test_medsl_rows_become_each_districts_general_election():
         "repeats an earlier row": [5],
         "blank or spoilt ballots": [7],
         "a primary": [8],
-        "a special election or runoff, beside the unit's general election": [9, 13],
+        "a special election or runoff, beside the general election": [9, 13],
         "uncontested": [16, 17, 18, 19],
     }
 

@@ -17,7 +17,7 @@ def test_within_a_point_of_the_published_values(real_data, year):
         100 * groups["support"], published.loc[year].loc[groups["group"]].squeeze(), atol=1
     )
     assert result.converged
-    assert any("too collinear" in warning for warning in result.warnings)
+    assert any("from one district to the next" in warning for warning in result.warnings)
     assert groups.eval("bound_low <= low <= support <= high <= bound_high").all()
     assert "cannot rank" in result.findings[0]
     uncontested = result["excluded"].query("reason == 'uncontested'").dropna(subset="candidate")
