@@ -43,7 +43,7 @@ def state_space(polls, errors):
     model["state_cov"], model["obs_cov"] = np.eye(2), noise_variance(polls, errors)[None, None]
     model.initialize_known(
         np.array([0.5, errors.registered_effect, errors.adults_effect, *[0] * (states - 3)]),
-        np.diag(np.square([0.1, *[errors.population_sd] * 2, *[errors.lean_sd] * (states - 3)])),
+        np.diag(np.square([0.1, *errors.effect_sds, *[errors.lean_sd] * (states - 3)])),
     )
     return model
 
@@ -85,7 +85,7 @@ def pymc_sampler(polls, errors):
         steps = errors.daily_drift * np.sqrt(np.diff(dates, prepend=0)) * pm.Normal("steps", shape=len(dates))
         national = pm.Normal("start", 0.5, 0.1) + steps.cumsum()
         lean = np.linalg.cholesky(leans) @ pm.Normal("leans", shape=len(polls))
-        effects = pm.Normal("effects", [errors.registered_effect, errors.adults_effect], errors.population_sd)
+        effects = pm.Normal("effects", [errors.registered_effect, errors.adults_effect], errors.effect_sds)
         expected = national[on_date] + lean + asked @ effects
         sound = pm.Normal.dist(expected, np.sqrt(noise_variance(polls, errors)))
         log_sound = np.log1p(-OUTLIER_CHANCE) + pm.logp(sound, polls["rep_share"].to_numpy())

@@ -127,16 +127,25 @@ def calibrate(row_format: RowFormat, **past: Any) -> None:
     show_default=True,
     help="Forecast this many days before each election. Repeatable.",
 )
+@click.option(
+    "--level",
+    type=click.FloatRange(0.5, 0.99),
+    default=0.9,
+    show_default=True,
+    help="The chance that an interval should hold the result.",
+)
 @format_option
-def backtest(days: tuple[int, ...], row_format: RowFormat, **past: Any) -> None:
+def backtest(days: tuple[int, ...], level: float, row_format: RowFormat, **past: Any) -> None:
     """Score both methods on each election, with constants estimated without it.
 
     CSV and JSON hold the forecasts alone.
     """
+    from electorate.jobs.core.wording import percent
     from electorate.jobs.polls.backtest import backtest, scores
 
-    forecasts = backtest(_history(**past), days)
+    forecasts = backtest(_history(**past), days, level)
     _print(forecasts, row_format)
     if row_format == "table":
-        click.echo("\nMean absolute errors, in points and in seats, and results inside the 90% intervals:")
+        inside = f"results inside the {percent(level)} intervals"
+        click.echo(f"\nMean absolute errors, in points and in seats, and {inside}:")
         _print(scores(forecasts), row_format)

@@ -77,7 +77,8 @@ def national_swing(settings: Settings, context: Context, last_share: float | Non
             f"as_of is {as_of:%Y-%m-%d}, but {name} runs from {trend.index[0]:%Y-%m-%d} to "
             f"{trend.index[-1]:%Y-%m-%d}. Change one of the two fits' as_of."
         )
-    sd = (trend["high"] - trend["low"]) / np.ptp(NORMAL_TAILS)
+    # The first release stored only the 90% interval.
+    sd = trend.get("normal_sd", (trend["high"] - trend["low"]) / np.ptp(NORMAL_TAILS))
     # No poll sees the drift that is still to come.
     drift = polls["constants"]["daily_drift"].iloc[0] ** 2 * (day - trend.index.to_series()).dt.days
     by_day = {

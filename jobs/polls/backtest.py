@@ -16,7 +16,7 @@ from electorate.jobs.polls.settings import Method
 _FORECAST = ["rep_share", "low", "high", "rep_seats", "seats_low", "seats_high"]
 
 
-def backtest(history: PastCycles, horizons: Sequence[int]) -> pd.DataFrame:
+def backtest(history: PastCycles, horizons: Sequence[int], level: float) -> pd.DataFrame:
     """One row for each method, number of days before an election, and election that had polls by then."""
     if not history.polled_years(min(horizons)):
         raise InputError(
@@ -31,7 +31,7 @@ def backtest(history: PastCycles, horizons: Sequence[int]) -> pd.DataFrame:
     forecasts = []
     for method in get_args(Method):
         for (days, year), data in cycles.items():
-            latest = forecast(data, history.settings(year, days, method)).trend().iloc[-1]
+            latest = forecast(data, history.settings(year, days, method)).trend(level).iloc[-1]
             case = {"method": method, "days_before": days, "year": year, "polls": len(data.polls)}
             forecasts.append(case | latest[_FORECAST].to_dict())
     table = pd.DataFrame(forecasts)

@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.core.intervals import TAILS
-from electorate.jobs.polls.constants import Constants
+from electorate.jobs.core.intervals import tails
+from electorate.jobs.polls.constants import Constants, SeatsLine
 from electorate.jobs.polls.daily import (
+    POLLED_SHARE,
     Beta,
     DailyForecast,
     Distribution,
+    States,
     calendar,
     days_left,
     election_day_share,
@@ -32,24 +34,23 @@ def beta_forecast(polls: pd.DataFrame, settings: Settings, constants: Constants)
     mean = _sum_over_pollsters(own_mean, polls).to_numpy()[latest] / pollsters
     variance = _sum_over_pollsters(own_variance, polls).to_numpy()[latest] / pollsters**2
     share: Distribution
-    seats: Distribution
     if settings.sampling_error_only:
         # A mean of Beta variables has no closed form, so it gets the Beta with the same mean and variance.
         size = mean * (1 - mean) / variance - 1
-        share = Beta(mean * size, (1 - mean) * size)
-        seats = Beta(share.alpha, share.beta, offset=settings.seat_bonus, slope=settings.seat_slope)
+        share, scatter = Beta(mean * size, (1 - mean) * size), 0.0
     else:
         ahead = days_left(polls["end_date"], settings)[latest]
-        share = election_day_share(mean, variance + constants.lean_sd**2 / pollsters, ahead, constants)
-        seats = share.on_line(settings.seat_bonus, settings.seat_slope, constants.vote_only_seats_sd)
+        variance = variance + constants.lean_sd**2 / pollsters
+        share, scatter = election_day_share(mean, variance, ahead, constants), constants.vote_only_seats_sd
 
     final = counts.groupby(polls["pollster"]).last().rename(columns={"rep": "alpha", "dem": "beta"})
     own = Beta(final["alpha"].to_numpy(), final["beta"].to_numpy())
-    low, high = map(own.quantile, TAILS)
+    low, high = map(own.quantile, tails(settings.level))
     return DailyForecast(
         days,
         share,
-        seats,
+        SeatsLine(settings.seat_bonus, settings.seat_slope, scatter),
+        States([POLLED_SHARE], mean[-1:], variance[-1:, None]),
         pollsters=pd.DataFrame({"rep_share": own.mean, "low": low, "high": high}, final.index).join(final),
         polls=pd.DataFrame({"weight": weight}, polls.index),
     )

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.polls.constants import (
@@ -22,19 +23,13 @@ from electorate.jobs.polls.settings import HOUSE_SEATS
 from electorate.kernels.arrays import Floats
 
 _FEWEST_ELECTIONS = 5
-
-
-# For each constant: the unit that the search moves in, then its start and bounds in that unit.
-# The likelihood is flat at a standard deviation of zero, where a search would stick.
-_SEARCH = {
-    "daily_drift": (0.001, 1, 0.05, 20),
-    "lean_sd": (0.01, 1, 0.05, 20),
-    "lean_half_life_days": (100, 1, 0.05, 100),
-    "poll_noise": (0.01, 1, 0.05, 20),
-    "population_sd": (0.01, 1, 0.05, 20),
-    "registered_effect": (0.01, 0, -20, 20),
-    "adults_effect": (0.01, 0, -20, 20),
-}
+# Maximum likelihood puts a standard deviation at zero where polls are few. So each of these has a log-normal
+# prior, which vanishes there: this is its median, and its logarithm has an sd of 1.
+_PRIOR_MEDIANS = {"daily_drift": 0.001, "lean_sd": 0.01, "lean_half_life_days": 100, "poll_noise": 0.01}
+_POPULATION_SD_MEDIAN = 0.01
+_LOG_BOUNDS = (-4, 2.9)
+# With this prior, a cycle's population effects come from its own polls alone.
+_VAGUE_EFFECTS = {"population_sd": 0.1, "registered_effect": 0, "adults_effect": 0}
 _DECIMALS = 6
 
 
@@ -51,7 +46,7 @@ def calibrate(history: PastCycles, left_out: Iterable[int | None]) -> list[Const
     @cache
     def poll_constants(cycles: tuple[int, ...]) -> dict[str, object]:
         chosen = [filters[year] for year in cycles]
-        errors = _likeliest_errors(chosen)
+        errors = estimate_errors(chosen)
         forecasts = [poll_filter(errors).share[-1] for poll_filter in chosen]
         misses = forecasts - history.elections["rep_share"][list(cycles)].to_numpy()
         shared_error = np.sqrt(np.mean(misses**2))
@@ -82,19 +77,55 @@ def _seats_curve(history: PastCycles, without: int | None) -> SeatsCurve:
     return fit_seats_curve(history.elections.loc[history.seats_since :], without)
 
 
-def _likeliest_errors(filters: Sequence[PollFilter]) -> PollErrors:
-    """Maximum marginal likelihood, on the polls alone."""
-    units, start, *bounds = np.array(list(_SEARCH.values())).T
+def estimate_errors(filters: Sequence[PollFilter]) -> PollErrors:
+    """From the polls alone. Each poll informs drift, leans and noise, which get their posterior mode."""
+    medians = np.array(list(_PRIOR_MEDIANS.values()))
 
-    def errors_at(point: Floats) -> PollErrors:
-        return PollErrors(**dict(zip(_SEARCH, point * units, strict=True)))
+    def errors_at(log_ratios: Floats) -> PollErrors:
+        values = dict(zip(_PRIOR_MEDIANS, medians * np.exp(log_ratios), strict=True))
+        return PollErrors(**values, **_VAGUE_EFFECTS)
 
-    def cost(point: Floats) -> float:
-        errors = errors_at(point)
-        return -sum(poll_filter.log_likelihood(errors) for poll_filter in filters)
+    def cost(log_ratios: Floats) -> float:
+        errors = errors_at(log_ratios)
+        return float(log_ratios @ log_ratios / 2 - sum(one.log_likelihood(errors) for one in filters))
 
-    best = minimize(cost, start, method="L-BFGS-B", bounds=list(zip(*bounds, strict=True)))
-    return errors_at(best.x)
+    best = minimize(cost, np.zeros(len(medians)), method="L-BFGS-B", bounds=[_LOG_BOUNDS] * len(medians))
+    errors = errors_at(best.x)
+    effects, covariances = zip(*(one(errors).effects() for one in filters), strict=True)
+    return PollErrors(**dict(errors) | pool_effects(np.array(effects), np.array(covariances)))
+
+
+def pool_effects(effects: Floats, covariances: Floats) -> dict[str, float]:
+    """A random-effects meta-analysis of the cycles' effects of registered voters and of adults.
+
+    A cycle shows each effect just once, which is too seldom to plug in an estimate. So the means, under a
+    flat prior, are integrated out exactly, and the sd between cycles on a grid.
+
+    Args:
+        effects: (cycles, 2)
+        covariances: (cycles, 2, 2) Of their errors.
+    """
+    log_ratios = np.linspace(*_LOG_BOUNDS, 70)
+    between = (_POPULATION_SD_MEDIAN * np.exp(log_ratios)) ** 2
+    precisions = np.linalg.inv(covariances + between[:, None, None, None] * np.eye(2))
+    mean_covariances = np.linalg.inv(precisions.sum(axis=1))
+    means = np.einsum("gij,gcjk,ck->gi", mean_covariances, precisions, effects)
+    residuals = effects - means[:, None]
+    restricted_deviance = (
+        np.einsum("gci,gcij,gcj->g", residuals, precisions, residuals)
+        - np.linalg.slogdet(precisions).logabsdet.sum(axis=1)
+        - np.linalg.slogdet(mean_covariances).logabsdet
+    )
+    weights = softmax(-(restricted_deviance + log_ratios**2) / 2)
+    mean = weights @ means
+    error = np.sqrt(weights @ (mean_covariances.diagonal(axis1=1, axis2=2) + (means - mean) ** 2))
+    return {
+        "population_sd": np.sqrt(weights @ between),
+        "registered_effect": mean[0],
+        "adults_effect": mean[1],
+        "registered_se": error[0],
+        "adults_se": error[1],
+    }
 
 
 def _require_elections(fewest: int, found: int, without: int | None, what: str) -> None:

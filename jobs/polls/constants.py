@@ -1,13 +1,15 @@
 """The pooled method's constants, and which set of them an election gets."""
 
 from collections.abc import Sequence
+from math import hypot
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.inputs.columns import Column
+from electorate.jobs.inputs.columns import FILE, Column
 from electorate.jobs.inputs.problems import reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
@@ -18,7 +20,11 @@ FEWEST_CYCLES = 3
 
 
 class PollErrors(BaseModel):
-    """How polls move and differ within a cycle, in Republican two-party share."""
+    """How polls move and differ within a cycle, in Republican two-party share.
+
+    `population_sd` is how much a population's effect varies between cycles, and each `_se` is the doubt about
+    its mean over cycles. Files from the first release have no `_se`.
+    """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -29,6 +35,21 @@ class PollErrors(BaseModel):
     population_sd: float = Field(ge=0, le=0.2)
     registered_effect: float = Field(ge=-0.2, le=0.2)
     adults_effect: float = Field(ge=-0.2, le=0.2)
+    registered_se: float = Field(0, ge=0, le=0.2)
+    adults_se: float = Field(0, ge=0, le=0.2)
+
+    @property
+    def effect_sds(self) -> tuple[float, float]:
+        """Of a new cycle's effects of registered voters and of adults, before its polls are seen."""
+        return hypot(self.population_sd, self.registered_se), hypot(self.population_sd, self.adults_se)
+
+
+class SeatsLine(NamedTuple):
+    """Seats are `offset` + `slope` × the share + an error whose scale is `scatter`."""
+
+    offset: float
+    slope: float
+    scatter: float
 
 
 class SeatsCurve(BaseModel):
@@ -45,12 +66,14 @@ class SeatsCurve(BaseModel):
     vote_only_seats_per_point: float
     vote_only_seats_sd: float = Field(gt=0)
 
-    def line(self, seats_held: int | None) -> tuple[float, float, float]:
-        """Seats at an even vote, seats for each further point, and the scatter about that line."""
+    def line(self, seats_held: int | None) -> SeatsLine:
         if seats_held is None:
-            return self.vote_only_even_seats, self.vote_only_seats_per_point, self.vote_only_seats_sd
-        even_seats = self.even_seats + self.held_weight * (seats_held - HOUSE_SEATS / 2)
-        return even_seats, self.seats_per_point, self.seats_sd
+            even, per_point = self.vote_only_even_seats, self.vote_only_seats_per_point
+            scatter = self.vote_only_seats_sd
+        else:
+            even = self.even_seats + self.held_weight * (seats_held - HOUSE_SEATS / 2)
+            per_point, scatter = self.seats_per_point, self.seats_sd
+        return SeatsLine(even - 50 * per_point, 100 * per_point, scatter)
 
 
 class Constants(SeatsCurve, PollErrors):
@@ -72,11 +95,21 @@ def built_in() -> list[Constants]:
 
 def read_constants(source: Source, inputs: Inputs) -> list[Constants]:
     columns = [
-        Column(name, "text" if field.annotation is str else "number", blanks=name == "without")
+        Column(
+            name,
+            "text" if field.annotation is str else "number",
+            required=field.is_required(),
+            blanks=name == "without",
+        )
         for name, field in Constants.model_fields.items()
     ]
     table = inputs.table(source, columns)
     require_unique(table, ["without"])
+    if "adults_se" not in table:
+        inputs.audit.doubt(
+            f"{table[FILE].iloc[0]}: an earlier version made these constants, and may have taken the gap "
+            "between likely and registered voters as known. Run `electorate polls calibrate` again."
+        )
     sets = []
     for row, cells in enumerate(table.astype(object).where(table.notna(), None).to_dict("records")):
         try:

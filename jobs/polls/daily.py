@@ -4,15 +4,15 @@ They call scipy.special, since importing scipy.stats takes five times as long as
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import betaincc, betaincinv, stdtr, stdtrit
+from scipy.special import betaincc, betaincinv, ndtri, stdtr, stdtrit
 
-from electorate.jobs.core.intervals import TAILS
-from electorate.jobs.polls.constants import Constants
+from electorate.jobs.core.intervals import tails
+from electorate.jobs.polls.constants import Constants, SeatsLine
 from electorate.jobs.polls.settings import HOUSE_SEATS, MAJORITY, Settings
 from electorate.kernels.arrays import Floats
 
@@ -29,10 +29,9 @@ class StudentT:
     def chance_above(self, value: Floats | float, days: int | slice) -> Floats:
         return np.asarray(stdtr(self.degrees_of_freedom, (self.mean[days] - value) / self.scale[days]))
 
-    def on_line(self, offset: float, slope: float, scatter: float) -> "StudentT":
-        """The distribution of `offset` + `slope` × this variable + an error whose scale is `scatter`."""
-        scale = np.hypot(slope * self.scale, scatter)
-        return StudentT(self.degrees_of_freedom, offset + slope * self.mean, scale)
+    def on_line(self, line: SeatsLine) -> "StudentT":
+        scale = np.hypot(line.slope * self.scale, line.scatter)
+        return StudentT(self.degrees_of_freedom, line.offset + line.slope * self.mean, scale)
 
 
 @dataclass(frozen=True)
@@ -55,10 +54,23 @@ class Beta:
         share = np.clip((value - self.offset) / self.slope, 0, 1)
         return np.asarray(betaincc(self.alpha[days], self.beta[days], share))
 
+    def on_line(self, line: SeatsLine) -> "Beta":
+        """For a line with no scatter."""
+        return Beta(self.alpha, self.beta, line.offset + line.slope * self.offset, line.slope * self.slope)
+
 
 Distribution = StudentT | Beta
 
 
+class States(NamedTuple):
+    """A joint normal posterior on the day of the last poll. The first state is the national share."""
+
+    names: list[str]
+    mean: Floats
+    covariance: Floats
+
+
+POLLED_SHARE = "polled_share"
 _SHARE_STEP = 0.001
 
 
@@ -86,7 +98,8 @@ class DailyForecast:
 
     Attributes:
         share: The Republican two-party share, with one entry for each day.
-        seats: Likewise for Republican seats, before they are rounded.
+        line: How Republican seats follow from it.
+        states: What the polls have measured so far.
         pollsters: Indexed by pollster: rep_share, low and high, then the method's own columns.
         polls: The method's own columns for the table of polls.
         tables: The method's own tables.
@@ -94,15 +107,21 @@ class DailyForecast:
 
     days: pd.DatetimeIndex
     share: Distribution
-    seats: Distribution
+    line: SeatsLine
+    states: States
     pollsters: pd.DataFrame
     polls: pd.DataFrame
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
-    def trend(self) -> pd.DataFrame:
-        low, high = (self.share.quantile(tail).clip(0, 1) for tail in TAILS)
+    @property
+    def seats(self) -> Distribution:
+        """Before they are rounded."""
+        return self.share.on_line(self.line)
+
+    def trend(self, level: float) -> pd.DataFrame:
+        low, high = (self.share.quantile(tail).clip(0, 1) for tail in tails(level))
         seats_low, seats_high = (
-            self.seats.quantile(tail).clip(0, HOUSE_SEATS).round().astype(np.int64) for tail in TAILS
+            self.seats.quantile(tail).clip(0, HOUSE_SEATS).round().astype(np.int64) for tail in tails(level)
         )
         return pd.DataFrame(
             {
@@ -110,12 +129,17 @@ class DailyForecast:
                 "rep_share": self.share.mean,
                 "low": low,
                 "high": high,
+                "normal_sd": self._normal_sd(),
                 "rep_seats": self.seats.mean.clip(0, HOUSE_SEATS),
                 "seats_low": seats_low,
                 "seats_high": seats_high,
                 "rep_majority": self.seats.chance_above(MAJORITY - 0.5, days=slice(None)),
             }
         )
+
+    def _normal_sd(self) -> Floats:
+        """Of the normal with the share's 90% interval. Later fits read it, so no `level` changes them."""
+        return (self.share.quantile(0.95) - self.share.quantile(0.05)) / (2 * float(ndtri(0.95)))
 
     def share_distribution(self) -> pd.DataFrame:
         shares = np.arange(round(1 / _SHARE_STEP) + 1) * _SHARE_STEP

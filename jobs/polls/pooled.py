@@ -8,7 +8,14 @@ from scipy.special import expit, logit
 
 from electorate.jobs.core.intervals import normal_interval
 from electorate.jobs.polls.constants import Constants, PollErrors
-from electorate.jobs.polls.daily import DailyForecast, calendar, days_left, election_day_share
+from electorate.jobs.polls.daily import (
+    POLLED_SHARE,
+    DailyForecast,
+    States,
+    calendar,
+    days_left,
+    election_day_share,
+)
 from electorate.jobs.polls.settings import POPULATIONS, UNSTATED, Settings
 from electorate.kernels.arrays import Floats
 from electorate.kernels.polls import filter_polls
@@ -17,6 +24,7 @@ from electorate.kernels.polls import filter_polls
 _POPULATIONS = pd.Index([*POPULATIONS, UNSTATED])
 _FIRST_POPULATION = 1
 _FIRST_POLLSTER = _FIRST_POPULATION + len(_POPULATIONS)
+_REGISTERED_AND_ADULTS = slice(_FIRST_POPULATION + 1, _FIRST_POPULATION + len(POPULATIONS))
 _PRIOR_SHARE, _PRIOR_SD = 0.5, 0.1
 # Chosen, not calibrated: compiled lists of past polls have had their typos corrected.
 OUTLIER_CHANCE = 0.01
@@ -32,6 +40,11 @@ class Posterior:
     share_variance: Floats
     surprise: Floats
     outlier_chance: Floats
+
+    def effects(self) -> tuple[Floats, Floats]:
+        """The mean and covariance of the effects of asking registered voters, and adults."""
+        states = _REGISTERED_AND_ADULTS
+        return self.mean[states], self.covariance[states, states]
 
 
 class PollFilter:
@@ -73,7 +86,7 @@ class PollFilter:
         # Polls that do not say whom they asked lie somewhere about likely and registered voters.
         halfway = errors.registered_effect / 2
         effects = [0, errors.registered_effect, errors.adults_effect, halfway]
-        effect_sds = [0, errors.population_sd, errors.population_sd, np.hypot(errors.population_sd, halfway)]
+        effect_sds = [0, *errors.effect_sds, np.hypot(errors.effect_sds[0], halfway)]
         means = np.array([[_PRIOR_SHARE, *effects, *[0] * len(self.pollsters)]] * 2)
         sds = [_PRIOR_SD, *effect_sds, *[errors.lean_sd] * len(self.pollsters)]
         covariances = np.array([np.diag(np.square(sds))] * 2)
@@ -106,35 +119,47 @@ def pooled_forecast(
     days, latest = calendar(polls, settings)
     ahead = days_left(polls["end_date"], settings)[latest]
     share = election_day_share(posterior.share[latest], posterior.share_variance[latest], ahead, constants)
-    even_seats, seats_per_point, seats_sd = constants.line(settings.seats_held)
+    pollsters = pd.Index(polls["pollster"].unique())
+    populations = _populations(posterior, polls, settings.level)
     return DailyForecast(
         days,
         share,
-        seats=share.on_line(even_seats - 50 * seats_per_point, 100 * seats_per_point, seats_sd),
-        pollsters=_pollsters(posterior).set_index(pd.Index(polls["pollster"].unique())),
+        constants.line(settings.seats_held),
+        _states(posterior, populations["population"].iloc[1:], pollsters),
+        pollsters=_pollsters(posterior, settings.level).set_index(pollsters),
         polls=pd.DataFrame({"surprise": posterior.surprise}, polls.index),
-        tables={"populations": _populations(posterior, polls)},
+        tables={"populations": populations},
     )
 
 
-def _with_interval(names: tuple[str, str, str], mean: Floats, variance: Floats) -> pd.DataFrame:
-    low, high = normal_interval(mean, np.sqrt(variance))
+def _states(posterior: Posterior, populations: "pd.Series[str]", pollsters: pd.Index) -> States:
+    places = {
+        POLLED_SHARE: 0,
+        **{f"effect[{name}]": _FIRST_POPULATION + list(_POPULATIONS).index(name) for name in populations},
+        **{f"lean[{name}]": _FIRST_POLLSTER + place for place, name in enumerate(pollsters)},
+    }
+    kept = list(places.values())
+    return States(list(places), posterior.mean[kept], posterior.covariance[np.ix_(kept, kept)])
+
+
+def _with_interval(names: tuple[str, str, str], mean: Floats, variance: Floats, level: float) -> pd.DataFrame:
+    low, high = normal_interval(mean, np.sqrt(variance), level)
     return pd.DataFrame(dict(zip(names, (mean, low, high), strict=True)))
 
 
-def _pollsters(posterior: Posterior) -> pd.DataFrame:
+def _pollsters(posterior: Posterior, level: float) -> pd.DataFrame:
     """Each one's lean at its last poll, and the latest national share as seen through that lean."""
     covariance = posterior.covariance
     lean, lean_variance = posterior.mean[_FIRST_POLLSTER:], covariance.diagonal()[_FIRST_POLLSTER:]
     variance = covariance[0, 0] + 2 * covariance[0, _FIRST_POLLSTER:] + lean_variance
-    finding = _with_interval(("rep_share", "low", "high"), posterior.mean[0] + lean, variance)
-    return finding.join(_with_interval(("lean", "lean_low", "lean_high"), lean, lean_variance))
+    finding = _with_interval(("rep_share", "low", "high"), posterior.mean[0] + lean, variance, level)
+    return finding.join(_with_interval(("lean", "lean_low", "lean_high"), lean, lean_variance, level))
 
 
-def _populations(posterior: Posterior, polls: pd.DataFrame) -> pd.DataFrame:
+def _populations(posterior: Posterior, polls: pd.DataFrame, level: float) -> pd.DataFrame:
     states = slice(_FIRST_POPULATION, _FIRST_POLLSTER)
     mean, variance = posterior.mean[states], posterior.covariance.diagonal()[states]
     table = pd.DataFrame({"population": _POPULATIONS}).join(
-        _with_interval(("effect", "low", "high"), mean, variance)
+        _with_interval(("effect", "low", "high"), mean, variance, level)
     )
     return table if (polls["population"] == UNSTATED).any() else table.head(len(POPULATIONS))

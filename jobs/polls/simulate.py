@@ -36,9 +36,7 @@ def simulate_cycle(
     kept = 0.5 ** (1 / errors.lean_half_life_days)
     for today in range(1, days):
         lean[today] = kept * lean[today - 1] + np.sqrt(1 - kept**2) * lean[today]
-    effect = np.append(
-        0, random.normal([errors.registered_effect, errors.adults_effect], errors.population_sd)
-    )
+    effect = np.append(0, random.normal([errors.registered_effect, errors.adults_effect], errors.effect_sds))
     # Each pollster is in the field for at most one three-day spell at a time.
     spell, pollster = np.divmod(
         np.sort(random.choice(days // 3 * pollsters, polls, replace=False)), pollsters

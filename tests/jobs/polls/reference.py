@@ -20,6 +20,6 @@ def joint_normal(polls, errors):
     national = 0.1**2 + errors.daily_drift**2 * np.minimum.outer(day, day)
     apart = np.abs(np.subtract.outer(day, day))
     leans = errors.lean_sd**2 * np.equal.outer(firm, firm) * 0.5 ** (apart / errors.lean_half_life_days)
-    rest = errors.population_sd**2 * asked @ asked.T + np.diag(noise_variance(polls, errors))
+    rest = np.square(errors.effect_sds) * asked @ asked.T + np.diag(noise_variance(polls, errors))
     mean = 0.5 + asked @ [errors.registered_effect, errors.adults_effect]
     return mean, national, leans, national + leans + rest

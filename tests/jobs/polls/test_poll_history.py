@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from scipy import stats
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.api import fit
@@ -15,9 +16,10 @@ from electorate.jobs.cli.polls import polls as command
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.polls.backtest import scores
-from electorate.jobs.polls.calibrate import fit_seats_curve
+from electorate.jobs.polls.calibrate import estimate_errors, fit_seats_curve, pool_effects
 from electorate.jobs.polls.constants import built_in, constants_table
 from electorate.jobs.polls.history import house_totals
+from electorate.jobs.polls.pooled import PollFilter
 from electorate.jobs.polls.simulate import ERRORS, simulate_cycle
 from tests.conftest import ROOT
 
@@ -68,18 +70,74 @@ def test_calibration_recovers_planted_constants(calibrated):
     tolerances = dict.fromkeys(
         ["daily_drift", "lean_sd", "poll_noise", "registered_effect", "adults_effect"], 0.25
     )
-    for name, tolerance in (tolerances | {"lean_half_life_days": 0.5, "population_sd": 0.5}).items():
+    for name, tolerance in (tolerances | {"lean_half_life_days": 0.5}).items():
         assert found[name] == pytest.approx(getattr(ERRORS, name), rel=tolerance), name
+    # Eight cycles leave it in doubt, and its root mean square over that doubt errs on the wide side.
+    assert 0.5 < found["population_sd"] / ERRORS.population_sd < 2
     assert found["shared_error"] == pytest.approx(0.014, rel=0.5)
     assert found[["even_seats", "seats_per_point"]].tolist() == pytest.approx([220, 6], abs=0.3)
     assert found["held_weight"] == pytest.approx(0.3, abs=0.02)
 
 
+def simulated_filter(random, count, errors):
+    polls, _ = simulate_cycle(random, date(2024, 11, 5), count, errors=errors)
+    polls[["dem", "rep"]] /= 100
+    share = polls["rep"] / (polls["dem"] + polls["rep"])
+    return PollFilter(
+        polls.assign(end_date=pd.to_datetime(polls["end_date"]), rep_share=share, new_fieldwork=1)
+    )
+
+
+@pytest.mark.parametrize("between", [0.005, 0.02])
+def test_many_cycles_recover_how_much_population_effects_vary(between):
+    random, truth = np.random.default_rng(0), ERRORS.model_copy(update={"population_sd": between})
+    found = estimate_errors([simulated_filter(random, 250, truth) for _ in range(50)])
+    assert found.population_sd == pytest.approx(between, rel=0.25)
+
+
+def test_few_polls_collapse_no_variance_and_still_cover_a_new_cycles_effects():
+    random, truth = np.random.default_rng(0), ERRORS.model_copy(update={"population_sd": 0.012})
+    effects = stats.norm([truth.registered_effect, truth.adults_effect], truth.population_sd)
+    covered = []
+    for _ in range(40):
+        found = estimate_errors([simulated_filter(random, 30, truth) for _ in range(4)])
+        for name in ("daily_drift", "lean_sd", "lean_half_life_days", "poll_noise", "population_sd"):
+            assert 1 / 5 < getattr(found, name) / getattr(truth, name) < 5, name
+        low, high = stats.norm([found.registered_effect, found.adults_effect], found.effect_sds).interval(0.9)
+        covered.append(effects.cdf(high) - effects.cdf(low))
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.05)
+
+
+def test_pooled_effects_match_brute_force_integration():
+    effects = np.array([[-0.01, -0.03], [-0.025, -0.02], [0.0, -0.045]])
+    covariances = np.array([[[1, 0.5], [0.5, 4]], [[2, 0.3], [0.3, 1]], [[1, 0], [0, 9]]]) * 0.004**2
+    axis, sds = np.linspace(-0.2, 0.16, 181), np.geomspace(0.0002, 0.18, 40)
+    means = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    mass = stats.norm.pdf(np.log(sds / 0.01))[:, None] * np.ones(len(means))
+    for effect, covariance in zip(effects, covariances, strict=True):
+        mass *= [stats.multivariate_normal(effect, covariance + sd**2 * np.eye(2)).pdf(means) for sd in sds]
+    mass /= mass.sum()
+    mean = mass.sum(axis=0) @ means
+    expected = [np.sqrt(mass.sum(axis=1) @ sds**2), *mean, *np.sqrt(mass.sum(axis=0) @ (means - mean) ** 2)]
+    assert list(pool_effects(effects, covariances).values()) == pytest.approx(expected, rel=0.01)
+
+
+def test_no_built_in_set_takes_a_populations_effect_as_known():
+    assert min(min(constants.effect_sds) for constants in built_in()) > 0.005
+
+
+def test_constants_from_the_first_release_are_used_with_a_doubt(fit_rows, calibrated):
+    result = fit_rows({}, constants=calibrated.drop(columns=["registered_se", "adults_se"]))
+    assert result["constants"]["population_sd"].item() == calibrated["population_sd"][0]
+    assert any("calibrate` again" in doubt for doubt in result.doubts)
+
+
 def test_a_plan_with_the_constants_repeats_the_backtest(planted, calibrated, tmp_path):
-    scored = printed("backtest", *planted, "--seats-since", 2030, "--days", 30).set_index(["method", "year"])
+    options = ("--seats-since", 2030, "--days", 30, "--level", 0.8)
+    scored = printed("backtest", *planted, *options).set_index(["method", "year"])
     calibrated.to_csv(tmp_path / "constants.csv", index=False)
     held = int(pd.read_csv(planted[1])["seats_held"][2])
-    keys = {"election_day": "2034-11-05", "as_of": "2034-10-06", "seats_held": held}
+    keys = {"election_day": "2034-11-05", "as_of": "2034-10-06", "seats_held": held, "level": 0.8}
     summary = fit("polls", polls=planted[0], constants=tmp_path / "constants.csv", **keys)["summary"].iloc[0]
     columns = ["rep_share", "low", "high", "rep_seats", "seats_low", "seats_high"]
     assert summary[columns].tolist() == pytest.approx(scored.loc[("pooled", 2034), columns].tolist())
@@ -188,7 +246,7 @@ def test_the_backtest_repeats_our_earlier_output_in_the_docs(real_cycles, real_d
     forecasts = printed("backtest", *real_cycles, "--days", 1)
     pooled, beta = scores(forecasts).to_dict("records")
     assert [beta["share_error"], beta["seat_error"]] == pytest.approx([1.5, 15], rel=0.03)
-    assert [pooled["share_error"], pooled["seat_error"]] == pytest.approx([1.38, 12.5], rel=0.01)
+    assert [pooled["share_error"], pooled["seat_error"]] == pytest.approx([1.43, 12.6], rel=0.01)
     assert (pooled["shares_covered"], pooled["seats_covered"], beta["seats_covered"]) == (5, 6, 6)
 
     eve = forecasts[forecasts["method"] == "pooled"].set_index("year")
@@ -222,6 +280,8 @@ def test_the_real_plan_repeats_our_earlier_output(real_data):
     }
     april = results["april-2010-beta"]["summary"].iloc[0]
     assert (round(april["rep_seats"]), april["seats_low"], april["seats_high"]) == (231, 213, 248)
+    adults = results["eve-2010"]["populations"].set_index("population").loc["adults"]
+    assert adults["high"] - adults["low"] > 0.02, "five polls cannot say more"
     listed = results["september-2022"]
     assert listed["polls"]["versions"].sum() + len(listed["excluded"]) == 1035
     assert len(listed["pollsters"]) == 60

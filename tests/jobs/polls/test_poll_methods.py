@@ -1,4 +1,3 @@
-import io
 from datetime import date
 from itertools import product
 
@@ -11,9 +10,7 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.api import fit
 from electorate.jobs.polls.constants import built_in, constants_for
 from electorate.jobs.polls.pooled import OUTLIER_CHANCE, PollFilter
-from electorate.jobs.polls.section import section
 from electorate.jobs.polls.simulate import ERRORS, simulate_cycle
-from electorate.jobs.report.blocks import Chart
 from tests.jobs.polls.reference import joint_normal
 
 both_methods = pytest.mark.parametrize("method", ["pooled", "beta"])
@@ -168,7 +165,7 @@ def test_an_outlier_counts_as_if_it_were_absent(simulated, method, row, typo):
     np.testing.assert_allclose(result["summary"][columns], without[columns], atol=0.001)
     assert result["polls"].query("wild_chance > 0.5")["source_row"].tolist() == [row + 2]
     assert any(f"row {row + 2}: this poll is so far" in warning for warning in result.warnings)
-    assert len(section(result)) > 3
+    assert result.doubts == []
 
 
 @both_methods
@@ -179,11 +176,46 @@ def test_too_few_polls_to_outvote_an_outlier_are_refused(fit_rows, method, rows)
 
 
 @both_methods
-@pytest.mark.parametrize("keys", [{"seats_held": 220}, {"as_of": "2026-10-01"}])
-def test_the_section_draws_a_single_poll(fit_rows, method, keys):
-    blocks = section(fit_rows({}, method=method, **keys))
-    charts = [block for block in blocks if isinstance(block, Chart)]
-    for chart in charts:
-        chart.figure.savefig(io.BytesIO(), format="svg")
-    assert "1 poll by 1 pollster" in blocks[0].text
-    assert [label.get_text() for label in charts[-1].figure.axes[0].get_yticklabels()] == ["Acme (1)"]
+def test_every_interval_follows_the_level(simulated, method):
+    usual, wide = (fit("polls", **simulated, method=method, level=level) for level in (0.9, 0.95))
+    summary, seats = wide["summary"].iloc[0], wide["seats"]
+    assert seats["probability"].cumsum().searchsorted([0.025, 0.975]).tolist() == [
+        summary["seats_low"],
+        summary["seats_high"],
+    ]
+    assert f"95% interval {summary['seats_low']} to {summary['seats_high']}" in wide.findings[0]
+    normal, student = (one.ppf(0.975) / one.ppf(0.95) for one in (stats.norm, stats.t(6)))
+    widths = [("trend", "high - low", student), ("pollsters", "high - low", normal)]
+    if method == "pooled":
+        widths += [("pollsters", "lean_high - lean_low", normal), ("populations", "high - low", normal)]
+    for table, width, ratio in widths:
+        np.testing.assert_allclose(wide[table].eval(width), ratio * usual[table].eval(width), rtol=0.005)
+    np.testing.assert_array_equal(wide["trend"]["normal_sd"], usual["trend"]["normal_sd"])
+    np.testing.assert_allclose(
+        usual["trend"]["normal_sd"] * np.ptp(stats.norm.interval(0.9)), usual["trend"].eval("high - low")
+    )
+
+
+@pytest.mark.parametrize("keys", [{}, {"method": "beta"}, {"method": "beta", "sampling_error_only": True}])
+def test_the_draws_follow_the_tables(simulated, keys):
+    result = fit("polls", **simulated, **keys)
+    draws = result["draws"]
+    for table, column in (("share", "rep_share"), ("seats", "rep_seats")):
+        values = result[table][column]
+        drawn = [(draws[column] >= value - values[1] / 2).mean() for value in values]
+        # The Kolmogorov-Smirnov test's bound at 0.1%.
+        assert np.abs(drawn - result[table]["at_least"]).max() < 1.95 / np.sqrt(len(draws))
+    assert draws["rep_share"].corr(draws["rep_seats"]) > 0.6
+
+
+def test_arviz_gets_the_leans_and_effects(simulated):
+    result = fit("polls", **simulated)
+    posterior = result.to_arviz().posterior
+    for name, rows, ends in (
+        ("lean", result["pollsters"].set_index("pollster"), ["lean_low", "lean_high"]),
+        ("effect", result["populations"].set_index("population").iloc[1:], ["low", "high"]),
+    ):
+        drawn = (
+            posterior[name].sel({f"{name}_dim": list(rows.index)}).quantile([0.05, 0.95], ["chain", "draw"])
+        )
+        np.testing.assert_allclose(drawn.T, rows[ends], atol=0.0015)
