@@ -26,14 +26,16 @@ CELLS_PER_TASK = 200_000
 
 
 def fit(data: Returns, settings: Settings, context: Context) -> Result:
-    cells, method, warnings = data.cells, settings.method, []
+    cells, method, warnings, remarks = data.cells, settings.method, [], []
     if method == "dynamic" and len(cells.years) == 1:
         method = "static"
-        warnings.append(f"The returns cover only {cells.years[0]}, so the static Poisson model was fitted.")
+        remarks.append(f"The returns cover only {cells.years[0]}, so no precinct can change bloc.")
     replicates = settings.bootstrap
     if replicates and cells.races < FEWEST_RACES:
         replicates = 0
-        warnings.append(f"Firmness and intervals are empty: they resample races, and need {FEWEST_RACES}.")
+        warnings.append(
+            f"With under {FEWEST_RACES} races, there are no intervals and no test of the blocs' stability."
+        )
     shared = context.tasks.share(cells)
     found: dict[str, pd.DataFrame] = {}
 
@@ -54,7 +56,7 @@ def fit(data: Returns, settings: Settings, context: Context) -> Result:
             converged = bool(best["converged"])
             diagnostics = {name: float(best[name]) for name in ("sweeps", "promise")}
     if not converged:
-        warnings.append("The fit had not converged when its sweeps ran out. Try fewer dimensions.")
+        warnings.append("The fit had not converged when its iterations ran out. Try fewer dimensions.")
 
     with context.stage("blocs"):
         scores = context.tasks.run(identified, factors, shared)
@@ -74,7 +76,15 @@ def fit(data: Returns, settings: Settings, context: Context) -> Result:
     quality = {"method": method, "deviance": deviance, "svd_deviance": svd_deviance, "converged": converged}
     found = tables.result_tables(data, scores, blocs, quality) | found
     diagnostics["deviance_per_cell"] = deviance / len(cells.votes)
-    return Result(found, findings(found), estimates(found), diagnostics, converged, warnings + misnamed)
+    return Result(
+        found,
+        findings(found, settings.level),
+        estimates(found),
+        diagnostics,
+        converged,
+        warnings,
+        remarks=remarks + misnamed,
+    )
 
 
 def _validation(cells: Cells, settings: Settings, years: int, context: Context) -> pd.DataFrame:

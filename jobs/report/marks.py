@@ -22,7 +22,15 @@ UNITS_PER_INCH = 100
 # More would be too close to point at, and the section's table finds them all.
 MOST_NAMED = 10_000
 _SMALLEST_OUTLINE = 6
-_OFFSETS = ((4, 3), (4, -3), (-4, 3), (-4, -3))
+# Where a label may go: its offset in points, and its alignment.
+_Place = tuple[tuple[int, int], str, str]
+_BESIDE: list[_Place] = [
+    ((right, up), "left" if right > 0 else "right", "bottom" if up > 0 else "top")
+    for right in (4, -4)
+    for up in (3, -3)
+]
+_UPON: list[_Place] = [((0, 0), "center", "center")]
+_BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
 
 
 def name_marks(marks: Collection | BarContainer, names: Iterable[str]) -> None:
@@ -34,9 +42,9 @@ def name_marks(marks: Collection | BarContainer, names: Iterable[str]) -> None:
 class _Labels(Artist):
     """Places are known only once the figure is laid out, so overlaps are settled while drawing."""
 
-    def __init__(self, labels: list[Annotation], frame: Axes) -> None:
+    def __init__(self, labels: list[Annotation], frame: Axes, places: list[_Place]) -> None:
         super().__init__()
-        self._labels, self._frame = labels, frame
+        self._labels, self._frame, self._places = labels, frame, places
         self.set(zorder=5, in_layout=False)
 
     def draw(self, renderer: RendererBase) -> None:
@@ -44,9 +52,8 @@ class _Labels(Artist):
         if legend := self._frame.get_legend():
             taken.append(legend.get_window_extent(renderer))
         for label in self._labels:
-            for right, up in _OFFSETS:
-                label.set(position=(right, up), ha="left" if right > 0 else "right")
-                label.set(va="bottom" if up > 0 else "top")
+            for offset, horizontal, vertical in self._places:
+                label.set(position=offset, ha=horizontal, va=vertical)
                 box = label.get_window_extent(renderer).padded(1)
                 if frame.contains(*box.min) and frame.contains(*box.max) and not box.count_overlaps(taken):
                     taken.append(box)
@@ -54,19 +61,20 @@ class _Labels(Artist):
                     break
 
 
-def label_points(axes: Axes, x: ArrayLike, y: ArrayLike, names: Iterable[str]) -> None:
-    """Print names beside points, the most important first. One that has no room is left out."""
+def label_points(axes: Axes, x: ArrayLike, y: ArrayLike, names: Iterable[str], centred: bool = False) -> None:
+    """Print names beside points, or `centred` on them, the most important first, as far as they fit."""
     labels = []
     for across, up, name in zip(np.asarray(x), np.asarray(y), names, strict=True):
         label = axes.annotate(
             shortened(name), (across, up), (0, 0), textcoords="offset points", fontsize=8, color=INK
         )
+        label.set_bbox(_BACKING if centred else None)
         figure = label.get_figure()
         label.remove()
         label.set_figure(cast(ReportFigure, figure))
         label.axes = axes
         labels.append(label)
-    axes.add_artist(_Labels(labels, axes))
+    axes.add_artist(_Labels(labels, axes, _UPON if centred else _BESIDE))
 
 
 def hover_panels(figure: Figure) -> list[dict[str, Any]]:

@@ -25,6 +25,8 @@ CATEGORIES = ("#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#222222", "#f0e442", 
 LEFT_TO_RIGHT = LinearSegmentedColormap.from_list("left_to_right", [LEFT, "#d9d4cf", RIGHT])
 # For a line that marks chance, no change or an overall rate.
 DASHED: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": "--"}
+# Of every figure, in inches.
+WIDTH = 6.4
 
 STYLE: dict[Any, Any] = {
     "font.size": 10,
@@ -70,7 +72,7 @@ def new_figure(columns: int = 1, rows: int = 1, height: float = 3.2) -> tuple[Re
 
     Sections are built and drawn under `STYLE`.
     """
-    figure = ReportFigure(figsize=(6.4, height), layout="constrained")
+    figure = ReportFigure(figsize=(WIDTH, height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
 

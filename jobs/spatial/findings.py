@@ -7,19 +7,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.core.wording import cell_text, counted, examples
+from electorate.jobs.core.wording import Parties, capitalized, cell_text, counted, examples
 from electorate.jobs.spatial.checks import OVERDISPERSION
 from electorate.jobs.spatial.mixture import to_parameters
 from electorate.jobs.spatial.resampling import FEWEST_DISTRICTS
 from electorate.jobs.spatial.solve import Solution
+from electorate.kernels.arrays import Floats
 
 METRIC_NAMES = {
     "mean": "Mean position",
-    "variance": "Variance (dispersion)",
-    "excess_kurtosis": "Excess kurtosis (lower is more bimodal)",
-    "modes": "Number of modes",
-    "within_variance": "Variance within clusters (lower is more constraint)",
-    "consolidation": "Share of variance between groups (consolidation)",
+    "variance": "Variance",
+    "excess_kurtosis": "Excess kurtosis",
+    "modes": "Number of peaks",
+    "within_variance": "Variance within clusters",
+    "consolidation": "Share of variance between groups",
+}
+# What a rise in each figure says about people.
+METRIC_SENSES = {
+    "mean": "further to the right",
+    "variance": "more spread out",
+    "excess_kurtosis": "less split into two camps",
+    "modes": "in more camps",
+    "within_variance": "less alike within a cluster or party",
+    "consolidation": "more divided by group",
 }
 Tables = Mapping[str, pd.DataFrame]
 BARELY_IDENTIFIED = "scale barely identified"
@@ -29,15 +39,23 @@ _VAGUE_FACTOR = 10.0
 # limits the scale, and it does so alike in every resample.
 _UNRESPONSIVE_FACTOR = 100.0
 _REAL_MASS = 0.01
+_OVERDISPERSED = 1.5
 # A score this many robust sds from its side's median is wild, as that of a candidate with few donors can be.
 _WILD_SDS, _FEWEST_SCORES = 4.0, 8
 
 
-def with_interval(value: float, low: float, high: float, note: str = "") -> str:
-    """Such as "545 (1.10 to 7,981; scale barely identified)"."""
-    bounds = "" if math.isnan(low) else f"{cell_text(low)} to {cell_text(high)}"
-    aside = "; ".join(filter(None, (bounds, note)))
-    return f"{cell_text(value)} ({aside})" if aside else cell_text(value)
+def with_interval(value: float, low: float, high: float) -> str:
+    """Such as "545 (1.10 to 7,981)"."""
+    return cell_text(value) + ("" if math.isnan(low) else f" ({cell_text(low)} to {cell_text(high)})")
+
+
+def parties_of(tables: Tables) -> Parties:
+    return Parties.of(tables["summary"].iloc[0])
+
+
+def led_by_office(tables: Tables, sentence: str) -> str:
+    office = tables["summary"].iloc[0].get("office", "")
+    return f"{office}: {sentence}" if office else capitalized(sentence)
 
 
 def with_notes(polarization: pd.DataFrame, units: int) -> pd.DataFrame:
@@ -74,11 +92,11 @@ def _rows(polarization: pd.DataFrame) -> dict[tuple[str, str], Any]:
 
 
 def _stated(row: Any) -> str:
-    return with_interval(row.value, row.low, row.high, row.note)
+    return with_interval(row.value, row.low, row.high)
 
 
 def scale_is_identified(polarization: pd.DataFrame) -> bool:
-    return BARELY_IDENTIFIED not in _rows(polarization)["voters", "variance"].note
+    return not polarization["note"].str.contains(BARELY_IDENTIFIED).any()
 
 
 def wild_districts(precincts: pd.DataFrame) -> list[str]:
@@ -97,81 +115,109 @@ def wild_warnings(precincts: pd.DataFrame) -> list[str]:
     if not (wild := wild_districts(precincts)):
         return []
     return [
-        f"A candidate's score lies far from all others of that side in district {examples(wild, 9)}. The fit "
-        "takes it as true, so distrust positions there, and the candidates' variance and kurtosis."
+        f"A candidate's score lies far from all others of that side in district{'s' * (len(wild) > 1)} "
+        f"{examples(wild, 9)}. The fit takes it as true, so distrust positions there, and the candidates' "
+        "variance and kurtosis."
     ]
 
 
-def main_findings(tables: Tables, k: int) -> list[str]:
-    """From the tables of that K."""
-    rows, checks = _rows(tables["polarization"]), tables["checks"].set_index("statistic")
+def _empty_clusters(weight: Floats, precincts: int) -> int:
+    return int((weight * precincts < 0.5).sum())
+
+
+def _rival_mass(weight: Floats, precincts: int, best: float) -> float:
+    """The posterior's share in other local optima than the `best`, or 0 if it is too small to matter."""
+    # An empty cluster's weight peaks on the boundary, where Laplace's approximation cannot weigh optima.
+    return 1 - best if 1 - best > _REAL_MASS and not _empty_clusters(weight, precincts) else 0
+
+
+def main_findings(tables: Tables) -> list[str]:
+    """From the tables of one K. Where the scale is barely identified, they give no voter's position."""
+    rows, parties = _rows(tables["polarization"]), parties_of(tables)
+    clusters = tables["clusters"].sort_values("left_share", ascending=False)
+    votes = ", ".join(
+        map("{:.0%} ({:.0%} of voters)".format, clusters["left_share"], clusters["voter_share"])
+    )
+    best = tables["modes"]["posterior_share"].iloc[0]
+    rivals = _rival_mass(clusters["weight"].to_numpy(), len(tables["precincts"]), best)
+    by_vote = (
+        f"the precincts fall into {counted(len(clusters), 'cluster')}, whose vote for {parties.left} is "
+        f"{votes}{', though other clusterings fit nearly as well' if rivals else ''}."
+    )
     voters, candidates = (
-        f"{_stated(rows[population, 'variance'])} and {counted(int(rows[population, 'modes'].value), 'mode')}"
+        f"{counted(int(rows[population, 'modes'].value), 'peak')} and a variance of "
+        + _stated(rows[population, "variance"])
         for population in ("voters", "candidates")
     )
-    sentences = [
-        f"With {counted(k, 'cluster')}, the mean voter stands at {_stated(rows['voters', 'mean'])}.",
-        f"Voters' positions have variance {voters}; candidates' have {candidates}.",
-    ]
-    if not scale_is_identified(tables["polarization"]):
-        clusters = tables["clusters"].sort_values("left_share", ascending=False)
-        votes = ", ".join(
-            map("{:.0%} ({:.0%} of voters)".format, clusters["left_share"], clusters["voter_share"])
-        )
-        sentences.insert(
-            0,
-            f"The clusters of precincts give the left {votes}. These votes barely fix the candidates' "
-            "scale, so use the `positions` model to place precincts and districts.",
-        )
-    if (excess := (checks["observed"] / checks["simulated"])[OVERDISPERSION]) > 1.5:
+    if wild_districts(tables["precincts"]):
+        candidates += ", though outlying scores may distort both"
+    if identified := scale_is_identified(tables["polarization"]):
+        races = tables["precincts"].drop_duplicates(["district", "left_position", "right_position"])
+        sentences = [
+            f"the mean voter stands at {_stated(rows['voters', 'mean'])}, on a scale where the median "
+            f"candidate for {parties.left} is at {races['left_position'].median():z.2f} and that for "
+            f"{parties.right} at {races['right_position'].median():z.2f}.",
+            f"Voters' positions have {voters}. Candidates' have {candidates}.",
+            capitalized(by_vote),
+        ]
+    else:
+        sentences = [
+            f"{by_vote} These votes cannot show where voters stand on the candidates' scale, or how "
+            "polarized they are.",
+            f"Candidates' positions have {candidates}.",
+        ]
+    checks = tables["checks"].set_index("statistic")
+    if (excess := (checks["observed"] / checks["simulated"])[OVERDISPERSION]) > _OVERDISPERSED:
         sentences.append(
-            f"Within clusters, votes vary {excess:.1f} times as much as in elections simulated from the fit."
+            f"The clusters are a rough summary: within them, precincts' votes vary {excess:.1f} times as "
+            "much as the model expects."
         )
-    return sentences + validation_findings(tables)
+    return [led_by_office(tables, sentences[0]), *sentences[1:], *validation_findings(tables, identified)]
 
 
 def scale_warnings(polarization: pd.DataFrame) -> list[str]:
-    rows = _rows(polarization)
-    variance = rows["voters", "variance"]
     if scale_is_identified(polarization):
         return []
-    reasons = []
+    rows = _rows(polarization)
+    variance, ranges = rows["voters", "variance"], []
     if not np.isnan(variance.low):
-        reasons.append(
-            f"from {cell_text(variance.low)} to {cell_text(variance.high)} as districts are resampled"
-        )
+        ranges.append(f"could be anywhere from {cell_text(variance.low)} to {cell_text(variance.high)}")
     if variance.lowest_over_k < variance.highest_over_k:
-        reasons.append(
-            f"from {cell_text(variance.lowest_over_k)} to {cell_text(variance.highest_over_k)} with K"
+        ranges.append(
+            f"moves between {cell_text(variance.lowest_over_k)} and {cell_text(variance.highest_over_k)} "
+            "with the number of clusters"
         )
-    evidence = [f"the voters' variance runs {', and '.join(reasons)}"] if reasons else []
+    evidence = [f"their variance {', and '.join(ranges)}"] if ranges else []
     if "distinct midpoints" in variance.note:
-        evidence = [f"it takes {FEWEST_DISTRICTS} districts with distinct midpoints to give intervals"]
+        evidence = [f"it takes {FEWEST_DISTRICTS} districts whose candidates have different midpoints"]
     if variance.value > _UNRESPONSIVE_FACTOR * rows["candidates", "variance"].value:
-        evidence.append("in some cluster the left's share barely rises with the candidates' midpoint")
+        evidence.append("in some cluster the vote barely responds to where the candidates stand")
     return [
-        f"The scale is barely identified: {'; '.join(evidence)}. Rely on the clusters' members and "
-        "left shares. Positions, and even the order of districts by them, are unsure."
+        f"Voters' positions are unreliable: {'; '.join(evidence)}. Even the order of districts by them is "
+        "unsure. Rely on the clusters' precincts and votes, or fit the `positions` model."
     ]
 
 
-def solution_warnings(solution: Solution, precincts: int, recipe: str) -> list[str]:
+def solution_warnings(
+    solution: Solution, precincts: int, recipe: str, is_headline: bool
+) -> tuple[list[str], list[str]]:
+    """The grave ones and the minor ones. Findings rest on the headline fit alone."""
     weight = to_parameters(solution.best.mixture)[0]
-    sentences = []
+    opening = f"With {counted(len(weight), 'cluster')},"
+    grave, minor = list[str](), list[str]()
     if not solution.sample.converged:
         remedy = "Try more draws or fewer clusters."
         if recipe == "thesis":
             remedy = "Chains from random starts seldom agree; use the default recipe for posterior draws."
-        sentences.append(f"the chains failed their diagnostics: {solution.sample.verdict}. {remedy}")
-    # An empty cluster's weight peaks on the boundary, where Laplace's approximation cannot weigh modes.
-    if empty := int((weight * precincts < 0.5).sum()):
-        sentences.append(f"no precinct belongs to {counted(empty, 'cluster')}. Ask for fewer.")
-    elif (elsewhere := 1 - solution.masses[0]) > _REAL_MASS:
-        sentences.append(
-            f"other modes hold about {elsewhere:.0%} of the posterior. The chains start at the best, and may "
-            "not reach them. The modes table lists them."
+        grave.append(f"{opening} the chains failed their diagnostics: {solution.sample.verdict}. {remedy}")
+    if empty := _empty_clusters(weight, precincts):
+        minor.append(f"{opening} no precinct belongs to {empty} of them. Ask for fewer.")
+    if elsewhere := _rival_mass(weight, precincts, solution.masses[0]):
+        (grave if is_headline else minor).append(
+            f"{opening} other ways to cluster the precincts fit nearly as well, and hold about "
+            f"{elsewhere:.0%} of the posterior probability. The results show only the best."
         )
-    return [f"At K = {len(weight)}, {sentence}" for sentence in sentences]
+    return grave, minor
 
 
 def headline_numbers(tables: Tables) -> dict[str, float]:
@@ -187,14 +233,15 @@ def headline_numbers(tables: Tables) -> dict[str, float]:
     return numbers
 
 
-def validation_findings(tables: Tables) -> list[str]:
+def validation_findings(tables: Tables, identified: bool) -> list[str]:
     """A sentence for each measure, from the tables of one K."""
     if "validation" not in tables:
         return []
     pairs = tables["validation"].pivot(index="measure", columns="estimate").dropna()
+    positions = "districts' positions" + ("" if identified else ", which are unreliable")
     return [
-        f"District positions correlate at {row['correlation', 'model']:.2f} "
-        f"({row['low', 'model']:.2f} to {row['high', 'model']:.2f}) with {name}; "
-        f"raw vote share does at {row['correlation', 'vote share']:.2f}."
+        f"{name} correlates at {row['correlation', 'model']:z.2f} ({row['low', 'model']:z.2f} to "
+        f"{row['high', 'model']:z.2f}) with the {positions}, and at {row['correlation', 'vote share']:z.2f} "
+        f"with the plain vote for {parties_of(tables).right}."
         for name, row in pairs.iterrows()
     ]

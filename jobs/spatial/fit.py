@@ -6,6 +6,8 @@ import pandas as pd
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.intervals import bootstrap
 from electorate.jobs.core.result import Result
+from electorate.jobs.core.wording import UNNAMED
+from electorate.jobs.inputs.returns.vocabulary import office_title
 from electorate.jobs.spatial import findings
 from electorate.jobs.spatial.checks import SIMULATIONS, predictive_checks, simulated_election
 from electorate.jobs.spatial.election import ElectionArrays
@@ -30,29 +32,32 @@ def fit(data: Data, settings: Settings, context: Context) -> Result:
     shared, precincts = context.tasks.share(election), context.tasks.share(data.precincts)
     units = independent_units(election)
     replicates = settings.bootstrap if units >= FEWEST_DISTRICTS else 0
-    by_k, warnings = {}, []
+    main = headline(settings.clusters)
+    by_k, warnings, remarks = {}, [], []
     for k in settings.clusters:
         batch = _batch(election, k)
         solution = solve(context, settings, shared, k, f"k{k}", batch)
         by_k[k] = _analysed(context, solution, shared, precincts, election.districts, replicates, batch)
         if settings.study:
             by_k[k]["study"] = _study(context, settings, election, solution.best.mixture)
-        warnings += findings.solution_warnings(solution, len(data.precincts), settings.recipe)
+        grave, minor = findings.solution_warnings(solution, len(data.precincts), settings.recipe, k == main)
+        warnings += grave
+        remarks += minor
 
     tables = {
         name: pd.concat({k: each[name] for k, each in by_k.items()}, names=["k", None]).reset_index("k")
         for name in by_k[settings.clusters[0]]
     }
-    main = headline(settings.clusters)
-    summary = tables["summary"]
-    summary["headline"] = summary["k"] == main
+    summary = tables["summary"] = tables["summary"].assign(
+        headline=tables["summary"]["k"] == main, **_names(settings)
+    )
     tables["polarization"] = findings.with_notes(tables["polarization"], units)
     validation, lacking = validated(tables["districts"], data.measures)
     tables |= validation | {f"{unit}_shapes": shapes for unit, shapes in data.shapes.items()}
     at_main = findings.at_k(tables, main)
     return Result(
         tables,
-        findings=findings.main_findings(at_main, main),
+        findings=findings.main_findings(at_main),
         estimates=findings.headline_numbers(tables),
         diagnostics={
             "max_rhat": float(summary["max_rhat"].max()),
@@ -63,9 +68,15 @@ def fit(data: Data, settings: Settings, context: Context) -> Result:
             *warnings,
             *findings.scale_warnings(at_main["polarization"]),
             *findings.wild_warnings(data.precincts),
-            *lacking,
         ],
+        remarks=[*remarks, *lacking],
     )
+
+
+def _names(settings: Settings) -> dict[str, str]:
+    """Sides follow the candidates' positions, so no input can name their parties."""
+    office = settings.office or next(iter(settings.precincts.offices), "")
+    return (settings.parties or UNNAMED).columns | {"office": office_title(office)}
 
 
 def _batch(election: ElectionArrays, clusters: int) -> int:

@@ -1,127 +1,239 @@
 """The spatial model's part of the report."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from electorate.jobs.core.result import Result
-from electorate.jobs.core.wording import counted
-from electorate.jobs.report.blocks import Block, Chart, Heading, Paragraph, Table, headed
-from electorate.jobs.report.style import INK, new_figure
+from electorate.jobs.core.wording import capitalized, counted, percent
+from electorate.jobs.inputs.ids import padded
+from electorate.jobs.report.blocks import Block, Heading, Paragraph, Table, headed
 from electorate.jobs.spatial import figures
-from electorate.jobs.spatial.findings import METRIC_NAMES, Tables, at_k, scale_is_identified, with_interval
+from electorate.jobs.spatial.checks import OVERDISPERSION
+from electorate.jobs.spatial.findings import (
+    METRIC_NAMES,
+    METRIC_SENSES,
+    Tables,
+    at_k,
+    led_by_office,
+    parties_of,
+    scale_is_identified,
+    wild_districts,
+)
 
 _MEASURES_DRAWN = 6
+_ENDS = ("low", "high")
 
 
 def section(result: Result) -> Iterator[Block]:
     summary = result["summary"]
     main = summary[summary["headline"]].iloc[0]
     tables = at_k(result.tables, main["k"])
-    yield Paragraph(
-        f"{counted(main['precincts'], 'precinct')} in {counted(main['districts'], 'district')}, as "
-        f"{counted(main['k'], 'cluster')}. Positions are on the candidates' scale. Ranges in brackets are "
-        "90% intervals from resampling districts."
-    )
-    on_scale: list[Block] = [figures.electorate(tables), _polarization(tables["polarization"])]
-    of_votes: list[Block] = [_clusters(tables["clusters"])]
-    for unit in ("district", "precinct"):
-        if f"{unit}_shapes" in result.tables:
-            of_votes.append(figures.maps(result[f"{unit}_shapes"], tables, unit))
-    yield from on_scale + of_votes if scale_is_identified(tables["polarization"]) else of_votes + on_scale
-    if len(summary) > 1:
-        yield from _over_k(summary, result["polarization"])
-    yield from validation_blocks(tables)
+    identified = scale_is_identified(tables["polarization"])
+    yield _introduction(tables, result.level)
 
-    yield Heading("How far to trust the fit")
+    yield Heading("Districts")
+    if identified:
+        yield figures.ranked_districts(tables, result.level)
+    if "district_shapes" in result.tables:
+        yield from figures.maps(result["district_shapes"], tables, "district")
+    yield _districts(tables, identified)
+
+    yield Heading("Clusters of precincts")
+    yield _clusters(tables, identified)
+    if "precinct_shapes" in result.tables:
+        yield from figures.maps(result["precinct_shapes"], tables, "precinct")
+    yield _precincts(tables)
+
+    yield Heading("Polarization")
+    yield figures.electorate(tables)
+    yield polarization_table("Measures of polarization", tables["polarization"])
+    yield from validation_blocks(tables, result.level, identified)
+
+    yield Heading("How far to trust it")
+    if len(summary) > 1:
+        yield figures.over_k(summary, result["polarization"], result.level)
+        yield _over_k(summary, result["polarization"])
     yield figures.predictive(tables)
-    yield Table(
-        "Observed and simulated elections",
-        tables["checks"][["statistic", "observed", "simulated", "low", "high"]],
-        "Overdispersion is near 1 when precincts vary around their cluster by chance alone.",
-    )
+    yield _checks(tables)
     yield figures.search(tables)
     reached = tables["restarts"]["reached_best"]
     yield Paragraph(
-        f"The best mode has log-posterior {main['log_posterior']:,.2f}, and "
-        f"{reached.sum()} of {counted(len(reached), 'restart')} reached it. "
-        f"The largest R-hat is {main['max_rhat']:.3f}, and the smallest effective sample size "
-        f"{main['min_ess']:,.0f}."
+        f"Of {len(reached):,} searches, {reached.sum():,} found the best fit, whose log posterior "
+        f"is {main['log_posterior']:,.2f}. R-hat, which is near 1 when the chains agree, is at most "
+        f"{main['max_rhat']:.3f}. The smallest effective sample size is {main['min_ess']:,.0f}."
     )
     if "study" in tables:
-        methods = {"metropolis": "Metropolis-Hastings", "powell": "Powell", "mode": "polished"}
-        yield Table(
-            "Simulation study",
-            headed(tables["study"], "parameter", "cluster", "truth", **methods),
-            "Simulated votes, on the real candidates and turnout, with the fit above as the truth. The "
-            "Metropolis-Hastings and Powell columns are the best points that each visited.",
-        )
+        yield _study(tables["study"])
 
 
-def _polarization(table: pd.DataFrame) -> Table:
-    stated = table.assign(
-        text=list(map(with_interval, table["value"], table["low"], table["high"], table["note"]))
+def _introduction(tables: Tables, level: float) -> Paragraph:
+    main, variance = tables["summary"].iloc[0], tables["polarization"].query("metric == 'variance'")
+    size = f"{counted(main['precincts'], 'precinct')} in {counted(main['districts'], 'district')}"
+    brackets = f"Brackets hold {percent(level)} intervals, from resampling districts."
+    return Paragraph(
+        f"{led_by_office(tables, size)}. The model sorts the precincts into {counted(main['k'], 'cluster')} "
+        "that vote alike. It takes each voter to pick the nearer candidate, and so places the voters on the "
+        "left-right scale of the candidates' scores. "
+        + (brackets if variance["low"].notna().any() else "This fit has no intervals.")
     )
-    sides = stated.pivot(index="metric", columns="population", values="text").fillna("")
-    sides = sides.reindex([metric for metric in METRIC_NAMES if metric in sides.index]).rename(METRIC_NAMES)
+
+
+def flagged(header: str, identified: bool) -> str:
+    """The header of a column that rests on voters' positions. It keeps the doubt in a downloaded table."""
+    return header if identified else f"{header} (unreliable)"
+
+
+def _districts(tables: Tables, identified: bool) -> Table:
+    parties, mean = parties_of(tables), flagged("Mean voter", identified)
+    vote, left, right = f"Vote for {parties.left}", "Left candidate", "Right candidate"
+    districts = figures.with_candidates(tables)
+    rows = headed(
+        districts,
+        district="District",
+        voters="Two-party votes",
+        left_share=vote,
+        mean=mean,
+        low="low",
+        high="high",
+        left_position=left,
+        right_position=right,
+    )
+    if wild := wild_districts(tables["precincts"]):
+        rows["Note"] = districts["district"].isin(wild).map({True: "Outlying score", False: ""})
     return Table(
-        "Polarization",
-        sides[["voters", "candidates"]].reset_index(names="measure"),
-        "Clusters count by their voters, and candidates once each. Candidates' clusters are the two sides.",
+        "Every district",
+        rows,
+        "Positions run from left, at lower numbers, to right. A candidate's is the score that was given.",
+        {"Two-party votes": ",.0f", vote: ".1%"} | dict.fromkeys((mean, left, right), ".2f"),
+        {mean: _ENDS},
     )
 
 
-def _clusters(table: pd.DataFrame) -> Table:
-    shown: dict[str, list[Any]] = {"cluster": list(table["cluster"]), "left share": list(table["left_share"])}
-    for column, header in (("voter_share", "share of voters"), ("mean", "mean"), ("sd", "sd")):
-        shown[header] = list(
-            map(with_interval, table[column], table[f"{column}_low"], table[f"{column}_high"])
-        )
+def _clusters(tables: Tables, identified: bool) -> Table:
+    vote = f"Vote for {parties_of(tables).left}"
+    headers = {
+        "voter_share": "Share of voters",
+        "mean": flagged("Mean voter", identified),
+        "sd": flagged("Standard deviation", identified),
+    }
+    intervals = {header: (f"{column}_low", f"{column}_high") for column, header in headers.items()}
+    ends = {end: end for pair in intervals.values() for end in pair}
     return Table(
-        "Clusters", pd.DataFrame(shown), "The left share is the cluster's, had it voted in every race."
+        "The clusters",
+        headed(tables["clusters"], cluster="Cluster", left_share=vote, **headers, **ends),
+        "A cluster's vote is what it would give if it voted in every race.",
+        dict.fromkeys(headers.values(), ".2f") | dict.fromkeys((vote, "Share of voters"), ".1%"),
+        intervals,
     )
 
 
-def _over_k(summary: pd.DataFrame, polarization: pd.DataFrame) -> Iterator[Block]:
-    yield Heading("The number of clusters")
-    yield figures.over_k(summary, polarization)
-    yield Table(
-        "Fit by K",
-        headed(summary, k="K", log_posterior="log-posterior", bic="BIC", held_out_log_likelihood="held out"),
-        "Lower BIC is better. The last column is the log-likelihood of districts left out of the fit.",
+def _precincts(tables: Tables) -> Table:
+    precincts, vote = tables["precincts"], f"Vote for {parties_of(tables).left}"
+    rows = precincts.assign(
+        share=precincts["left_votes"] / (precincts["left_votes"] + precincts["right_votes"])
+    ).sort_values("precinct", key=padded, kind="stable")
+    chance = "Chance of that cluster"
+    return Table(
+        "Every precinct",
+        headed(
+            rows, precinct="Precinct", district="District", share=vote, cluster="Cluster", probability=chance
+        ),
+        "Each precinct is given its likeliest cluster.",
+        {vote: ".1%", chance: ".0%"},
     )
-    ranges = polarization[polarization["population"] == "voters"].drop_duplicates("metric")
-    shown = headed(ranges, metric="measure", lowest_over_k="lowest", highest_over_k="highest")
-    yield Table("How K moves the voters' figures", shown.replace({"measure": METRIC_NAMES}))
 
 
-def validation_blocks(tables: Tables) -> Iterator[Block]:
+def polarization_table(title: str, polarization: pd.DataFrame, **keys: str) -> Table:
+    """Voters beside candidates. `keys` are further columns that tell rows apart, each with its header."""
+    voters, candidates = (polarization[polarization["population"] == one] for one in ("voters", "candidates"))
+    both = voters.merge(candidates, "left", on=[*keys, "metric"], suffixes=("", "_candidates"))
+    both["sense"] = both["metric"].map(METRIC_SENSES).map(capitalized)
+    header = flagged("Voters", scale_is_identified(polarization))
+    intervals = {header: _ENDS, "Candidates": ("low_candidates", "high_candidates")}
+    rows = headed(
+        both.replace({"metric": METRIC_NAMES}),
+        **keys,
+        metric="Measure",
+        value=header,
+        value_candidates="Candidates",
+        sense="Higher means",
+        **{end: end for pair in intervals.values() for end in pair},
+    )
+    note = "Each candidate counts once. Among candidates, the two sides take the place of clusters."
+    return Table(title, rows, note, intervals=intervals)
+
+
+def _over_k(summary: pd.DataFrame, polarization: pd.DataFrame) -> Table:
+    voters = polarization[polarization["population"] == "voters"]
+    rows = summary.join(voters.pivot(index="k", columns="metric", values="value"), on="k")
+    scores = {"bic": "BIC", "held_out_log_likelihood": "Districts left out"}
+    return Table(
+        "What the number of clusters changes",
+        headed(
+            rows,
+            k="Clusters",
+            **scores,
+            **{key: METRIC_NAMES[key] for key in METRIC_NAMES if key != "consolidation"},
+        ),
+        "BIC is the misfit plus a penalty for each cluster: lower is better. Next is the log-likelihood of "
+        "districts that were left out of the fit: higher is better. The other columns describe voters.",
+        dict.fromkeys(scores.values(), ",.0f"),
+    )
+
+
+def _checks(tables: Tables) -> Table:
+    names = {
+        "left share": f"Share of the vote for {parties_of(tables).left}",
+        "sd of precinct shares": "Its standard deviation across precincts",
+        "sd of district shares": "Its standard deviation across districts",
+        OVERDISPERSION: "Overdispersion",
+    }
+    checks = tables["checks"].replace({"statistic": names})
+    return Table(
+        "Actual and simulated elections",
+        headed(checks, *_ENDS, statistic="Statistic", observed="Actual", simulated="Simulated from the fit"),
+        "Overdispersion is near 1 when precincts vary around their cluster by chance alone.",
+        intervals={"Simulated from the fit": _ENDS},
+    )
+
+
+def _study(study: pd.DataFrame) -> Table:
+    methods = {"mode": "Best fit", "metropolis": "Metropolis-Hastings", "powell": "Powell's method"}
+    rows = study.replace({"parameter": figures.PARAMETER_NAMES})
+    return Table(
+        "Recovery from simulated votes",
+        headed(rows, parameter="Parameter", cluster="Cluster", truth="Truth", **methods),
+        "Votes were simulated on the real candidates and turnout, with the fit above as the truth, and "
+        "fitted afresh. The last two columns are the best points that each method visited.",
+    )
+
+
+def validation_blocks(tables: Tables, level: float, identified: bool) -> Iterator[Block]:
     """From the tables of one K, of a spatial fit or a series."""
     if "validation" not in tables:
         return
-    table, points = tables["validation"], tables["validation_districts"]
+    points, party = tables["validation_districts"], parties_of(tables).right
+    estimates = {"model": flagged("Mean voter", identified), "vote share": f"Vote for {party}"}
+    correlations = {"correlation": "Correlation", "rank_correlation": "Rank correlation"}
+    rows = tables["validation"].replace({"estimate": estimates})
     yield Heading("Against outside measures")
     yield Table(
         "Correlation across districts",
-        table.drop(columns=["fit", "k"]).rename(
-            columns={"p_value": "p", "rank_correlation": "rank correlation"}
+        headed(
+            rows,
+            *_ENDS,
+            measure="Measure",
+            estimate="Compared with",
+            districts="Districts",
+            **correlations,
+            p_value="P-value",
         ),
-        "Pearson's correlation with its 90% interval. The model helps only where it beats vote share.",
+        f"Pearson's correlation, with its {percent(level)} interval. The model adds something only where its "
+        "positions beat the plain vote.",
+        dict.fromkeys(correlations.values(), ".2f")
+        | {"P-value": lambda p: "under 0.001" if p < 0.001 else f"{p:.3f}"},
+        {"Correlation": _ENDS},
     )
-    names = points["measure"].unique()[:_MEASURES_DRAWN]
-    if not len(names):
-        return
-    figure, panels = new_figure(2, len(names), height=2.2 * len(names))
-    for row, name in enumerate(names):
-        pairs = points[points["measure"] == name]
-        model, raw = panels[2 * row : 2 * row + 2]
-        model.scatter(pairs["mean"], pairs["value"], s=14, color=INK)
-        raw.scatter(pairs["right_share"], pairs["value"], s=14, color=INK)
-        model.set(xlabel="Mean voter, by the model", ylabel=name)
-        raw.set(xlabel="Right candidate's vote share", yticklabels=[])
-    yield Chart(
-        "Districts against each measure",
-        figure,
-        "Each dot is a district. The closer the dots lie to a line, the better the agreement.",
-    )
+    for name in points["measure"].unique()[:_MEASURES_DRAWN]:
+        yield figures.against_measure(name, points[points["measure"] == name], *estimates.values())

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from electorate.jobs.core.settings import FitSettings
+from electorate.jobs.core.settings import TwoPartySettings
 from electorate.jobs.inputs.returns.precincts import PrecinctSource
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.spatial.validation import Measures
@@ -13,7 +13,7 @@ DEFAULT_CLUSTERS = 4
 MAX_CLUSTERS = 32
 
 
-class Settings(FitSettings):
+class Settings(TwoPartySettings):
     precincts: PrecinctSource = Field(
         description="Each precinct's votes for two candidates, and their positions."
     )
@@ -36,6 +36,7 @@ class Settings(FitSettings):
     )
     shapes: Source | None = Field(None, description="The districts' boundaries, for maps.")
     precinct_shapes: Source | None = Field(None, description="The precincts' boundaries, for finer maps.")
+    office: str | None = Field(None, description='What to call the office, as in "U.S. House".')
 
     @field_validator("clusters", mode="before")
     @classmethod

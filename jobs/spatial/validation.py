@@ -137,7 +137,7 @@ def _obstacles(name: str, points: pd.DataFrame) -> list[str]:
     elif not _varies(points["value"]):
         reason = "it is the same in every district"
     elif flat:
-        reason = f"at K = {', '.join(flat)}, the model puts every district in the same place"
+        reason = f"with `clusters` at {', '.join(flat)}, the model puts every district in the same place"
     else:
         return []
     return [f'There is no correlation to give for the measure "{name}": {reason}.']

@@ -9,24 +9,33 @@ import pandas as pd
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.result import Result
-from electorate.jobs.core.wording import cell_text
+from electorate.jobs.core.wording import UNNAMED, capitalized, counted
 from electorate.jobs.inputs.ids import district_key
 from electorate.jobs.inputs.returns.linking import Links, link_precincts
 from electorate.jobs.inputs.returns.linking.tables import places_of
 from electorate.jobs.spatial.findings import (
     METRIC_NAMES,
+    Tables,
     at_k,
+    led_by_office,
+    scale_is_identified,
     validation_findings,
     wild_districts,
-    with_interval,
 )
 from electorate.jobs.spatial.series.load import SeriesData
-from electorate.jobs.spatial.series.prediction import predicted_districts, prediction_errors, total_errors
+from electorate.jobs.spatial.series.prediction import (
+    predicted_districts,
+    prediction_errors,
+    root_mean_square,
+    total_errors,
+)
 from electorate.jobs.spatial.series.settings import Settings
 from electorate.jobs.spatial.settings import headline
 from electorate.jobs.spatial.validation import validated
 
 ROSE, FELL, UNCLEAR = "rose", "fell", "unclear"
+_NO_INTERVALS = "there are no intervals"
+_ONE_K = "only one number of clusters was fitted, and the change may depend on it"
 # More of the precincts than this change district only when the map is redrawn.
 _REDRAWN_SHARE = 0.1
 
@@ -36,16 +45,16 @@ PairLinks = dict[tuple[str, str], Links]
 def _verdict(before: pd.DataFrame, after: pd.DataFrame, population: str) -> tuple[str, str]:
     """Both tables have value, low and high for the same values of K."""
     if before["low"].hasnans or after["low"].hasnans:
-        return UNCLEAR, "there are no intervals"
+        return UNCLEAR, _NO_INTERVALS
     direction = np.sign(after["value"] - before["value"])
     if direction.min() < 0 < direction.max():
-        return UNCLEAR, "the direction depends on K"
+        return UNCLEAR, "the direction depends on the number of clusters"
     rose, fell = after["low"] > before["high"], after["high"] < before["low"]
     if not (rose.all() or fell.all()):
         return UNCLEAR, "the intervals overlap"
     if population == "voters" and len(before) == 1:
-        return UNCLEAR, "only one K was fitted, and the change may depend on it"
-    return ROSE if rose.all() else FELL, "the intervals are apart at every K"
+        return UNCLEAR, _ONE_K
+    return ROSE if rose.all() else FELL, "the intervals are apart, whatever the number of clusters"
 
 
 def changes(trend: pd.DataFrame, elections: list[str], wild: Collection[str] = ()) -> pd.DataFrame:
@@ -62,7 +71,7 @@ def changes(trend: pd.DataFrame, elections: list[str], wild: Collection[str] = (
             if earlier in by_election and later in by_election:
                 verdict = _verdict(by_election[earlier], by_election[later], str(population))
                 if population == "candidates" and verdict[0] != UNCLEAR and {earlier, later} & {*wild}:
-                    verdict = UNCLEAR, "a wild score could explain it"
+                    verdict = UNCLEAR, "a candidate's outlying score could explain it"
                 rows.append((population, metric, earlier, later, *verdict))
     return pd.DataFrame(rows, columns=["population", "metric", "earlier", "later", "verdict", "reason"])
 
@@ -71,7 +80,9 @@ def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
     elections = {name: context.upstream[name] for name in settings.fits}
     ks = sorted(set.intersection(*(set(result["summary"]["k"]) for result in elections.values())))
     if not ks:
-        raise InputError(f"{', '.join(elections)} have no K in common. Give them the same `clusters`.")
+        raise InputError(
+            f"{', '.join(elections)} have no number of clusters in common. Give them the same `clusters`."
+        )
     main = headline(ks)
 
     def stacked(table: str) -> pd.DataFrame:
@@ -80,6 +91,7 @@ def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
         return rows[rows["k"].isin(ks)]
 
     trend = stacked("polarization")[["election", "k", "population", "metric", "value", "low", "high", "note"]]
+    trend = trend.assign(level=trend["election"].map(lambda name: elections[name].level))
     places = {name: places_of(at_k(result.tables, main)["precincts"]) for name, result in elections.items()}
     links = {
         pair: link_precincts({name: places[name] for name in pair}, data.crosswalks, complete=False)
@@ -87,6 +99,7 @@ def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
     }
     predicted, warnings = _predictions(elections, links, ks)
     districts, on_last_map = stacked("districts"), _on_last_map(elections, links, main)
+    remarks = []
     if earlier := [name for name in elections if name not in on_last_map]:
         redrawn = f"The map was redrawn between {earlier[-1]} and {on_last_map[0]}."
         if data.measures:
@@ -94,12 +107,12 @@ def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
                 f"{redrawn} A measure cannot describe the districts of both. Move `validation` to the "
                 "spatial fits, or give `fits` of one map."
             )
-        warnings.append(f"{redrawn} The districts table averages only the elections since.")
+        remarks.append(f"{redrawn} Districts are averaged only over the elections since.")
     pooled = _pooled(districts[districts["election"].isin(on_last_map)])
     validation, lacking = validated(pooled, data.measures)
     summary = pd.DataFrame(
         {"k": k} | total_errors(context, predicted[predicted["k"] == k]) for k in ks
-    ).assign(elections=len(elections), headline=[k == main for k in ks])
+    ).assign(elections=len(elections), headline=[k == main for k in ks], **_shared_names(elections))
     tables = {
         "summary": summary,
         "trend": trend,
@@ -124,11 +137,18 @@ def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
             for k, error in summary.set_index("k")[f"{method}_error"].dropna().items()
         },
         converged=all(result.converged for result in elections.values()),
-        warnings=[
-            *warnings,
-            *lacking,
-        ],
+        warnings=warnings,
+        remarks=[*remarks, *lacking],
     )
+
+
+def _shared_names(elections: dict[str, Result]) -> dict[str, str]:
+    """The parties and the office, where all the fits agree on them."""
+    names = {}
+    for column, unnamed in (UNNAMED.columns | {"office": ""}).items():
+        given = {result["summary"].iloc[0].get(column, unnamed) for result in elections.values()}
+        names[column] = given.pop() if len(given) == 1 else unnamed
+    return names
 
 
 def _pooled(districts: pd.DataFrame) -> pd.DataFrame:
@@ -185,19 +205,57 @@ def _predictions(
 
 
 def _findings(tables: dict[str, pd.DataFrame], k: int) -> list[str]:
-    clear = tables["changes"][tables["changes"]["verdict"] != UNCLEAR]
-    sentences = [
-        f"Among {row['population']}, {METRIC_NAMES[row['metric']].lower()} {row['verdict']} from "
-        f"{row['earlier']} to {row['later']}."
-        for row in clear.to_dict("records")
-    ] or ["No change in polarization is shown to lie outside its intervals and to hold whatever K is."]
     at_main = at_k(tables, k)
-    [totals] = at_main["summary"].to_dict("records")
-    if pd.notna(totals["difference"]):
-        note = "no interval: too few districts" if pd.isna(totals["low"]) else ""
+    first, *others = _change_findings(tables["changes"], at_main["trend"])
+    return [
+        led_by_office(at_main, first),
+        *map(capitalized, others),
+        *_prediction_findings(at_main),
+        *validation_findings(at_main, scale_is_identified(at_main["trend"])),
+    ]
+
+
+def _change_findings(changes: pd.DataFrame, trend: pd.DataFrame) -> list[str]:
+    elections = list(trend["election"].unique())
+    loose = [name for name in elections if not scale_is_identified(trend[trend["election"] == name])]
+    sentences = []
+    for row in changes[changes["verdict"] != UNCLEAR].to_dict("records"):
+        doubted = row["population"] == "voters" and {row["earlier"], row["later"]} & {*loose}
+        caveat = ", though their positions are unreliable" if doubted else ""
         sentences.append(
-            f"Predicting the next election, the clusters' squared error is {cell_text(totals['rule_error'])} "
-            f'and that of "same as last time" is {cell_text(totals["baseline_error"])}: a difference of '
-            f"{with_interval(totals['difference'], totals['low'], totals['high'], note)}."
+            f"among {row['population']}, the {METRIC_NAMES[row['metric']].lower()} {row['verdict']} from "
+            f"{row['earlier']} to {row['later']}{caveat}."
         )
-    return sentences + validation_findings(at_main)
+    if sentences:
+        return sentences
+    span, reasons = f"from {elections[0]} to {elections[-1]}", set(changes["reason"])
+    if reasons == {_NO_INTERVALS}:
+        return [f"without intervals, these fits cannot show whether polarization changed {span}."]
+    caveats = []
+    if loose:
+        caveats.append(
+            f" A real one could be missed, since voters' positions are unreliable in {len(loose)} of the "
+            f"{len(elections)} elections."
+        )
+    if _ONE_K in reasons:
+        caveats.append(" Voters seem to have moved: to confirm it, fit several numbers of `clusters`.")
+    return [f"there is no clear change in polarization {span}.{''.join(caveats)}"]
+
+
+def _prediction_findings(tables: Tables) -> list[str]:
+    [totals] = tables["summary"].to_dict("records")
+    if pd.isna(totals["difference"]):
+        return []
+    races = len(tables["predicted_districts"])
+    rule, baseline = (root_mean_square(totals[f"{method}_error"], races) for method in ("rule", "baseline"))
+    if pd.isna(totals["low"]):
+        verdict = "There are too few districts to say which is better"
+    elif totals["low"] > 0 or totals["high"] < 0:
+        verdict = f"The model is clearly {'worse' if totals['low'] > 0 else 'better'}"
+    else:
+        verdict = "Neither is clearly better"
+    return [
+        f"Predicting {counted(races, 'race')} from the election before, in the precincts contested both "
+        f"times, the model with {counted(totals['k'], 'cluster')} typically misses the vote by {rule:.1f} "
+        f'points, and "same as last time" by {baseline:.1f}. {verdict}.'
+    ]

@@ -1,5 +1,7 @@
 """Predict an election from the one before, by the thesis's rule and by "same as last time"."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
@@ -87,3 +89,8 @@ def prediction_errors(predicted: pd.DataFrame) -> pd.DataFrame:
         .sum()
         .reset_index()
     )
+
+
+def root_mean_square(summed_squares: float, districts: int) -> float:
+    """The typical miss, in percentage points."""
+    return 100 * math.sqrt(summed_squares / districts)

@@ -218,7 +218,7 @@ def test_fractional_votes_are_not_rounded(planted, fit, full):
 def test_a_single_year_falls_back_to_the_static_model_and_says_so(planted, fit):
     result = fit(planted.returns[planted.returns["year"] == 2020], holdout=0.1)
     assert result["summary"]["method"].iloc[0] == "static"
-    assert result.warnings == ["The returns cover only 2020, so the static Poisson model was fitted."]
+    assert result.remarks == ["The returns cover only 2020, so no precinct can change bloc."]
     assert result["changes"].empty
     assert agreement(by_year(result), planted.last_bloc) > 0.98
 
@@ -235,7 +235,7 @@ def test_the_static_methods_hold_precincts_still(planted, fit, method):
 def test_too_few_races_leave_firmness_empty(planted, fit):
     result = fit(planted.returns.query("office == 'Office 1'"), bootstrap=5)
     assert result["blocs"]["firmness"].isna().all()
-    assert "resample races" in result.warnings[0]
+    assert "no intervals" in result.doubts[0]
 
 
 def test_a_fit_that_runs_out_of_sweeps_is_flagged(planted, fit, monkeypatch):

@@ -1,11 +1,8 @@
-import io
-
 import pandas as pd
 import pytest
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.blocs.section import section
-from electorate.jobs.report.blocks import Chart, Table
+from tests.jobs.sections import blocks_of, mark_names
 
 
 @pytest.fixture(scope="module")
@@ -16,30 +13,49 @@ def shapes(planted):
     return pd.DataFrame({"precinct": planted.precincts, "geometry": squares})
 
 
-def drawn(result):
-    """The section's charts and tables by title, once every chart has been rendered."""
-    blocks = {block.title: block for block in section(result) if isinstance(block, Chart | Table)}
-    for block in blocks.values():
-        if isinstance(block, Chart):
-            block.figure.savefig(io.BytesIO(), format="png", dpi=30)
-    return blocks
-
-
 def test_the_section_maps_the_first_and_last_year(planted, fit, shapes):
     result = fit(planted.returns, shapes=shapes[1:], holdout=0.1)
-    blocks = drawn(result)
-    assert "P000" in result.warnings[0]
-    for title in ("Blocs on the map", "Dimension 1 on the map", "Dimension 2 on the map", "Precinct scores"):
+    blocks = blocks_of("blocs", result)
+    assert "P000" in result.remarks[0]
+    for title in ("Blocs on the map", "Divide 1 on the map", "Divide 2 on the map"):
         assert [axes.get_title() for axes in blocks[title].figure.axes[:2]] == ["2008", "2020"]
-    assert len(blocks["Turnout by bloc"].figure.axes[0].lines) == 3
-    assert blocks["Precincts that changed bloc"].rows["Precincts"].sum() == len(result["changes"])
-    assert blocks["The extremes of dimension 2"].rows["Score"].astype(float).is_monotonic_increasing
+    for year, names in zip((2008, 2020), mark_names(blocks["Blocs on the map"]), strict=True):
+        rows = result["blocs"][result["blocs"]["year"] == year][1:]
+        assert names == list(rows["precinct"] + ": " + rows["bloc"])
+    assert len(blocks["Each bloc's share of the voters"].figure.axes[0].lines) == 3
+    assert blocks["Moves between blocs"].rows["Precincts"].sum() == len(result["changes"])
+    assert blocks["Candidates at the ends of divide 2"].rows["Score"].is_monotonic_increasing
+    assert "stability was not tested" in result.findings[0]
+
+
+def test_every_precinct_and_candidate_is_listed(full):
+    blocks = blocks_of("blocs", full)
+    listed, latest = blocks["Every precinct"].rows, full["blocs"].query("year == 2020")
+    assert (
+        listed[["Precinct", "Bloc", "Confidence"]].to_numpy().tolist()
+        == latest[["precinct", "bloc", "firmness"]].to_numpy().tolist()
+    )
+    assert list(listed.dropna(subset="Began in")["Precinct"]) == list(full["changes"]["precinct"])
+    votes, one = blocks["How each bloc voted"].rows, full["support"].iloc[-1]
+    assert len(votes) == len(full["candidate_scores"])
+    keys = [one["candidate"], f"{one['office']}, district {one['district']}", "2020 general"]
+    own = votes[(votes[["Candidate", "Race", "Election"]] == keys).all(axis=1)]
+    assert own[f"{one['bloc']} precincts"].item() == pytest.approx(one["share"])
+
+
+def test_a_renamed_precinct_is_found_under_its_old_name(planted, fit):
+    returns = planted.returns
+    renamed = returns["precinct"].mask((returns["year"] == 2008) & (returns["precinct"] == "P007"), "p7")
+    blocks = blocks_of("blocs", fit(returns.assign(precinct=renamed)))
+    rows = blocks["Precincts that are listed under another name"].rows
+    assert rows.to_numpy().tolist() == [["p7", "P007", 2008, 2008]]
 
 
 def test_one_year_and_one_dimension_need_one_panel_and_no_shapes(planted, fit):
-    blocks = drawn(fit(planted.returns.query("year == 2020"), dimensions=1))
-    assert list(blocks) == ["Turnout by bloc", "Precinct scores", "The extremes of dimension 1"]
-    assert len(blocks["Precinct scores"].figure.axes) == 1
+    blocks = blocks_of("blocs", fit(planted.returns.query("year == 2020"), dimensions=1))
+    assert list(blocks["Every precinct"].rows) == ["Precinct", "Bloc", "Divide 1"]
+    assert not any("map" in title or "Moves" in title for title in blocks)
+    assert len(blocks["Precincts' scores in 2020"].figure.axes) == 1
 
 
 def test_shapes_that_match_no_precinct_are_refused(planted, fit, shapes):

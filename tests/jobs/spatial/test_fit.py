@@ -8,8 +8,6 @@ from electorate.jobs import api
 from electorate.jobs.core.context import Context
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.runner.registry import MODELS
-from electorate.jobs.spatial.figures import maps
-from electorate.jobs.spatial.findings import main_findings
 from electorate.jobs.spatial.settings import Settings
 from electorate.jobs.spatial.simulate import EXAMPLE_TRUTH, simulated_precincts
 from tests.jobs.spatial import reference
@@ -139,7 +137,7 @@ def test_few_districts_get_a_note_in_place_of_intervals():
     few = fit(simulated_precincts(0, districts=3, precincts=300))
     assert few["polarization"][["low", "high"]].isna().all(axis=None)
     assert few["polarization"]["note"].str.contains("only 3 districts").all()
-    assert any("barely identified" in warning for warning in few.warnings)
+    assert any("positions are unreliable" in warning for warning in few.warnings)
 
 
 def test_every_precinct_may_have_its_own_midpoint():
@@ -177,8 +175,8 @@ def test_an_unopposed_race_is_excluded():
 @pytest.mark.parametrize("bootstrap", [0, 20])
 def test_votes_that_ignore_the_midpoint_leave_the_scale_unidentified(bootstrap):
     level = fit(PRECINCTS.assign(left_votes=101, right_votes=100), clusters=1, bootstrap=bootstrap)
-    assert "barely identified" in level.findings[1]
-    assert any("barely rises with the candidates' midpoint" in warning for warning in level.warnings)
+    assert "cannot show where voters stand" in level.findings[0]
+    assert any("barely responds to where the candidates stand" in warning for warning in level.warnings)
 
 
 def test_midpoints_that_differ_only_by_rounding_count_once():
@@ -207,42 +205,6 @@ def rescaled(centre, unit):
 def test_positions_that_the_priors_do_not_suit_are_refused(centre, unit):
     with pytest.raises(InputError, match=r'rescale the positions.*accept = \["positions"\]'):
         fit(rescaled(centre, unit), clusters=1, bootstrap=0)
-
-
-def test_maps_are_centred_between_the_candidates_on_any_scale():
-    shapely = pytest.importorskip("shapely")
-    boxes = shapely.to_wkb([shapely.box(east, 40, east + 1, 41) for east in range(24)])
-    shapes = pd.DataFrame({"district": PRECINCTS["district"].unique(), "geometry": boxes})
-    seven_points = fit(rescaled(4, 1), shapes=shapes, bootstrap=0)
-    seven_points["polarization"]["note"] = ""
-    [areas] = (
-        maps(seven_points["district_shapes"], seven_points.tables, "district").figure.axes[1].collections
-    )
-    means = seven_points["districts"].set_index("district")["mean"]
-    np.testing.assert_allclose(areas.get_array(), means[seven_points["district_shapes"]["district"]])
-    assert areas.norm.vcenter == pytest.approx(4, abs=0.15)
-
-
-def test_maps_give_no_position_that_rests_on_a_wild_score_or_a_loose_scale():
-    shapely = pytest.importorskip("shapely")
-    boxes = shapely.to_wkb([shapely.box(east, 40, east + 1, 41) for east in range(24)])
-    shapes = pd.DataFrame({"district": PRECINCTS["district"].unique(), "geometry": boxes})
-    odd = shapes["district"][3]
-    wild = PRECINCTS.assign(
-        right_position=PRECINCTS["right_position"].mask(PRECINCTS["district"] == odd, 4.5)
-    )
-    result = fit(wild, shapes=shapes, bootstrap=0)
-    assert f'that side in district "{odd}".' in " ".join(result.warnings)
-
-    def blanks(note):
-        result["polarization"]["note"] = note
-        panels = maps(result["district_shapes"], result.tables, "district").figure.axes
-        values = [axes.collections[0].get_array() for axes in panels if not axes.axison]
-        return [list(result["district_shapes"]["district"][np.ma.getmaskarray(one)]) for one in values]
-
-    assert blanks("") == [[], [odd], [odd]]
-    assert blanks("scale barely identified") == [[]]
-    assert "`positions`" in main_findings(result.tables, 4)[0]
 
 
 def test_districts_that_have_a_shape_but_no_race_are_counted():

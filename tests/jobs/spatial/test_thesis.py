@@ -58,11 +58,13 @@ def test_new_yorks_variance_matches_our_earlier_output_and_is_flagged(real_data)
     variance = result["polarization"].query("population == 'voters' and metric == 'variance'").iloc[0]
     assert variance["value"] == pytest.approx(546, abs=2)
     assert "barely identified" in variance["note"]
-    assert "barely identified" in result.findings[1]
+    assert "cannot show where voters stand" in result.findings[0]
 
 
 def test_a_rival_mode_with_real_mass_is_reported(real_data):
-    assert any("other modes hold" in warning for warning in fitted(real_data, "ny_2006").warnings)
+    result = fitted(real_data, "ny_2006")
+    assert "fit nearly as well" in result.doubts[0]
+    assert "fit nearly as well" in result.findings[0]
 
 
 def test_a_refit_can_leave_the_mode_that_it_starts_in(real_data):

@@ -7,10 +7,9 @@ from scipy import stats
 
 from electorate.cluster.errors import InputError
 from electorate.jobs import api
-from electorate.jobs.report.blocks import Chart
-from electorate.jobs.runner.registry import MODELS
 from electorate.jobs.spatial.series.fit import changes
 from electorate.jobs.spatial.simulate import EXAMPLE_TRUTH, simulated_precincts
+from tests.jobs.sections import blocks_of
 
 QUICK = {"restarts": 10, "chains": 2, "draws": 300, "bootstrap": 20}
 WIDER = EXAMPLE_TRUTH * [[1], [1.6], [1.6]]
@@ -45,7 +44,12 @@ def test_only_the_planted_change_is_stated(series):
 
 @pytest.mark.parametrize(
     ("later", "reason"),
-    [([9, 1], "depends on K"), ([9, 5.5], "overlap"), ([9], "only one K"), ([9, np.nan], "no intervals")],
+    [
+        ([9, 1], "depends on the number"),
+        ([9, 5.5], "overlap"),
+        ([9], "only one number"),
+        ([9, np.nan], "no intervals"),
+    ],
 )
 def test_no_trend_is_stated_without_grounds(later, reason):
     value = np.array([5] * len(later) + later)
@@ -83,7 +87,7 @@ def test_validation_pools_the_elections_and_reports_what_it_lacks(fits, series):
         margin = stats.norm.ppf(0.95) / np.sqrt(23 - 3)
         expected = [line.rvalue, *np.tanh(np.arctanh(line.rvalue) + np.array([-margin, margin])), line.pvalue]
         assert list(rows.loc[estimate, ["correlation", "low", "high", "p_value"]]) == pytest.approx(expected)
-    assert "lacks 1 of 24 districts" in series.warnings[0]
+    assert "lacks 1 of 24 districts" in series.remarks[0]
 
 
 def with_columns(result, **makers):
@@ -148,7 +152,7 @@ def test_the_difference_in_errors_has_the_districts_bootstrap_interval(series):
 @pytest.mark.parametrize(
     ("clusters", "survey", "reason"),
     [
-        (1, SURVEY, "at K = 1, the model puts every district in the same place"),
+        (1, SURVEY, "with `clusters` at 1, the model puts every district in the same place"),
         (2, SURVEY.loc[SURVEY.index.repeat(range(1, 24))].assign(value=0.1), "the same in every district"),
         (2, SURVEY[:3], "fewer than 4 districts"),
     ],
@@ -184,13 +188,42 @@ def test_respondents_are_averaged_by_weight():
 
 def test_fits_need_a_k_in_common(fits):
     other = api.fit("spatial", precincts=simulated_precincts(0), clusters=1, **QUICK)
-    with pytest.raises(InputError, match="no K in common"):
+    with pytest.raises(InputError, match="no number of clusters in common"):
         api.fit("series", fits=["first", "other"], upstream=fits | {"other": other})
 
 
 def test_sections_draw_the_optional_figures(fits, series):
-    def titles(model, result):
-        return {block.title for block in MODELS[model].section(result) if isinstance(block, Chart)}
+    assert "Fit by number of clusters" in blocks_of("spatial", fits["first"])
+    blocks = blocks_of("series", series)
+    assert {"Polarization by election", "Districts against survey"} <= blocks.keys()
+    assert list(blocks["What changed"].rows["Change"] != "Unclear") == sorted(
+        series["changes"]["verdict"] != "unclear", reverse=True
+    )
+    panels = blocks["Predicted and actual vote"].figure.axes
+    assert len({limits for axes in panels for limits in (axes.get_xlim(), axes.get_ylim())}) == 1
 
-    assert "Fit against K" in titles("spatial", fits["first"])
-    assert {"Polarization by election", "Districts against each measure"} <= titles("series", series)
+
+def test_findings_state_the_planted_change_and_the_typical_miss(series):
+    assert "Among voters, the variance rose from first to wider." in series.findings
+    rows = series["predicted_districts"].query("k == 4")
+    miss = 100 * np.sqrt(np.mean((rows["rule"] - rows["left_share"]) ** 2))
+    assert any(f"misses the vote by {miss:.1f} points" in finding for finding in series.findings)
+
+
+def test_a_loose_scale_is_a_caveat_of_each_finding_about_voters(fits):
+    def findings(later):
+        loose = with_columns(fits[later], note="scale barely identified")
+        return api.fit("series", fits=["first", later], upstream=fits | {later: loose}).findings
+
+    assert "unreliable in 1 of the 2 elections" in findings("same")[0]
+    about_voters = [finding for finding in findings("wider") if "Among voters" in finding]
+    assert {finding.rpartition(", ")[2] for finding in about_voters} == {
+        "though their positions are unreliable."
+    }
+
+
+def test_parties_are_named_only_if_every_fit_agrees(fits):
+    named = {name: with_columns(fit, left_party="Greens") for name, fit in fits.items()}
+    for upstream, party in ((named, "Greens"), (named | {"same": fits["same"]}, "the left")):
+        series = api.fit("series", fits=["first", "same"], upstream=upstream)
+        assert set(series["summary"]["left_party"]) == {party}
