@@ -30,6 +30,7 @@ _BESIDE: list[_Place] = [
     for up in (3, -3)
 ]
 _UPON: list[_Place] = [((0, 0), "center", "center")]
+_UP_LEFT, _DOWN_RIGHT = ((-3, 2), "right", "bottom"), ((3, -2), "left", "top")
 _BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
 
 
@@ -42,17 +43,17 @@ def name_marks(marks: Collection | BarContainer, names: Iterable[str]) -> None:
 class _Labels(Artist):
     """Places are known only once the figure is laid out, so overlaps are settled while drawing."""
 
-    def __init__(self, labels: list[Annotation], frame: Axes, places: list[_Place]) -> None:
+    def __init__(self, labels: list[tuple[Annotation, list[_Place]]], frame: Axes) -> None:
         super().__init__()
-        self._labels, self._frame, self._places = labels, frame, places
+        self._labels, self._frame = labels, frame
         self.set(zorder=5, in_layout=False)
 
     def draw(self, renderer: RendererBase) -> None:
         frame, taken = self._frame.bbox, [text.get_window_extent(renderer) for text in self._frame.texts]
         if legend := self._frame.get_legend():
             taken.append(legend.get_window_extent(renderer))
-        for label in self._labels:
-            for offset, horizontal, vertical in self._places:
+        for label, places in self._labels:
+            for offset, horizontal, vertical in places:
                 label.set(position=offset, ha=horizontal, va=vertical)
                 box = label.get_window_extent(renderer).padded(1)
                 if frame.contains(*box.min) and frame.contains(*box.max) and not box.count_overlaps(taken):
@@ -61,8 +62,18 @@ class _Labels(Artist):
                     break
 
 
-def label_points(axes: Axes, x: ArrayLike, y: ArrayLike, names: Iterable[str], centred: bool = False) -> None:
-    """Print names beside points, or `centred` on them, the most important first, as far as they fit."""
+def label_points(
+    axes: Axes,
+    x: ArrayLike,
+    y: ArrayLike,
+    names: Iterable[str],
+    centred: bool = False,
+    above: ArrayLike | None = None,
+) -> None:
+    """Print names beside points, or `centred` on them, the most important first, as far as they fit.
+
+    Where the other points lie along a rising line, say which of these are `above` it, to keep names off it.
+    """
     labels = []
     for across, up, name in zip(np.asarray(x), np.asarray(y), names, strict=True):
         label = axes.annotate(
@@ -74,7 +85,10 @@ def label_points(axes: Axes, x: ArrayLike, y: ArrayLike, names: Iterable[str], c
         label.set_figure(cast(ReportFigure, figure))
         label.axes = axes
         labels.append(label)
-    axes.add_artist(_Labels(labels, axes, _UPON if centred else _BESIDE))
+    places = [_UPON if centred else _BESIDE] * len(labels)
+    if above is not None:
+        places = [[_UP_LEFT if side else _DOWN_RIGHT] for side in np.asarray(above)]
+    axes.add_artist(_Labels(list(zip(labels, places, strict=True)), axes))
 
 
 def hover_panels(figure: Figure) -> list[dict[str, Any]]:
