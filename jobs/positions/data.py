@@ -5,10 +5,15 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from electorate.jobs.core.wording import Parties
+
 RACE = ["year", "office", "district"]
 VOTES = ["left_votes", "right_votes"]
 SCORES = ["left_position", "right_position"]
-WHOLE_STATE = "statewide"
+WHOLE_STATE, ALL_STATES = "statewide", "all"
+TYPICAL, AS_VOTED = "typical candidates", "as voted"
+# With fewer, one seat moves the efficiency gap too far for it to mean much.
+FEWEST_SEATS = 8
 
 
 @dataclass(frozen=True)
@@ -33,3 +38,4 @@ class StateReturns:
     races: pd.DataFrame
     counties: "pd.Series[str]"
     maps: Mapping[str, Map]
+    parties: Parties

@@ -1,11 +1,13 @@
 """From votes to precincts' positions, and from those to districts, races and maps."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from electorate.cluster.store.tables import LongTable
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.result import Result
 from electorate.jobs.inputs.frames import stacked_tables
@@ -14,8 +16,10 @@ from electorate.jobs.positions.data import RACE, SCORES, StateReturns
 from electorate.jobs.positions.districts import Districts, baselines, districts_of, summaries
 from electorate.jobs.positions.findings import with_findings
 from electorate.jobs.positions.leans import Leans, sample_leans
+from electorate.jobs.positions.names import main_maps
 from electorate.jobs.positions.panel import Panel, panel_of
 from electorate.jobs.positions.pilot import run_pilots
+from electorate.jobs.positions.posterior import draws_table
 from electorate.jobs.positions.races import Races, fit_races, last_winners
 from electorate.jobs.positions.scores import response_draws
 from electorate.jobs.positions.settings import Settings
@@ -39,30 +43,42 @@ def fit(states: Mapping[str, StateReturns], settings: Settings, context: Context
     with context.stage("tables"):
         leans, random = dict(zip(states, sampled, strict=True)), context.random("reliability")
         results = pd.concat(totals, ignore_index=True)
-        return tasks.run(context.aside(_result), table, races, results, leans, reached, level, random)
+        homes = {state: returns.counties for state, returns in states.items()}
+        found = tasks.run(context.aside(_tables), table, races, results, leans, homes, level, random)
+    # Neither the report nor a later fit needs the draws, which outweigh all the other tables.
+    draws = LongTable()
+    draws.append(found.pop("draws"))
+    samples, [parties] = (
+        [races.posterior.sample, *(one.sample for one in sampled)],
+        {returns.parties for returns in states.values()},
+    )
+    return replace(
+        with_findings(found, table, samples, reached, parties, level), long_tables={"draws": draws}
+    )
 
 
-def _result(
+def _tables(
     table: pd.DataFrame,
     races: Races,
     totals: pd.DataFrame,
     leans: Mapping[str, Leans],
-    reached: int,
+    counties: Mapping[str, "pd.Series[str]"],
     level: float,
     random: np.random.Generator,
-) -> Result:
+) -> tables.Tables:
     centre, response = 0.0, None
     if races.midpoints is not None:
         slope = races.posterior.coefficients["midpoint"][:, 0]
         centre, response = races.midpoints.centre, response_draws(random, slope)
     found = (
         tables.district_tables(table, races, totals, level)
-        | stacked_tables(tables.precinct_tables(state, own, level) for state, own in leans.items())
+        | stacked_tables(
+            tables.precinct_tables(state, own, counties[state], level) for state, own in leans.items()
+        )
         | tables.scale_tables(table, leans, centre, response, level)
         | {"polarization": tables.polarization(leans, level)}
     )
-    samples = [races.posterior.sample, *(one.sample for one in leans.values())]
-    return with_findings(found, table, samples, reached)
+    return found | {"draws": draws_table(table, races, leans, main_maps(found), response)}
 
 
 def _indexed(returns: StateReturns) -> tuple[Panel, Districts]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs.core.settings import suggestion
-from electorate.jobs.core.wording import examples, quoted
+from electorate.jobs.core.wording import MAJOR_PARTIES, UNNAMED, Parties, examples, quoted
 from electorate.jobs.inputs.alignment import aligned
 from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, ROW
@@ -44,12 +44,18 @@ def load(settings: Settings, inputs: Inputs) -> dict[str, StateReturns]:
     _check_sources(rows)
     rows = _of_contested_years(inputs.audit, rows)
     maps = {name: _placed(inputs, name, source, read, rows) for name, source in settings.maps.items()}
+    parties = settings.parties or (MAJOR_PARTIES if any(map(_gives_parties, read)) else UNNAMED)
     return {
         str(state): _state_returns(
-            inputs.audit, own, {name: one for name, (where, one) in maps.items() if where == state}
+            inputs.audit, own, {name: one for name, (where, one) in maps.items() if where == state}, parties
         )
         for state, own in rows.groupby("state")
     }
+
+
+def _gives_parties(returns: Returns) -> bool:
+    """A precincts table has only sides, and other returns may be paired off by their scores alone."""
+    return "pairs" not in returns.layouts and {"left", "right"} <= set(returns.runners["side"])
 
 
 def _two_party(returns: Returns) -> pd.DataFrame:
@@ -172,7 +178,9 @@ def _placed(
     return state, found[["precinct", "district", "share"]].assign(year=year, office=source.office)
 
 
-def _state_returns(audit: Audit, rows: pd.DataFrame, maps: dict[str, pd.DataFrame]) -> StateReturns:
+def _state_returns(
+    audit: Audit, rows: pd.DataFrame, maps: dict[str, pd.DataFrame], parties: Parties
+) -> StateReturns:
     by_race = rows.groupby(RACE)
     races = by_race[["left_candidate", "right_candidate", *SCORES]].first()
     races["left_share"] = by_race["left_votes"].sum() / by_race[VOTES].sum().sum(axis=1)
@@ -192,6 +200,7 @@ def _state_returns(audit: Audit, rows: pd.DataFrame, maps: dict[str, pd.DataFram
         races=races.reset_index(),
         counties=rows[rows["county"] != ""].groupby("precinct")["county"].min(),
         maps={name: Map(renamed(table), table["office"].iloc[0]) for name, table in maps.items()},
+        parties=parties,
     )
 
 
@@ -224,7 +233,7 @@ def _in_precincts(audit: Audit, rows: pd.DataFrame) -> pd.DataFrame:
             "precincts."
         )
     if lost > _FEW_UNPLACED:
-        audit.warn(
+        audit.doubt(
             f"{label}: {lost:.1%} of the votes are in places with no precincts. They count in each race's "
             "result, but positions, expected shares and maps leave those voters out."
         )

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from electorate.jobs.core.settings import FitSettings
+from electorate.jobs.core.settings import TwoPartySettings
 from electorate.jobs.inputs.returns.recipe import MapSource, ReturnsSource
 from electorate.jobs.inputs.source import Source
 
@@ -19,7 +19,7 @@ class OfficeMap(MapSource):
     state: str | None = Field(None, description="Its state's postal code, where the fit has several.")
 
 
-class Settings(FitSettings):
+class Settings(TwoPartySettings):
     returns: list[ReturnsSource] = Field(
         min_length=1, description="Published returns or precincts tables: one input, or a list."
     )

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from electorate.jobs.core.intervals import interval, normal_interval
 from electorate.jobs.inputs.frames import stacked_tables
 from electorate.jobs.inputs.ids import padded
-from electorate.jobs.positions.data import WHOLE_STATE
+from electorate.jobs.positions.data import ALL_STATES, AS_VOTED, TYPICAL, WHOLE_STATE
 from electorate.jobs.positions.districts import WHOLE
 from electorate.jobs.positions.fairness import map_metrics, seats_votes
 from electorate.jobs.positions.leans import Leans
@@ -19,8 +19,6 @@ from electorate.jobs.positions.races import Races
 from electorate.kernels.arrays import Floats
 
 Tables = dict[str, pd.DataFrame]
-ALL_STATES = "all"
-TYPICAL, AS_VOTED = "typical candidates", "as voted"
 # Without a statewide contest, a year's variance between districts is inferred from that within them, and
 # rests on noise variances that are held fixed. This allows for that.
 _UNANCHORED_LOG_SD = 0.15
@@ -42,7 +40,7 @@ def _in_order(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
     return table.sort_values("district", key=padded).sort_values(list(keys), kind="stable")
 
 
-def precinct_tables(state: str, leans: Leans, level: float) -> Tables:
+def precinct_tables(state: str, leans: Leans, counties: "pd.Series[str]", level: float) -> Tables:
     panel, mean = leans.panel, leans.mean[-1]
     low, high = normal_interval(mean, np.sqrt(leans.variance[-1]), level)
     voters = panel.voters.sum(axis=0) / (panel.voters > 0).sum(axis=0)
@@ -58,7 +56,7 @@ def precinct_tables(state: str, leans: Leans, level: float) -> Tables:
     contests.loc[contests["contested"] == 0, ["loading", "noise_sd"]] = np.nan
     weight, centre, sd = leans.prior.mixture
     tables = {
-        "precincts": pd.DataFrame(precincts),
+        "precincts": pd.DataFrame(precincts).join(counties.rename("county"), on="precinct"),
         "contests": contests[
             [
                 "year",
@@ -109,16 +107,19 @@ def pooled(parts: list[tuple[float, float, Floats]]) -> tuple[float, Floats]:
     return mean, np.average(variances + (means[:, None] - mean) ** 2, axis=0, weights=voters)
 
 
-def polarization(states: Mapping[str, Leans], level: float) -> pd.DataFrame:
-    """With several states, the rows of all together come first."""
+def precinct_variances(states: Mapping[str, Leans]) -> dict[tuple[str, int], Floats]:
+    """Draws of the variance between precincts, by state and year. Several states together come first."""
     parts: dict[tuple[str, int], list[tuple[float, float, Floats]]] = defaultdict(list)
     for state, leans in states.items():
         for period, year in enumerate(leans.panel.years):
             for whose in [state, ALL_STATES][: len(states)]:
                 parts[whose, year].append(_variance_draws(leans, period))
+    return {key: pooled(parts[key])[1] for key in sorted(parts, key=lambda key: (key[0] != ALL_STATES, key))}
+
+
+def polarization(states: Mapping[str, Leans], level: float) -> pd.DataFrame:
     tables = []
-    for state, year in sorted(parts, key=lambda key: (key[0] != ALL_STATES, key)):
-        variance = pooled(parts[state, year])[1]
+    for (state, year), variance in precinct_variances(states).items():
         metrics = {"between_precincts": variance / (1 + variance), "precinct_sd": np.sqrt(variance)}
         tables.append(_led_by(_estimates(metrics, "metric", level), state=state, year=year))
     return pd.concat(tables, ignore_index=True)

@@ -116,7 +116,7 @@ def test_a_map_of_the_users_is_judged_like_an_office(result):
     np.testing.assert_allclose(
         house(mapped, "halves")["median"], house(mapped, "statewide")["median"].iloc[0]
     )
-    assert mapped.findings[0].startswith("copy 2022")
+    assert mapped.findings[0].startswith('2022, under the map "copy"')
     with pytest.raises(electorate.InputError, match="lacks 10 of 300 precincts"):
         fit(maps={"holed": same[10:]})
 
@@ -138,7 +138,8 @@ def test_without_a_statewide_contest_districts_keep_their_differences():
     assert (np.sign(districts["median"]) == np.sign(truth))[~districts.contested].all()
     assert (districts.high - districts.low).min() > 0.3
     assert alone["races"].overperformance.isna().all()
-    assert "No statewide contest" in alone.warnings[0]
+    assert "No statewide contest" in alone.doubts[0]
+    assert "no statewide contest tells" in alone.findings[0]
 
 
 def test_a_year_without_its_unopposed_seats_is_no_whole_map():
@@ -151,7 +152,7 @@ def test_a_year_without_its_unopposed_seats_is_no_whole_map():
     )
     result = fit(returns[(returns.year == 2020) | (fought & (returns.office == "State House"))])
     assert set(result["maps"].year) == {2020}
-    assert 'lack some seats of "State House 2022"' in result.findings[1]
+    assert 'lack some seats of "State House, 2022"' in result.findings[1]
     between = result["polarization"].query("metric == 'between_precincts'").set_index("year")
     assert between.low[2022] < between.value[2020] < between.high[2022]
 
@@ -188,6 +189,11 @@ def test_a_countys_postal_votes_are_shared_among_its_precincts(result):
         pd.concat([rows.assign(votes=rows.votes - postal), pooled.assign(precinct="COUNTY FLOATING")])
     )
     assert len(split["precincts"]) == 300
+    assert (
+        split["precincts"].county.value_counts().to_dict()
+        == rows.groupby("county").precinct.nunique().to_dict()
+    )
+    assert "Democrats would get" in split.findings[0]
     np.testing.assert_allclose(house(split)["median"], house(result)["median"], atol=0.01)
 
 
@@ -209,7 +215,7 @@ def test_a_contest_of_noise_counts_for_nothing(result):
     noise = RETURNS[:100].assign(office="Coroner", left_votes=left, right_votes=voters - left)
     noisy = fit(pd.concat([RETURNS, noise]))
     np.testing.assert_allclose(house(noisy)["median"], house(result)["median"], atol=0.01)
-    assert "Coroner" in noisy.warnings[0]
+    assert "Coroner" in noisy.remarks[0]
 
 
 def test_the_efficiency_gap_counts_wasted_votes():
