@@ -26,6 +26,7 @@ DAMPING = 1e-9
 HUGE = 200.0
 
 Rows = NDArray[np.uint32]
+Workspace = tuple[Floats, Floats, Floats, Floats, Floats]
 
 
 class Groups(NamedTuple):
@@ -94,7 +95,7 @@ def _derivatives(
 
 
 @helper
-def _solve(factor: Floats, penalty: Floats, step: Floats) -> float:
+def cholesky_solve(factor: Floats, penalty: Floats, step: Floats) -> float:
     """Overwrite a Hessian with the Cholesky factor of H = it + penalty, and a gradient g with H⁻¹g.
 
     Returns gᵀH⁻¹g. The factor's diagonal holds reciprocals, since dividing is slow.
@@ -136,6 +137,15 @@ def _safe_length(columns: Floats, room: int, blocks: int, terms: int, step: Floa
     return LARGEST_RISE / largest
 
 
+@helper
+def _largest_magnitude(values: Floats) -> float:
+    """Floats of one sign are in the order of their bits, and the largest integer is found with SIMD."""
+    bits, largest = values.view(np.int64), 0
+    for at in range(len(bits)):
+        largest = max(largest, bits[at] & (2**63 - 1))
+    return float(np.int64(largest).view(np.float64))
+
+
 @kernel
 def _mark_repeats(starts: Integers, rows: Rows, repeats: NDArray[np.bool_]) -> None:
     for group in range(1, len(repeats)):
@@ -155,14 +165,14 @@ def _newton_steps(
     design: Floats,
     penalty: Floats,
     coefficients: Floats,
-    reach: Floats,
-    workspace: tuple[Floats, Floats, Floats, Floats],
+    workspace: Workspace,
 ) -> tuple[float, float]:
-    """`reach` is each regressor's largest magnitude."""
-    (starts, rows, repeats), (columns, tail, hessian, step) = groups, workspace
+    (starts, rows, repeats), (columns, tail, hessian, step, reach) = groups, workspace
     regressions, terms = coefficients.shape
     # `columns` has a row for each regressor, then the offset, residual and mean, each `room` blocks long.
     room = columns.shape[1] // WIDTH
+    for a in range(terms):
+        reach[a] = _largest_magnitude(design[a])
     loss, decrement = broadcast(0.0), 0.0
     for group in range(regressions):
         first, cells = starts[group], starts[group + 1] - starts[group]
@@ -194,7 +204,7 @@ def _newton_steps(
         for a in range(terms):
             for b in range(terms):
                 step[a] -= penalty[a, b] * coefficients[group, b]
-        decrement += _solve(hessian, penalty, step)
+        decrement += cholesky_solve(hessian, penalty, step)
         # Most steps are too short to need a look at each cell.
         length, most_rise = OVERSHOOT, 0.0
         for a in range(terms):
@@ -264,7 +274,17 @@ class Regressions:
         _deal(self.groups, self.votes, self.totals, starts.copy(), (rows, votes, totals))
         return Regressions(Groups.of(starts, rows), votes, totals)
 
-    def step(self, design: Floats, penalty: Floats, coefficients: Floats) -> tuple[float, float]:
+    def workspace(self, terms: int) -> Workspace:
+        """Room for `step`. Threads share the regressions, so each fit needs its own."""
+        room = int(np.diff(self.groups.starts).max()) // WIDTH + 1
+        columns = scratch((terms + 3) * room).reshape(terms + 3, -1)
+        columns.fill(0)
+        # An odd last term is paired with the offset, whose sums land in the spare row.
+        return columns, scratch(2), np.zeros((terms + 1, terms + 1)), np.zeros(terms + 1), np.zeros(terms)
+
+    def step(
+        self, design: Floats, penalty: Floats, coefficients: Floats, workspace: Workspace
+    ) -> tuple[float, float]:
         """Improve every regression by one Newton step, in place.
 
         Args:
@@ -276,13 +296,4 @@ class Regressions:
             The loss before the steps, 2 Σ (mean − votes × η), which is the deviance less a constant; and the
             squared Newton decrements, Σ gᵀH⁻¹g, which is the fall in penalised deviance that they expect.
         """
-        terms = coefficients.shape[1]
-        room = int(np.diff(self.groups.starts).max()) // WIDTH + 1
-        columns = scratch((terms + 3) * room).reshape(terms + 3, -1)
-        columns.fill(0)
-        # An odd last term is paired with the offset, whose sums land in the spare row.
-        workspace = columns, scratch(2), np.zeros((terms + 1, terms + 1)), np.zeros(terms + 1)
-        reach = np.maximum(design[:-1].max(axis=1), -design[:-1].min(axis=1))
-        return _newton_steps(
-            self.groups, self.votes, self.totals, design, penalty, coefficients, reach, workspace
-        )
+        return _newton_steps(self.groups, self.votes, self.totals, design, penalty, coefficients, workspace)

@@ -3,26 +3,43 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.cluster.vq import kmeans, kmeans2, vq
 from scipy.optimize import linear_sum_assignment
 
 from electorate.cluster.errors import InputError
 from electorate.kernels.arrays import Floats, Integers
+from electorate.kernels.blocs_clusters import assign, lloyd
 
 STARTS = 30
 # The starts compete on at most this many points; the winner is then refined on all of them.
 SAMPLE = 4000
 
 
-def refined(points: Floats, centres: Floats, tolerance: float = 1e-10) -> Floats:
-    """Lloyd's iterations from the given centres. One that loses all its points is dropped."""
-    return np.asarray(kmeans(points, centres, thresh=tolerance, check_finite=False)[0])
+def refined(points: Floats, centres: Floats, tolerance: float = 0.0) -> Floats:
+    """Lloyd's iterations from the given centres."""
+    moved = centres.copy()
+    lloyd(np.ascontiguousarray(points), moved, tolerance)
+    return moved
+
+
+def _assigned(points: Floats, centres: Floats) -> tuple[Integers, Floats]:
+    """Each point's nearest centre, and its squared distance."""
+    chosen, squares = np.empty(len(points), np.int64), np.empty(len(points))
+    assign(np.ascontiguousarray(points), centres, chosen, squares)
+    return chosen, squares
 
 
 def nearest(points: Floats, centres: Floats) -> Integers:
     """The index of the nearest centre, for points along the last axis."""
-    chosen = vq(points.reshape(-1, points.shape[-1]), centres, check_finite=False)[0]
-    return chosen.astype(np.int64).reshape(points.shape[:-1])
+    return _assigned(points.reshape(-1, points.shape[-1]), centres)[0].reshape(points.shape[:-1])
+
+
+def _spread_out(points: Floats, blocs: int, random: np.random.Generator) -> Floats:
+    """The k-means++ start: each centre is a point, drawn by its squared distance from those before it."""
+    chosen = [int(random.integers(len(points)))]
+    while len(chosen) < blocs:
+        running = _assigned(points, points[chosen])[1].cumsum()
+        chosen.append(int(running.searchsorted(random.random() * running[-1], "right")))
+    return points[chosen]
 
 
 def margin(points: Floats, centres: Floats) -> Floats:
@@ -32,15 +49,15 @@ def margin(points: Floats, centres: Floats) -> Floats:
 
 
 def bloc_centres(points: Floats, blocs: int, random: np.random.Generator) -> Floats:
-    """The best of many k-means++ starts, in rising order of the first dimension."""
+    """The best of many k-means++ starts, in rising order of the first dimension. None is empty."""
     sample = points[np.linspace(0, len(points) - 1, min(SAMPLE, len(points))).astype(int)]
     if len(np.unique(sample.round(6), axis=0)) < blocs:
         raise InputError(
             f"The precincts vote in fewer than {blocs} different ways. Lower blocs, or add races."
         )
-    seeds = (kmeans2(sample, blocs, iter=1, minit="++", rng=random)[0] for _ in range(STARTS))
-    trials = (refined(sample, seed, tolerance=1e-6) for seed in seeds)
-    centres = refined(points, min(trials, key=lambda trial: np.square(vq(sample, trial)[1]).sum()))
+    trials = (refined(sample, _spread_out(sample, blocs, random), tolerance=1e-6) for _ in range(STARTS))
+    centres = refined(points, min(trials, key=lambda trial: _assigned(sample, trial)[1].sum()))
+    centres = centres[np.unique(nearest(points, centres))]
     return centres[np.argsort(centres[:, 0])]
 
 

@@ -53,6 +53,8 @@ def static_svd(cells: Cells, dimensions: int, copies: Integers | None = None) ->
     start = gram @ np.random.default_rng(0).standard_normal(cells.precincts)
     score = np.zeros((cells.precincts, dimensions))
     if start.any():
-        score = eigsh(gram, dimensions, v0=start, tol=1e-11, rng=0)[1] * np.sqrt(cells.precincts)
+        # ARPACK looks for convergence only once it has `ncv` vectors, and its default is 20 or more.
+        vectors = min(2 * dimensions + 6, cells.precincts)
+        score = eigsh(gram, dimensions, v0=start, ncv=vectors, tol=1e-7, rng=0)[1] * np.sqrt(cells.precincts)
     loading = np.column_stack([times(column)[0] for column in score.T]) / cells.precincts
     return Factors(score, np.zeros_like(score), loading, mean)

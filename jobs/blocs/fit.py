@@ -22,7 +22,7 @@ from electorate.jobs.core.result import Result
 FEWEST_RACES = 5
 # Restarts whose penalised deviances are this close have found the same fit.
 SAME_FIT = 1.0
-CELLS_PER_TASK = 200_000
+CELLS_PER_TASK = 2_000_000
 
 
 def fit(data: Returns, settings: Settings, context: Context) -> Result:
@@ -74,7 +74,7 @@ def fit(data: Returns, settings: Settings, context: Context) -> Result:
     blocs = tables.Blocs(pd.Series(named), centres, member, members)
 
     quality = {"method": method, "deviance": deviance, "svd_deviance": svd_deviance, "converged": converged}
-    found = tables.result_tables(data, scores, blocs, quality) | found
+    found = tables.result_tables(data, scores, blocs, quality, settings.level) | found
     diagnostics["deviance_per_cell"] = deviance / len(cells.votes)
     return Result(
         found,

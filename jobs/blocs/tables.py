@@ -31,7 +31,7 @@ class Blocs:
 
 
 def result_tables(
-    data: Returns, scores: Scores, blocs: Blocs, quality: dict[str, Any]
+    data: Returns, scores: Scores, blocs: Blocs, quality: dict[str, Any], level: float
 ) -> dict[str, pd.DataFrame]:
     """The tables about precincts, candidates and blocs, by name. `quality` goes into the summary."""
     cells = data.cells
@@ -43,7 +43,7 @@ def result_tables(
         "blocs": _membership(data, scores, blocs),
         "centres": _centres(data, blocs),
         "changes": _changes(data, blocs),
-        "turnout": _turnout(data, blocs),
+        "turnout": _turnout(data, blocs, level),
         "support": _support(data, blocs),
         "dimensions": _dimensions(data, scores),
         "precinct_scores": _precinct_scores(data, scores),
@@ -131,7 +131,7 @@ def _sums(group: Integers, bloc: Integers, values: Floats, blocs: Blocs) -> Floa
     return sums.reshape(-1, count).astype(float)
 
 
-def _turnout(data: Returns, blocs: Blocs) -> pd.DataFrame:
+def _turnout(data: Returns, blocs: Blocs, level: float) -> pd.DataFrame:
     voters = data.voters[data.voters["voters"] > 0]
     by_election = voters.groupby(["year", "election"])
     election, weights = np.asarray(by_election.ngroup(), np.int64), voters["voters"].to_numpy()
@@ -140,7 +140,7 @@ def _turnout(data: Returns, blocs: Blocs) -> pd.DataFrame:
         [_sums(election, one[place], weights, blocs) for one in (blocs.member, *blocs.replicates)]
     )
     shares = counted / counted.sum(axis=2, keepdims=True)
-    low, high = interval(shares[1:])
+    low, high = interval(shares[1:], level)
     elections = by_election.size().index.to_frame(index=False)
     return _by_bloc(elections, blocs, voters=counted[0], share=shares[0], low=low, high=high)
 

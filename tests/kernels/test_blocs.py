@@ -36,7 +36,9 @@ class Problem:
         return minimize(lambda point: self.parts(group, point)[1:3], start, jac=True, tol=1e-10).x
 
     def step(self, coefficients):
-        return self.regressions.step(self.design, self.penalty, coefficients)
+        return self.regressions.step(
+            self.design, self.penalty, coefficients, self.regressions.workspace(len(self.penalty))
+        )
 
 
 @pytest.mark.parametrize("terms", [1, 2, 3, 6, 7])
@@ -71,7 +73,7 @@ def test_a_step_from_far_below_the_votes_is_cut_short():
         Groups.of(np.array([0, 1]), np.array([0])), np.array([1000.0]), np.array([1000.0])
     )
     mean = np.array([[-20.0]])
-    regressions.step(np.array([[1.0], [0.0]]), np.zeros((1, 1)), mean)
+    regressions.step(np.array([[1.0], [0.0]]), np.zeros((1, 1)), mean, regressions.workspace(1))
     assert -20 < mean[0, 0] < -18
 
 

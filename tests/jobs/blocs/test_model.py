@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.cluster.vq import kmeans2
 from scipy.optimize import minimize
 from scipy.special import kl_div
 from scipy.stats import poisson as poisson_distribution
 
 from electorate.jobs.blocs import poisson
+from electorate.jobs.blocs.clusters import nearest, refined
 from electorate.jobs.blocs.factors import Factors, static_svd
 from electorate.jobs.blocs.load import load
 from electorate.jobs.blocs.refits import split
@@ -154,6 +156,18 @@ def test_firmness_is_low_only_for_precincts_between_blocs(planted, full):
     assert firmness[still].mean(axis=None) > 0.99
     assert firmness[~still][[2012, 2016]].min(axis=None) < 0.9
     assert (full["turnout"]["low"] <= full["turnout"]["high"]).all()
+
+
+def test_the_level_sets_the_intervals_of_turnout(planted, fit, full):
+    usual, wide = full["turnout"], fit(planted.returns, bootstrap=20, level=0.99)["turnout"]
+    assert (wide["high"] - wide["low"]).sum() > (usual["high"] - usual["low"]).sum() > 0
+
+
+def test_k_means_matches_scipy():
+    points = np.random.default_rng(0).normal(size=(500, 3))
+    centres, members = kmeans2(points, points[:5], iter=100, minit="matrix")
+    np.testing.assert_allclose(refined(points, points[:5]), centres)
+    np.testing.assert_array_equal(nearest(points, centres), members)
 
 
 def test_turnout_and_support_are_sums_of_the_votes(planted, full):

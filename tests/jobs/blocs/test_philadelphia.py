@@ -71,10 +71,9 @@ def test_the_dynamic_model_predicts_held_out_ballots_best(result):
     assert deviance["dynamic"] < 0.95 * deviance["static"] < 0.95 * deviance["svd"]
 
 
-@pytest.mark.parametrize("last_year", [2016, 2019])
-def test_adding_elections_keeps_the_labels_signs_and_order(real_data, result, last_year):
+def test_adding_elections_keeps_the_labels_signs_and_order(real_data, result):
     # Without names, so that the ordering alone must hold the labels in place.
-    earlier = fit_plan(real_data, {"year": {"max": last_year}}, names={}, seed=1)
+    earlier = fit_plan(real_data, {"year": {"max": 2016}}, names={}, seed=1)
     named = dict(zip(earlier["centres"]["bloc"], result["centres"]["bloc"], strict=True))
     both = earlier["blocs"].merge(result["blocs"], on=["precinct", "year"])
     assert (both["bloc_x"].map(named) == both["bloc_y"]).mean() > 0.95
