@@ -1,6 +1,10 @@
 """Answers to the complete, centred columns that learners need."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,36 +16,36 @@ MOST_LEVELS = 60
 FEWEST_PER_LEVEL = 5
 # Two levels then lie 2 apart, as do the two values of an evenly split, standardised item.
 _DUMMY = np.sqrt(2)
+# From (rows, columns) to the probabilities at each value of a learner's staged hyperparameter.
+Predict = Callable[[Floats], list[Floats]]
 
 
-class _Number:
+class _Column(NamedTuple):
+    """With `fill` for no answer: whether the answer is `level`, or without one, the answer within bounds."""
+
+    fill: float
+    scale: float = _DUMMY
+    level: float = np.nan
+    low: float = 0
+    high: float = 0
+
+
+def _number(answers: Floats) -> list[_Column]:
     """A number in units of its spread, with the median and a flag where it is missing."""
-
-    def __init__(self, answers: Floats) -> None:
-        given = answers[~np.isnan(answers)]
-        self._flagged = len(answers) - len(given) >= FEWEST_PER_LEVEL
-        given = given if len(given) else np.zeros(1)
-        self._median, self._range = np.median(given), (given.min(), given.max())
-        # Standardising a rare yes would put it far from everyone else.
-        self._spread = (given.std() if len(np.unique(given)) > 2 else np.ptp(given) / 2) or 1.0
-
-    def columns(self, answers: Floats) -> list[Floats]:
-        absent = np.isnan(answers)
-        value = (np.where(absent, self._median, answers).clip(*self._range) - self._median) / self._spread
-        return [value, _DUMMY * absent] if self._flagged else [value]
+    given = np.sort(answers[~np.isnan(answers)])
+    flag = [_Column(np.inf, level=np.inf)] if len(answers) - len(given) >= FEWEST_PER_LEVEL else []
+    given = given if len(given) else np.zeros(1)
+    low, median, high = given[0], (given[len(given) // 2] + given[(len(given) - 1) // 2]) / 2, given[-1]
+    # Standardising a rare yes would put it far from everyone else.
+    spread = given.std() if ((low < given) & (given < high)).any() else (high - low) / 2
+    return [_Column(median, 1 / (spread or 1), low=low, high=high), *flag]
 
 
-class _Category:
+def _category(answers: Floats) -> list[_Column]:
     """A dummy for each common level. No answer is level -1."""
-
-    def __init__(self, answers: Floats) -> None:
-        levels, counts = np.unique(np.nan_to_num(answers, nan=-1), return_counts=True)
-        kept = np.clip((counts >= FEWEST_PER_LEVEL).sum(), 1, MOST_LEVELS)
-        self._levels = np.sort(levels[np.argsort(-counts, kind="stable")[:kept]])
-
-    def columns(self, answers: Floats) -> list[Floats]:
-        given = np.nan_to_num(answers, nan=-1)
-        return [_DUMMY * (given == level) for level in self._levels]
+    levels, counts = np.unique(np.nan_to_num(answers, nan=-1), return_counts=True)
+    kept = np.clip((counts >= FEWEST_PER_LEVEL).sum(), 1, MOST_LEVELS)
+    return [_Column(-1, level=level) for level in np.sort(levels[np.argsort(-counts, kind="stable")[:kept]])]
 
 
 class Encoder:
@@ -52,20 +56,31 @@ class Encoder:
     """
 
     def __init__(self, sample: Sample) -> None:
-        self._codings = [
-            _Category(answers) if categorical else _Number(answers)
+        blocks = [
+            _category(answers) if categorical else _number(answers)
             for answers, categorical in zip(sample.answers.T, sample.categorical, strict=True)
         ]
-        blocks = self._blocks(sample.answers)
         self.owner: Integers = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
-        self._centre = np.average(np.vstack(blocks), axis=1, weights=sample.weight)
+        self._fill, self._scale, self._level, self._low, self._high = np.concatenate(blocks).T.copy()
+        self._centre = np.dot(sample.weight, self._unscaled(sample.answers)) / sample.weight.sum()
 
-    def _blocks(self, answers: Floats) -> list[list[Floats]]:
-        return [coding.columns(given) for coding, given in zip(self._codings, answers.T, strict=True)]
+    def _unscaled(self, answers: Floats) -> Floats:
+        columns = answers.take(self.owner, axis=1)
+        np.copyto(columns, self._fill, where=np.isnan(columns))
+        at_level = columns == self._level
+        columns.clip(self._low, self._high, out=columns)
+        columns += at_level
+        return columns
 
     def __call__(self, answers: Floats) -> Floats:
         """(rows, predictors) to (rows, columns)."""
-        return np.ascontiguousarray(np.vstack(self._blocks(answers)).T - self._centre)
+        columns = self._unscaled(answers)
+        columns -= self._centre
+        columns *= self._scale
+        return columns
+
+    def design(self, sample: Sample) -> Design:
+        return Design(self(sample.answers), self.owner, sample.swung, sample.weight, sample.swing_rate)
 
 
 @dataclass(frozen=True)
@@ -77,10 +92,3 @@ class Design:
     swung: Floats
     weight: Floats
     swing_rate: float
-
-
-def encode(sample: Sample) -> tuple[Encoder, Design]:
-    encoder = Encoder(sample)
-    return encoder, Design(
-        encoder(sample.answers), encoder.owner, sample.swung, sample.weight, sample.swing_rate
-    )

@@ -3,18 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product, starmap
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from electorate.cluster.sidecars import holds_gil
 from electorate.jobs.core.context import Context
 from electorate.jobs.swing.calibration import Calibration, stacking_weights
-from electorate.jobs.swing.encoding import encode
+from electorate.jobs.swing.encoding import Design, Encoder, Predict
 from electorate.jobs.swing.learners import Learner, learner_named
 from electorate.jobs.swing.metrics import auc
 from electorate.jobs.swing.sample import Sample
@@ -23,33 +21,40 @@ from electorate.kernels.arrays import Floats, Integers
 
 # Rows predicted at a time, which bounds the memory of kernel features and neighbour lists.
 BLOCK = 8192
-# With fewer training rows, starting side processes takes longer than they save.
-SIDE_PROCESS_ROWS = 2000
+# A task takes as many fits as add up to this many answers, so that it outlasts the cost of scheduling it.
+ANSWERS_PER_TASK = 1_000_000
 
 
 @dataclass(frozen=True)
 class _Job:
-    """One fit of a learner, at each `staged` value, to all training rows but those `held_out`."""
+    """One fit of a learner, at each `staged` value."""
 
     learner: Learner
     staged: list[Any]
     outer: Any
     seed: int
-    held_out: Integers
+
+    def fit(self, design: Design) -> Predict:
+        return self.learner.fit(design, self.staged, self.outer, self.seed)
 
 
-def _fit(job: _Job, training: Sample) -> Callable[[Floats], Floats]:
-    """A function from answers to (stages, rows) raw probabilities."""
-    encoder, design = encode(training.rows(np.delete(np.arange(len(training)), job.held_out)))
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        predict = job.learner.fit(design, job.staged, job.outer, job.seed)
-    return lambda answers: np.hstack(
-        [predict(encoder(answers[at : at + BLOCK])) for at in range(0, len(answers), BLOCK)]
-    )
+def _predicted(predict: Predict, encoder: Encoder, answers: Floats) -> Floats:
+    """(stages, rows) raw probabilities."""
+    return np.hstack([predict(encoder(answers[at : at + BLOCK])) for at in range(0, len(answers), BLOCK)])
 
 
-def _predict_held_out(job: _Job, training: Sample) -> Floats:
-    return _fit(job, training)(training.answers[job.held_out])
+def _refit(job: _Job, training: Sample) -> Callable[[Floats], Floats]:
+    encoder = Encoder(training)
+    return partial(_predicted, job.fit(encoder.design(training)), encoder)
+
+
+def _predict_held_out(task: tuple[Integers, list[_Job]], training: Sample) -> list[Floats]:
+    """Fit each job to all training rows but those that one fold holds out."""
+    held_out, jobs = task
+    rest = training.rows(np.delete(np.arange(len(training)), held_out))
+    encoder = Encoder(rest)
+    design, answers = encoder.design(rest), training.answers[held_out]
+    return [_predicted(job.fit(design), encoder, answers) for job in jobs]
 
 
 def draw_folds(training: Sample, settings: Settings, context: Context) -> list[Integers]:
@@ -95,47 +100,55 @@ class Stack:
     out_of_fold: Floats
 
 
-def _start_tuning(
-    name: str, folds: list[Integers], training: Sample, shared: Sample, settings: Settings, context: Context
-) -> Callable[[], tuple[pd.DataFrame, _Job, Floats]]:
-    """Begin a learner's cross-validation. `shared` is the cluster's handle of `training`.
+def _seed(name: str, fold: int, context: Context) -> int:
+    return int(context.random(name, fold).integers(2**31))
 
-    The call that it returns waits for the tuning table, the final fit's job, and the out-of-fold
-    predictions at the best hyperparameters.
-    """
-    learner = learner_named(name, settings)
-    staged, outer = learner.staged(settings), learner.outer(settings)
-    *seeds, final_seed = (int(context.random(name, fold).integers(2**31)) for fold in range(len(folds) + 1))
-    jobs = [_Job(learner, staged, value, *fold) for value in outer for fold in zip(seeds, folds, strict=True)]
-    predict = holds_gil(_predict_held_out) if len(training) >= SIDE_PROCESS_ROWS else _predict_held_out
-    wait = context.tasks.start(predict, jobs, 1, shared)
 
-    def tuned() -> tuple[pd.DataFrame, _Job, Floats]:
-        predictions, grid = wait(), list(product(outer, staged))
-        by_fold = [np.vstack(predictions[fold :: len(folds)]) for fold in range(len(folds))]
-        fold_aucs = [
-            [auc(scores, training.swung[rows], training.weight[rows]) for scores in candidates]
-            for rows, candidates in zip(folds, by_fold, strict=True)
+def _cross_validate(
+    learners: dict[str, Learner],
+    folds: list[Integers],
+    shared: Sample,
+    batch: int,
+    settings: Settings,
+    context: Context,
+) -> dict[str, list[Floats]]:
+    """For each learner and fold: the (outer × staged values, held-out rows) raw probabilities."""
+    fits = [(name, value) for name, learner in learners.items() for value in learner.outer(settings)]
+    tasks = []
+    for fold, held_out in enumerate(folds):
+        seeds = {name: _seed(name, fold, context) for name in learners}
+        jobs = [
+            _Job(learners[name], learners[name].staged(settings), value, seeds[name]) for name, value in fits
         ]
-        aucs = np.mean(fold_aucs, axis=0)
-        best = int(np.argmax(aucs))
-        labels, chosen = list(starmap(learner.label, grid)), np.arange(len(grid)) == best
-        table = pd.DataFrame({"learner": name, "setting": labels, "cv_auc": aucs, "chosen": chosen})
-        best_outer, best_staged = grid[best]
-        final = _Job(learner, [best_staged], best_outer, final_seed, np.zeros(0, dtype=int))
-        return table, final, np.concatenate([candidates[best] for candidates in by_fold])
+        tasks += [(held_out, jobs[at : at + batch]) for at in range(0, len(jobs), batch)]
+    outcomes = chain.from_iterable(context.tasks.map(_predict_held_out, tasks, 1, shared))
+    found: dict[str, list[Floats]] = {name: [] for name in learners}
+    for _, (name, learner) in product(folds, learners.items()):
+        found[name].append(np.vstack([next(outcomes) for _ in learner.outer(settings)]))
+    return found
 
-    return tuned
+
+def _mean_aucs(by_fold: list[Floats], folds: list[Integers], training: Sample) -> Floats:
+    aucs = []
+    for rows, candidates in zip(folds, by_fold, strict=True):
+        swung, weight = training.swung[rows], training.weight[rows]
+        aucs.append([auc(scores, swung, weight) for scores in candidates])
+    return np.asarray(np.mean(aucs, axis=0))
 
 
 def train(training: Sample, settings: Settings, context: Context, alone: Sequence[str] = ()) -> Stack:
     """Tune, stack, calibrate and refit. The learners in `alone` are refitted even if they get no weight."""
     shared, folds = context.tasks.share(training), draw_folds(training, settings, context)
-    names = dict.fromkeys([*settings.learners, *alone])
-    pending = {name: _start_tuning(name, folds, training, shared, settings, context) for name in names}
-    tables, finals, predictions = {}, {}, {}
-    for name, tuned in pending.items():
-        tables[name], finals[name], predictions[name] = tuned()
+    learners = {name: learner_named(name, settings) for name in [*settings.learners, *alone]}
+    batch = 1 + ANSWERS_PER_TASK // training.answers.size
+    tuning, finals, predictions = [], {}, {}
+    for name, by_fold in _cross_validate(learners, folds, shared, batch, settings, context).items():
+        learner, aucs = learners[name], _mean_aucs(by_fold, folds, training)
+        grid, best = list(product(learner.outer(settings), learner.staged(settings))), int(aucs.argmax())
+        tuning += [(name, learner.label(*values), aucs[at], at == best) for at, values in enumerate(grid)]
+        outer, staged = grid[best]
+        finals[name] = _Job(learner, [staged], outer, _seed(name, len(folds), context))
+        predictions[name] = np.concatenate([candidates[best] for candidates in by_fold])
 
     rows = np.concatenate(folds)
     swung, weight = training.swung[rows], training.weight[rows]
@@ -146,9 +159,10 @@ def train(training: Sample, settings: Settings, context: Context, alone: Sequenc
     weights: dict[str, float] = dict(zip(settings.learners, mix.tolist(), strict=True))
 
     needed = [name for name in finals if weights.get(name) or name in alone]
-    refits = context.tasks.map(_fit, [finals[name] for name in needed], 1, shared)
+    refits = context.tasks.map(_refit, [finals[name] for name in needed], 1, shared)
     members = {name: Model(refit, calibrations[name]) for name, refit in zip(needed, refits, strict=True)}
     weighted = [(share, members[name]) for name, share in weights.items() if share]
     ensemble = Model(partial(_mixed, weighted), Calibration.fit(mix @ scores, swung, weight))
     out_of_fold = np.bincount(rows, ensemble.calibration.score(mix @ scores)) / settings.repeats
-    return Stack(ensemble, members, weights, pd.concat(tables.values()), out_of_fold)
+    table = pd.DataFrame(tuning, columns=["learner", "setting", "cv_auc", "chosen"])
+    return Stack(ensemble, members, weights, table, out_of_fold)

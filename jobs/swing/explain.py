@@ -26,9 +26,13 @@ def swapped_scores(
     Survey items have few distinct answers. So each row is scored once for each answer that it receives,
     however many permutations there are, and not at all for its own.
     """
-    # Infinity stands in for NaN, which would not equal itself.
-    chosen = np.nan_to_num(answers[:, predictors], nan=np.inf)
-    _, holder, pattern = np.unique(chosen, axis=0, return_index=True, return_inverse=True)
+    pattern = np.zeros(len(answers), np.int64)
+    for column in answers.T[predictors]:
+        # Rows share a number while all their answers so far are the same, or missing alike.
+        answer = np.unique(column, return_inverse=True)[1]
+        _, holder, pattern = np.unique(
+            pattern * len(answers) + answer, return_index=True, return_inverse=True
+        )
     cases, case_of = np.unique(
         pattern[donors] * len(answers) + np.arange(donors.shape[-1]), return_inverse=True
     )
@@ -49,6 +53,7 @@ def _permute(
     validation: Validation,
     intact: Evaluation,
     permutations: int,
+    level: float,
     seed: int,
 ) -> dict[str, float]:
     """The mean loss over permutations. Its interval pairs each resample with one of the permutations."""
@@ -68,7 +73,7 @@ def _permute(
             losses.append(intact.measures[0] - measures[0])
             resampled_losses.append(intact.measures[1:][resamples, 0] - measures[1:, 0])
     auc, brier_skill, mcc, cross_entropy, *_ = np.mean(losses, axis=0)
-    low, high = interval(np.concatenate(resampled_losses))
+    low, high = interval(np.concatenate(resampled_losses), level)
     return {
         "importance": auc,
         "low": float(low),
@@ -85,11 +90,12 @@ def importance(
     validation: Validation,
     intact: Evaluation,
     permutations: int,
+    level: float,
     context: Context,
 ) -> pd.DataFrame:
     """The AUC lost by shuffling each named set of predictors, largest first, with the names as the index."""
     rows = context.tasks.map(
-        _permute, named.values(), 1, ensemble, validation, intact, permutations, context.seed
+        _permute, named.values(), 2, ensemble, validation, intact, permutations, level, context.seed
     )
     return pd.DataFrame(rows, list(named)).sort_values("importance", ascending=False, kind="stable")
 
@@ -116,7 +122,7 @@ def interactions(
     pairs = list(combinations(candidates, 2))
     swaps = [*((name,) for name in candidates), *pairs]
     positions = [[candidates[name] for name in swap] for swap in swaps]
-    outcomes = context.tasks.map(_swapped_log_odds, positions, 8, ensemble, answers[rows], scores[rows])
+    outcomes = context.tasks.map(_swapped_log_odds, positions, 16, ensemble, answers[rows], scores[rows])
     swapped, intact = dict(zip(swaps, outcomes, strict=True)), log_odds(scores[rows])
     contrasts = [
         swapped[first, second] - swapped[first,] - swapped[second,] + intact for first, second in pairs

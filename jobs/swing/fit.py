@@ -72,7 +72,8 @@ def _summary(
     }
     if settings.votes:
         counts |= {"full_defectors": (kinds == FULL).sum(), "temporary_defectors": (kinds == TEMPORARY).sum()}
-    return pd.DataFrame([counts | evaluated["ensemble"].auc_above(evaluated["gam"], "auc_above_gam")])
+    gain = evaluated["ensemble"].auc_above(evaluated["gam"], "auc_above_gam", settings.level)
+    return pd.DataFrame([counts | gain])
 
 
 def _predictors(survey: Survey) -> pd.DataFrame:
@@ -86,9 +87,11 @@ def _predictors(survey: Survey) -> pd.DataFrame:
     )
 
 
-def _by_decile(key: str, pairs: dict[str, tuple[Floats, Floats]], weight: Floats) -> pd.DataFrame:
+def _by_decile(
+    key: str, pairs: dict[str, tuple[Floats, Floats]], weight: Floats, level: float
+) -> pd.DataFrame:
     """One table of the rates of each named pair of scores and indicator."""
-    tables = {name: rates_by_decile(scores, indicator, weight) for name, (scores, indicator) in pairs.items()}
+    tables = {name: rates_by_decile(*pair, weight, level) for name, pair in pairs.items()}
     return pd.concat(tables, names=[key]).reset_index(key)
 
 
@@ -99,8 +102,8 @@ def _ablation(
     for name, kept in settings.ablations().items():
         refit = train(training.predictors(kept), settings, context).ensemble
         evaluated = context.tasks.run(evaluate, refit, validation, kept)
-        change = evaluated.auc_above(intact, "auc_change")
-        rows.append({"subset": name, "predictors": len(kept), **evaluated.metrics(), **change})
+        change = evaluated.auc_above(intact, "auc_change", settings.level)
+        rows.append({"subset": name, "predictors": len(kept), **evaluated.metrics(settings.level), **change})
     return pd.DataFrame(rows)
 
 
@@ -122,21 +125,25 @@ def fit(survey: Survey, settings: Settings, context: Context) -> Result:
     chosen = stack.tuning[stack.tuning["chosen"]].drop(columns="chosen")
     tables = {
         "summary": _summary(survey, held_out, evaluated, settings),
-        "metrics": pd.DataFrame([{"learner": name, **model.metrics()} for name, model in evaluated.items()]),
+        "metrics": pd.DataFrame(
+            [{"learner": name, **model.metrics(settings.level)} for name, model in evaluated.items()]
+        ),
         "weights": pd.DataFrame(stack.weights.items(), columns=["learner", "weight"]).merge(chosen),
         "tuning": stack.tuning,
         "scores": _scores(survey, in_training, stack, intact),
         "predictors": _predictors(survey),
         "roc": roc_table(evaluated, held_out),
-        "calibration": _by_decile("learner", outcomes, held_out.weight),
+        "calibration": _by_decile("learner", outcomes, held_out.weight, settings.level),
     }
     if indicators:
-        tables["indicators"] = _by_decile("indicator", indicators, held_out.weight)
+        tables["indicators"] = _by_decile("indicator", indicators, held_out.weight, settings.level)
 
     ensemble = context.tasks.share(stack.ensemble)
     with context.stage("explain"):
         named = {name: settings.positions([name]) for name in [*settings.predictors, *settings.groups]}
-        losses = importance(named, ensemble, validation, intact, settings.permutations, context)
+        losses = importance(
+            named, ensemble, validation, intact, settings.permutations, settings.level, context
+        )
         is_group = losses.index.isin(settings.groups)
         tables["importance"] = losses[~is_group].reset_index(names="predictor")
         if settings.groups:

@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from electorate.jobs.swing.metrics import ranked_auc
 from electorate.jobs.swing.sample import Sample
 from electorate.jobs.swing.settings import Settings
 from electorate.kernels.arrays import Floats, Integers
@@ -51,7 +50,8 @@ def _lookup_auc(cell: Integers, swung: Integers) -> float:
     steady, swing = np.bincount((2 * swung + half) * cells + cell, minlength=4 * cells).reshape(2, 2, cells)
     rate = ((swing + swung.mean()) / (swing + steady + 1))[::-1]
     rank = np.unique(rate.ravel(), return_inverse=True)[1]
-    return ranked_auc(np.bincount(rank, swing.ravel()), np.bincount(rank, steady.ravel()))
+    ones, zeros = np.bincount(rank, swing.ravel()), np.bincount(rank, steady.ravel())
+    return float(ones @ (zeros.cumsum() - zeros / 2) / (ones.sum() * zeros.sum()))
 
 
 def _repeated_swing_voters(sample: Sample) -> int:

@@ -12,9 +12,9 @@ from sklearn.metrics import roc_curve
 from statsmodels.stats.proportion import proportion_confint
 
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.intervals import TAILS, bootstrap, interval
+from electorate.jobs.core.intervals import bootstrap, interval
 from electorate.jobs.swing.ensemble import Model
-from electorate.jobs.swing.metrics import METRICS, Scorecard
+from electorate.jobs.swing.metrics import METRICS, measure
 from electorate.jobs.swing.sample import Sample
 from electorate.kernels.arrays import Floats, Integers
 
@@ -42,10 +42,7 @@ class Validation:
 
     def measure(self, scores: Floats, threshold: float, resamples: slice = slice(None)) -> Floats:
         """The metrics of the respondents themselves, then a row for each resample."""
-        card = Scorecard(scores, threshold, self.sample.swung)
-        return np.array(
-            [card.measure(self.sample.weight * copies) for copies in (1, *self.resamples[resamples])]
-        )
+        return measure(scores, threshold, self.sample.swung, self.sample.weight, self.resamples[resamples])
 
 
 @dataclass(frozen=True)
@@ -56,16 +53,16 @@ class Evaluation:
     threshold: float
     measures: Floats
 
-    def metrics(self) -> dict[str, float]:
-        low, high = interval(self.measures[1:])
+    def metrics(self, level: float) -> dict[str, float]:
+        low, high = interval(self.measures[1:], level)
         row = dict(zip(METRICS, self.measures[0], strict=True)) | {"threshold": self.threshold}
         for at, metric in enumerate(METRICS):
             row |= {f"{metric}_low": low[at], f"{metric}_high": high[at]}
         return row
 
-    def auc_above(self, other: Evaluation, name: str) -> dict[str, float]:
+    def auc_above(self, other: Evaluation, name: str, level: float) -> dict[str, float]:
         gain = self.measures[:, 0] - other.measures[:, 0]
-        low, high = interval(gain[1:])
+        low, high = interval(gain[1:], level)
         return {name: gain[0], f"{name}_low": float(low), f"{name}_high": float(high)}
 
 
@@ -98,25 +95,23 @@ def deciles(scores: Floats, weight: Floats) -> Integers:
     return np.asarray(1 + np.minimum(10 * (share.cumsum() - share / 2), 9).astype(int)[rank])
 
 
-def rates_by_decile(scores: Floats, indicator: Floats, weight: Floats) -> pd.DataFrame:
+def rates_by_decile(scores: Floats, indicator: Floats, weight: Floats, level: float) -> pd.DataFrame:
     """The rate of a 1, 0 or NaN indicator, with Wilson's interval at Kish's effective sample size."""
-    rows = pd.DataFrame(
-        {
-            "decile": deciles(scores, weight),
-            "respondents": 1,
-            "weight": weight,
-            "squares": weight**2,
-            "scores": weight * scores,
-            "ones": weight * indicator,
-        }
+    known = ~np.isnan(indicator)
+    present, decile = np.unique(deciles(scores, weight)[known], return_inverse=True)
+    total, squares, score, ones = (
+        np.bincount(decile, (weight * values)[known]) for values in (1, weight, scores, indicator)
     )
-    sums = rows.dropna().groupby("decile", as_index=False).sum()
-    rate = sums["ones"] / sums["weight"]
-    effective = sums["weight"] ** 2 / sums["squares"]
-    low, high = proportion_confint(rate * effective, effective, 2 * TAILS[0], "wilson")
-    return sums[["decile", "respondents", "weight"]].assign(
-        mean_score=sums["scores"] / sums["weight"],
-        rate=rate,
-        low=low.clip(0, rate),
-        high=high.clip(rate, 1),
+    rate, effective = ones / total, total**2 / squares
+    low, high = proportion_confint(rate * effective, effective, 1 - level, "wilson")
+    return pd.DataFrame(
+        {
+            "decile": present,
+            "respondents": np.bincount(decile),
+            "weight": total,
+            "mean_score": score / total,
+            "rate": rate,
+            "low": low.clip(0, rate),
+            "high": high.clip(rate, 1),
+        }
     )

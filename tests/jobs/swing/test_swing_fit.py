@@ -131,6 +131,23 @@ def test_the_reported_auc_is_that_of_the_weighted_scores(quick):
         assert metrics(result)["auc"]["ensemble"] == pytest.approx(expected)
 
 
+def test_the_level_sets_every_interval(quick):
+    keys = quick | {"indicators": ["split_ticket"], "groups": {"two": ["economy", "age"]}, "without": ["two"]}
+    usual, narrow = fit(keys), fit(keys, level=0.5)
+    checked = set()
+    for name, table in usual.tables.items():
+        for low in table.filter(regex="(^|_)low$"):
+            high = low.removesuffix("low") + "high"
+            assert (narrow[name][high] - narrow[name][low]).sum() < 0.7 * (table[high] - table[low]).sum(), (
+                low
+            )
+            checked.add(name)
+    assert checked == {
+        "summary", "metrics", "calibration", "indicators", "importance", "group_importance", "ablation"
+    }  # fmt: skip
+    assert "50% interval" in " ".join(narrow.findings)
+
+
 def test_the_smallest_survey_with_one_predictor_that_gives_the_outcome_away(quick):
     panel = pd.DataFrame({"swung": np.arange(40) < 14}).assign(
         told=lambda rows: rows["swung"].map({True: "a", False: "b"})

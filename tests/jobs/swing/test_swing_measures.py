@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from electorate.jobs.core.context import Context
 from electorate.jobs.swing.calibration import Calibration, best_threshold, simplex_weights, stacking_weights
 from electorate.jobs.swing.explain import importance, interactions, swapped_scores
-from electorate.jobs.swing.metrics import Scorecard, auc
+from electorate.jobs.swing.metrics import auc, measure
 from electorate.jobs.swing.sample import Sample
 from electorate.jobs.swing.validation import Evaluation, Validation, deciles, rates_by_decile
 
@@ -22,19 +22,21 @@ def scored(rows=600, seed=0):
     return scores, (random.random(rows) < scores).astype(float), random.lognormal(size=rows)
 
 
-def test_weighted_metrics_match_scikit_learn():
+def test_weighted_metrics_and_their_resamples_match_scikit_learn():
     scores, swung, weight = scored()
-    called, weighted = scores >= 0.3, {"sample_weight": weight}
-    expected = [
-        metrics.roc_auc_score(swung, scores, **weighted),
-        metrics.r2_score(swung, scores, **weighted),
-        metrics.matthews_corrcoef(swung, called, **weighted),
-        metrics.log_loss(swung, scores, **weighted),
-        metrics.recall_score(swung, called, **weighted),
-        metrics.recall_score(swung, called, pos_label=0, **weighted),
-    ]
-    assert Scorecard(scores, 0.3, swung).measure(weight) == pytest.approx(expected)
-    assert auc(scores, swung, weight) == pytest.approx(expected[0])
+    called, resamples = scores >= 0.3, np.random.default_rng(0).poisson(1, (2, 600)).astype(np.uint8)
+    for found, copies in zip(measure(scores, 0.3, swung, weight, resamples), (1, *resamples), strict=True):
+        weighted = {"sample_weight": weight * copies}
+        expected = [
+            metrics.roc_auc_score(swung, scores, **weighted),
+            metrics.r2_score(swung, scores, **weighted),
+            metrics.matthews_corrcoef(swung, called, **weighted),
+            metrics.log_loss(swung, scores, **weighted),
+            metrics.recall_score(swung, called, **weighted),
+            metrics.recall_score(swung, called, pos_label=0, **weighted),
+        ]
+        assert found == pytest.approx(expected)
+        assert auc(scores, swung, weight * copies) == pytest.approx(expected[0])
 
 
 def test_the_threshold_has_the_best_mcc():
@@ -83,13 +85,14 @@ def test_platt_scaling_keeps_the_order_of_a_perverse_learner():
     assert Calibration.fit(1 - scores, swung, weight).slope > 0
 
 
-def test_decile_rates_have_wilson_intervals_and_skip_the_unknown():
+@pytest.mark.parametrize("level", [0.9, 0.95])
+def test_decile_rates_have_wilson_intervals_and_skip_the_unknown(level):
     scores = np.arange(200) / 200
     indicator = (np.arange(200) % 4 == 0).astype(float)
     indicator[:2] = np.nan
-    first, *others = rates_by_decile(scores, indicator, np.ones(200)).itertuples()
+    first, *others = rates_by_decile(scores, indicator, np.ones(200), level).itertuples()
     assert (first.respondents, first.rate, len(others)) == (18, 4 / 18, 9)
-    assert (first.low, first.high) == pytest.approx(binomtest(4, 18).proportion_ci(0.9, "wilson"))
+    assert (first.low, first.high) == pytest.approx(binomtest(4, 18).proportion_ci(level, "wilson"))
 
 
 def test_deciles_split_the_weight_and_keep_ties_together():
@@ -103,7 +106,7 @@ def test_auc_intervals_cover_the_truth():
         scores, swung, _ = scored(rows=400, seed=seed)
         sample = Sample(scores[:, None], np.array([False]), swung, np.ones(400))
         validation = Validation.draw(sample, 100, Context(seed))
-        row = Evaluation(scores, 0.3, validation.measure(scores, 0.3)).metrics()
+        row = Evaluation(scores, 0.3, validation.measure(scores, 0.3)).metrics(0.9)
         covered.append(row["auc_low"] < truth < row["auc_high"])
     assert 0.78 < np.mean(covered) < 0.99
 
@@ -139,8 +142,10 @@ def test_a_known_formula_is_explained():
     swung = (random.random(3000) < scores).astype(float)
     validation = Validation.draw(Sample(answers, np.zeros(4, bool), swung, weight), 50, Context())
     intact = Evaluation(scores, 0.5, validation.measure(scores, 0.5))
-    losses = importance({"c": [2], "d": [3], "all": [0, 1, 2]}, Formula(), validation, intact, 10, Context())
+    losses = importance(
+        {"c": [2], "d": [3], "all": [0, 1, 2]}, Formula(), validation, intact, 10, 0.9, Context()
+    )
     assert losses.index.tolist() == ["all", "c", "d"]
-    assert losses["importance"]["all"] == pytest.approx(intact.metrics()["auc"] - 0.5, abs=0.015)
+    assert losses["importance"]["all"] == pytest.approx(intact.metrics(0.9)["auc"] - 0.5, abs=0.015)
     assert losses["low"]["c"] < losses["importance"]["c"] < losses["high"]["c"]
     assert (losses.loc["d"] == 0).all()
