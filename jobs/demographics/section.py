@@ -24,8 +24,6 @@ from electorate.jobs.report.style import (
     percent_ticks,
 )
 
-_MISSES_LABELLED = 5
-
 
 def section(result: Result) -> Iterator[Block]:
     groups, summary, level = result["groups"], result["summary"].iloc[0], percent(result.level)
@@ -37,11 +35,13 @@ def section(result: Result) -> Iterator[Block]:
         yield _change_chart(result["change"], area, level, bool(bounds_only(groups).any()))
         yield _group_change_table(result["group_change"], level)
     yield Heading("How far to trust it")
+    allowance = " The intervals allow for as much of it as was found where the true answer is known."
     yield Paragraph(
         f"No one’s vote is seen. Each group’s is inferred from how the totals of "
         f"{counted(summary['units'], area)} vary with who lives there, as if a group voted alike in all of "
-        "them. Where it does not, the estimates are off, which is called aggregation bias. The intervals "
-        "allow for as much of it as was found in places where the true answer is known."
+        "them. Where it does not, the estimates are off, which is called aggregation bias."
+        + allowance
+        * ("ecological_low" in groups)
     )
     yield _fitted_chart(result["units"], area)
     yield _areas_table(result["units"], area)
@@ -142,10 +142,11 @@ def _fitted_chart(units: pd.DataFrame, area: str) -> Chart:
     figure, (axes,) = new_figure(height=4.6)
     predicted, actual = units["fitted_share"], units["dem_share"]
     size = float(np.clip(4000 / len(units), 0.5, 14))
-    dots = axes.scatter(predicted, actual, size, INK, alpha=0.4, lw=0, rasterized=len(units) > 1000)
+    dots = axes.scatter(predicted, actual, size, MUTED, alpha=0.45, lw=0, rasterized=len(units) > 1000)
     columns = zip(units["unit"], actual, predicted, strict=True)
     name_marks(dots, (f"{name}: {was:.1%} Democratic, {fit:.1%} predicted" for name, was, fit in columns))
-    misses = units.loc[(actual - predicted).abs().nlargest(_MISSES_LABELLED).index]
+    misses = units.loc[[(actual - predicted).idxmax(), (actual - predicted).idxmin()]]
+    axes.scatter(misses["fitted_share"], misses["dem_share"], 16, INK, lw=0)
     label_points(axes, misses["fitted_share"], misses["dem_share"], misses["unit"])
     diagonal(axes)
     axes.set(xlabel="Democratic share predicted from the groups", ylabel="Actual Democratic share")
@@ -153,9 +154,9 @@ def _fitted_chart(units: pd.DataFrame, area: str) -> Chart:
     return Chart(
         "Predicted against actual votes",
         figure,
-        f"Each dot is one {area}, and the largest misses are named. One above the line is more Democratic "
-        "than its groups explain. A curve in the cloud means that groups vote differently where they are "
-        "many, which biases the estimates.",
+        f"Each dot is one {area}, and the largest miss each way is named. One above the line is more "
+        "Democratic than its groups explain. A curve in the cloud means that groups vote differently where "
+        "they are many, which biases the estimates.",
         name="fit",
     )
 

@@ -131,7 +131,7 @@ def pollsters_chart(pollsters: pd.DataFrame, consensus: str, level: str) -> Char
         axes.set_ylabel("Pollsters, ranked by lean")
         busiest = np.argsort(-pollsters["polls"].to_numpy(), kind="stable")[:12]
         label_points(
-            axes, pollsters["lean"].iloc[busiest], rows[busiest], pollsters["pollster"].iloc[busiest]
+            axes, pollsters["lean_high"].iloc[busiest], rows[busiest], pollsters["pollster"].iloc[busiest]
         )
     axes.axvline(0, **DASHED)
     axes.hlines(rows, pollsters["lean_low"], pollsters["lean_high"], MUTED, lw=min(1.2, 60 / len(rows)))

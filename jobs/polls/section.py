@@ -144,8 +144,9 @@ def _method(result: Result) -> str:
     seats = "Seats follow the national vote along a straight line, which knows nothing of candidates or maps."
     if summary["method"] == "beta":
         return (
-            f"{basis} It gives each pollster equal weight, lets old polls fade, and makes no allowance for "
-            f"who was asked. {seats}"
+            f"{basis} It gives each pollster equal weight, and makes no allowance for who was asked. Polls "
+            "fade with their distance from election day, so a pollster with none near it has a wide interval "
+            f"and little lean. {seats}"
         )
     return (
         f"{basis} It allows for opinion to drift until election day, for each pollster’s lean, and for an "
