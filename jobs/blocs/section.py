@@ -34,7 +34,6 @@ def section(result: Result) -> Iterator[Block]:
     yield from maps[:1]
     yield _blocs(result)
     yield figures.voter_shares(result)
-    yield from _support(result)
 
     yield Heading("Precincts")
     if len(result["changes"]):
@@ -52,6 +51,7 @@ def section(result: Result) -> Iterator[Block]:
     for dimension, share in enumerate(result["dimensions"]["share"], 1):
         yield from maps[dimension : dimension + 1]
         yield _extreme_candidates(result, dimension, share)
+    yield from _support(result)
 
     if "validation" in result.tables:
         yield Heading("How far to trust it")
@@ -81,12 +81,13 @@ def _blocs(result: Result) -> Table:
 def _candidates(rows: pd.DataFrame) -> pd.DataFrame:
     """Who each is, in the words of a table."""
     office = rows["office"].map(office_title)
+    seat = (office + ", district " + rows["district"]).where(rows["district"] != "", office)
+    elections = map(election_name, rows["year"], rows["election"])
     return pd.DataFrame(
         {
             "Candidate": rows["candidate"],
             "Party": rows["party"],
-            "Race": (office + ", district " + rows["district"]).where(rows["district"] != "", office),
-            "Election": list(map(election_name, rows["year"], rows["election"])),
+            "Race": list(map("{}, {}".format, elections, seat)),
         }
     )
 

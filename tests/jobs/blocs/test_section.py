@@ -38,8 +38,8 @@ def test_every_precinct_and_candidate_is_listed(full):
     assert list(listed.dropna(subset="Began in")["Precinct"]) == list(full["changes"]["precinct"])
     votes, one = blocks["How each bloc voted"].rows, full["support"].iloc[-1]
     assert len(votes) == len(full["candidate_scores"])
-    keys = [one["candidate"], f"{one['office']}, district {one['district']}", "2020 general"]
-    own = votes[(votes[["Candidate", "Race", "Election"]] == keys).all(axis=1)]
+    keys = [one["candidate"], f"2020 general, {one['office']}, district {one['district']}"]
+    own = votes[(votes[["Candidate", "Race"]] == keys).all(axis=1)]
     assert own[f"{one['bloc']} precincts"].item() == pytest.approx(one["share"])
 
 
