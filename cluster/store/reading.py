@@ -150,13 +150,19 @@ class Store:
     def arrow_table(self, version: Version, table: str) -> pa.Table:
         import pyarrow as pa
 
-        file = f"{table}.parquet"
         with suppress(pa.ArrowException, OSError):
-            if content := self.attachment(version, file):
-                return decoded(content.read())
-        raise DamagedError(
-            f"{self.url}/{version.folder}/{file} is missing or damaged. Run its plan again, to refit it."
-        )
+            return decoded(self.table_file(version, table).read())
+        raise self._damaged(version, table)
+
+    def table_file(self, version: Version, table: str) -> Blob:
+        with suppress(OSError):
+            if content := self.attachment(version, f"{table}.parquet"):
+                return content
+        raise self._damaged(version, table)
+
+    def _damaged(self, version: Version, table: str) -> DamagedError:
+        file = f"{self.url}/{version.folder}/{table}.parquet"
+        return DamagedError(f"{file} is missing or damaged. Run its plan again, to refit it.")
 
     def tables(self, version: Version) -> LazyTables:
         return _StoredTables(self, version)
@@ -184,6 +190,9 @@ class _StoredTables(LazyTables):
         super().__init__(version.tables)
         self._store = store
         self._version = version
+
+    def _file(self, table: str) -> Blob:
+        return self._store.table_file(self._version, table)
 
     def _read(self, table: str) -> pa.Table:
         return self._store.arrow_table(self._version, table)

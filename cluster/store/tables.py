@@ -30,7 +30,10 @@ class LazyTables(Mapping[str, "pd.DataFrame"]):
         self._frames: dict[str, pd.DataFrame] = {}
 
     @abstractmethod
-    def _read(self, table: str) -> pa.Table: ...
+    def _file(self, table: str) -> Blob: ...
+
+    def _read(self, table: str) -> pa.Table:
+        return decoded(self._file(table).read())
 
     def __getitem__(self, table: str) -> pd.DataFrame:
         if table not in self._frames:
@@ -46,8 +49,19 @@ class LazyTables(Mapping[str, "pd.DataFrame"]):
     def __len__(self) -> int:
         return len(self._names)
 
-    def without(self, tables: Collection[str]) -> dict[str, pd.DataFrame]:
-        return {table: self[table] for table in self if table not in tables}
+    def without(self, tables: Collection[str]) -> EncodedTables:
+        return EncodedTables({table: self._file(table) for table in self if table not in tables})
+
+
+class EncodedTables(LazyTables):
+    """They travel between processes as Parquet, which takes a small part of a DataFrame's memory."""
+
+    def __init__(self, files: Mapping[str, Blob]) -> None:
+        super().__init__(list(files))
+        self.files = files
+
+    def _file(self, table: str) -> Blob:
+        return self.files[table]
 
 
 class LongTable:
@@ -86,16 +100,16 @@ class LongTable:
         return table
 
 
-class ParquetTables(LazyTables):
-    """They travel between processes as bytes. `long` names those that were too long to hold."""
+class ParquetTables(EncodedTables):
+    """A fit's new tables. `long` names those that were too long to hold."""
 
     def __init__(self, frames: Mapping[str, pd.DataFrame], long: Mapping[str, LongTable] = {}) -> None:
-        super().__init__([*frames, *long])
+        super().__init__(
+            {
+                table: Blob(frame.to_parquet(index=False, compression="zstd"))
+                for table, frame in frames.items()
+            }
+            | {table: batches.finished() for table, batches in long.items()}
+        )
         self.long = list(long)
-        self.files = {
-            table: Blob(frame.to_parquet(index=False, compression="zstd")) for table, frame in frames.items()
-        } | {table: batches.finished() for table, batches in long.items()}
         self.rows = {table: len(kind[table]) for kind in (frames, long) for table in kind}
-
-    def _read(self, table: str) -> pa.Table:
-        return decoded(self.files[table].read())

@@ -76,5 +76,5 @@ def stored_result(version: Version, tables: Mapping[str, pd.DataFrame]) -> Resul
 
 
 def portable_result(version: Version, tables: LazyTables) -> Result:
-    """With the tables read, since workers need not reach the store. Long tables are left out."""
+    """With the tables fetched, since workers need not reach the store. Long tables are left out."""
     return stored_result(version, tables.without(version.long_tables))

@@ -18,6 +18,7 @@ from electorate.cluster.tasks import Tasks
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.result import Result
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.runner.large_inputs import LARGE_BYTES
 from electorate.jobs.runner.plan import PlannedFit
 from electorate.jobs.runner.samples import sample_files
 
@@ -25,7 +26,8 @@ from electorate.jobs.runner.samples import sample_files
 FANNED_OUT = 10
 # A shorter plan would not repay the start of the embedded cluster's side processes.
 LONG_PLAN = 20
-MOST_BYTES = 2_000_000
+# Reading this much keeps an interpreter busy for about as long as a side process takes to start.
+CROWDING_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Fitter:
     @property
     def crowded(self) -> bool:
         """Whether fits would queue for the submitter's GIL. A lone fit waits for its Python work anyway."""
-        return bool(self._early) or sum(self._sizes) - max(self._sizes) >= MOST_BYTES
+        return bool(self._early) or sum(self._sizes) - max(self._sizes) >= CROWDING_BYTES
 
     def __call__(
         self,
@@ -75,7 +77,7 @@ class Fitter:
         self._sizes.append(size := inputs.files.fetched_bytes)
         # The workers would get the inputs' URLs, so any with a password or a signature stay here.
         may_travel = all(safe_url(url) == url for url in inputs.files.urls)
-        if may_travel and not upstream and fit.name in self._early and size < MOST_BYTES:
+        if may_travel and not upstream and fit.name in self._early and size < LARGE_BYTES:
             return tasks.run(holds_gil(_fitted_whole), fit, inputs, self.seed)
 
         def loading(parse: Callable[[], Any]) -> Any:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from electorate.cluster.errors import InputError, UnreachableError, UsageError
 from electorate.cluster.redact import each_text, safe_url
+from electorate.cluster.sidecars import holds_gil
 from electorate.cluster.store.ownership import is_of_plan, name_taken, shares_input
 from electorate.cluster.store.reading import Store, sealed_section
 from electorate.cluster.store.records import SECTION, InputFile, Origin, Outcome, Recipe, Version
@@ -124,7 +125,8 @@ class Refitter:
         if reused and store.section(version) is not None:
             return []
         try:
-            section = tasks.run(draw_section, version.model, portable_result(version, tables))
+            draw = holds_gil(draw_section) if self.fitter.crowded else draw_section
+            section = tasks.run(draw, version.model, portable_result(version, tables))
         except UnreachableError:
             raise
         except Exception as error:

@@ -23,7 +23,7 @@ def fetched(plan, name):
     return inputs
 
 
-@pytest.mark.parametrize("model", ["spatial", "blocs", "demographics"])
+@pytest.mark.parametrize("model", ["positions", "blocs", "demographics"])
 def test_a_whole_fit_is_one_task_needs_no_disk_and_gives_the_same_files(model, electorate, client, tmp_path):
     electorate("init", tmp_path / "plan", "--model", model)
     plan = read_plan(str(tmp_path / "plan" / "plan.toml"))
@@ -46,7 +46,7 @@ def test_only_early_fits_with_small_inputs_run_whole(client, tmp_path, monkeypat
         write_numbers(tmp_path, name, *range(1, count + 1))
     plan = read_plan(write_plan(tmp_path, large={}, small={}, last={}))
     fit = Fitter([*EARLIER, *plan.fits, *LATER[1:]], seed=0)
-    monkeypatch.setattr(fitter, "MOST_BYTES", fetched(plan, "large").files.fetched_bytes)
+    monkeypatch.setattr(fitter, "LARGE_BYTES", fetched(plan, "large").files.fetched_bytes)
     tasks = {name: Tasks(client) for name in plan.fits}
     fits = [fit(planned, fetched(plan, name), tasks[name], {}) for name, planned in plan.fits.items()]
     assert [fitted.facts.estimates["total"] for fitted in fits] == [45, 3, 3]
@@ -58,7 +58,7 @@ def test_once_inputs_are_large_a_worker_parses_them_and_reports_on_them(client, 
     for name in ("first", "second"):
         write_numbers(tmp_path, name, 0, 5, 2000)
     plan = read_plan(write_plan(tmp_path, first={}, second={}))
-    monkeypatch.setattr(fitter, "MOST_BYTES", fetched(plan, "first").files.fetched_bytes)
+    monkeypatch.setattr(fitter, "CROWDING_BYTES", fetched(plan, "first").files.fetched_bytes)
     fit, tasks = Fitter(list(plan.fits), seed=0), {name: Tasks(client) for name in plan.fits}
     for name, planned in plan.fits.items():
         fitted = fit(planned, fetched(plan, name), tasks[name], {})
