@@ -14,7 +14,7 @@ from electorate.kernels.arrays import Floats, Integers
 from electorate.kernels.gaussian import elimination
 from electorate.kernels.regression import DEGREES, SCALE_PRIOR_ROWS, Regression, run_regression
 
-_WARMUP, _THIN = 60, 3
+_WARMUP, THIN = 60, 3
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ class Posterior:
         return self.scale[:, group] * random.standard_t(DEGREES, (len(self.scale), len(group)))
 
 
-def _chain(chain: tuple[np.random.Generator, Floats], model: Regression, draws: int) -> Floats:
+def _chain(chain: tuple[np.random.Generator, Floats], model: Regression, draws: int, thin: int) -> Floats:
     random, outcomes = chain
-    return run_regression(model._replace(outcomes=outcomes), _WARMUP, draws, _THIN, random)
+    return run_regression(model._replace(outcomes=outcomes), _WARMUP, draws, thin, random)
 
 
 def regress(
@@ -77,6 +77,7 @@ def regress(
     draws: int,
     known_variance: ArrayLike = 0.0,
     scale_rows: float = SCALE_PRIOR_ROWS,
+    thin: int = THIN,
 ) -> Posterior:
     """Fan out the chains of `kernels.regression`.
 
@@ -86,6 +87,7 @@ def regress(
         group: Each race's noise group, whose prior `scale` is that of a Student t.
         known_variance: Normal error on top, such as a poll's.
         scale_rows: The weight of each `scale`'s prior, in rows.
+        thin: The sweeps for each draw that is kept.
     """
     versions = np.atleast_2d(outcomes)
     seen = np.flatnonzero(~np.isnan(versions[0]))
@@ -111,7 +113,7 @@ def regress(
     versions = np.ascontiguousarray(versions[:, seen])
     shares = np.split(versions, chains) if len(versions) > 1 else [versions] * chains
     starts = [(context.random("regression", chain), own) for chain, own in enumerate(shares)]
-    kept = np.stack(context.tasks.map(_chain, starts, 1, model, draws))
+    kept = np.stack(context.tasks.map(_chain, starts, 1, model, draws, thin))
 
     *coefficients, sd, scales = np.split(
         kept.reshape(-1, kept.shape[-1]), np.cumsum([*widths, len(parts)]), axis=1

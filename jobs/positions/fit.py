@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from electorate.cluster.store.tables import LongTable
-from electorate.jobs.core.context import Context
+from electorate.jobs.core.context import Context, random_stream
 from electorate.jobs.core.result import Result
 from electorate.jobs.inputs.frames import stacked_tables
 from electorate.jobs.positions import tables
@@ -20,7 +20,7 @@ from electorate.jobs.positions.names import main_maps
 from electorate.jobs.positions.panel import Panel, panel_of
 from electorate.jobs.positions.pilot import run_pilots
 from electorate.jobs.positions.posterior import draws_table
-from electorate.jobs.positions.races import Races, fit_races, last_winners
+from electorate.jobs.positions.races import RaceModel, fit_races, last_winners, predict_races
 from electorate.jobs.positions.scores import response_draws
 from electorate.jobs.positions.settings import Settings
 from electorate.kernels.arrays import Floats
@@ -41,10 +41,9 @@ def fit(states: Mapping[str, StateReturns], settings: Settings, context: Context
         table: pd.DataFrame = pd.concat(rows, ignore_index=True)
         races = fit_races(context, table, np.hstack(errors), list(counties), settings.chains)
     with context.stage("tables"):
-        leans, random = dict(zip(states, sampled, strict=True)), context.random("reliability")
-        results = pd.concat(totals, ignore_index=True)
+        leans, results = dict(zip(states, sampled, strict=True)), pd.concat(totals, ignore_index=True)
         homes = {state: returns.counties for state, returns in states.items()}
-        found = tasks.run(context.aside(_tables), table, races, results, leans, homes, level, random)
+        found = tasks.run(context.aside(_tables), table, races, results, leans, homes, level, context.seed)
     # Neither the report nor a later fit needs the draws, which outweigh all the other tables.
     draws = LongTable()
     draws.append(found.pop("draws"))
@@ -59,26 +58,27 @@ def fit(states: Mapping[str, StateReturns], settings: Settings, context: Context
 
 def _tables(
     table: pd.DataFrame,
-    races: Races,
+    races: RaceModel,
     totals: pd.DataFrame,
     leans: Mapping[str, Leans],
     counties: Mapping[str, "pd.Series[str]"],
     level: float,
-    random: np.random.Generator,
+    seed: int,
 ) -> tables.Tables:
     centre, response = 0.0, None
     if races.midpoints is not None:
         slope = races.posterior.coefficients["midpoint"][:, 0]
-        centre, response = races.midpoints.centre, response_draws(random, slope)
+        centre, response = races.midpoints.centre, response_draws(random_stream(seed, "reliability"), slope)
+    shares = predict_races(races, table, random_stream(seed, "new races"))
     found = (
-        tables.district_tables(table, races, totals, level)
+        tables.district_tables(table, shares, totals, level)
         | stacked_tables(
             tables.precinct_tables(state, own, counties[state], level) for state, own in leans.items()
         )
         | tables.scale_tables(table, leans, centre, response, level)
         | {"polarization": tables.polarization(leans, level)}
     )
-    return found | {"draws": draws_table(table, races, leans, main_maps(found), response)}
+    return found | {"draws": draws_table(table, shares, leans, main_maps(found), response)}
 
 
 def _indexed(returns: StateReturns) -> tuple[Panel, Districts]:

@@ -63,6 +63,11 @@ def mixed(sample: Sample) -> bool:
     return bool(sample.rhat.max() < MAX_RHAT and sample.ess.min() >= FEWEST_EFFECTIVE)
 
 
+def worth_more_sweeps(sample: Sample) -> bool:
+    """They cannot make up for too few draws."""
+    return not mixed(sample) and sample.parameters[..., 0].size >= 2 * FEWEST_EFFECTIVE
+
+
 def _chain(
     task: tuple[np.random.Generator, _Chain | None], pilot: Pilot, summaries: Summaries, draws: int, thin: int
 ) -> _Chain:
@@ -132,8 +137,7 @@ def sample_leans(
             runs = running.pop(place := min(running))()
             sample = context.tasks.run(context.aside(_worst_mixed), np.stack([run.kept for run in runs]))
             leans[place] = _gathered(panels[place], pilots[place], runs, sample)
-            # More sweeps cannot make up for too few draws.
-            if not mixed(sample) and chains * draws >= 2 * FEWEST_EFFECTIVE:
+            if worth_more_sweeps(sample):
                 unmixed[place] = runs
     return list(leans.values())
 

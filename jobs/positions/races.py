@@ -14,9 +14,10 @@ from scipy.sparse import block_diag, csr_array
 from scipy.special import ndtr, ndtri
 
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.regression import Posterior, Term, regress
+from electorate.jobs.core.regression import THIN, Posterior, Term, regress
 from electorate.jobs.positions.data import WHOLE_STATE
 from electorate.jobs.positions.districts import Districts
+from electorate.jobs.positions.leans import worth_more_sweeps
 from electorate.jobs.positions.panel import Panel
 from electorate.jobs.positions.scores import Midpoints, midpoints_of
 from electorate.kernels.arrays import Floats, Integers
@@ -29,13 +30,22 @@ _NOISE_SCALE = 0.05
 
 
 @dataclass(frozen=True)
+class RaceModel:
+    """`office` is each district's noise group, and `baseline` its probit, as (draws, districts)."""
+
+    posterior: Posterior
+    midpoints: Midpoints | None
+    office: Integers
+    baseline: Floats
+
+
+@dataclass(frozen=True)
 class Races:
     """Left shares, as (draws, districts): `typical` candidates' on average, and those of one `new` race."""
 
     typical: Floats
     new: Floats
     posterior: Posterior
-    midpoints: Midpoints | None
 
 
 def last_winners(panel: Panel, districts: Districts) -> Floats:
@@ -76,7 +86,7 @@ def _terms(table: pd.DataFrame, counties: csr_array, office: Integers) -> dict[s
 
 def fit_races(
     context: Context, table: pd.DataFrame, errors: Floats, counties: list[csr_array], chains: int
-) -> Races:
+) -> RaceModel:
     """Regress all states' races at once.
 
     Args:
@@ -93,10 +103,18 @@ def fit_races(
     outcomes = (ndtri(table["left_share"].where(table["contested"]).to_numpy()) - baseline) / slope
     # The last group, for maps with no like office, keeps its prior.
     scale = np.full(office.max() + 2, _NOISE_SCALE)
-    posterior = regress(context, outcomes, terms, office % len(scale), scale, chains, len(errors) // chains)
+    group, draws = office % len(scale), len(errors) // chains
+    for thin in (THIN, 4 * THIN, 16 * THIN):
+        posterior = regress(context, outcomes, terms, group, scale, chains, draws, thin=thin)
+        if not worth_more_sweeps(posterior.sample):
+            break
+    return RaceModel(posterior, midpoints, office, baseline)
 
-    random = context.random("new races")
-    typical = baseline + slope * posterior.effect(*_TYPICAL)
+
+def predict_races(model: RaceModel, table: pd.DataFrame, random: np.random.Generator) -> Races:
+    posterior, terms, office = model.posterior, model.posterior.terms, model.office
+    slope = table["slope"].to_numpy()
+    typical = model.baseline + slope * posterior.effect(*_TYPICAL)
     noise = posterior.noise(random, office)
     if terms["seat"].design.shape[1]:
         noise += posterior.sd["seat"][:, None] * random.standard_normal(noise.shape)
@@ -105,4 +123,4 @@ def fit_races(
     spread = pd.Series(known**2).where(table["contested"]).groupby(office).transform("mean").fillna(0) ** 0.5
     noise += spread.to_numpy() * random.standard_normal(noise.shape)
     noise *= slope * (table["map"] != WHOLE_STATE).to_numpy()
-    return Races(ndtr(typical), ndtr(typical + noise), posterior, midpoints)
+    return Races(ndtr(typical), ndtr(typical + noise), posterior)

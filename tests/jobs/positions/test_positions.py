@@ -246,6 +246,14 @@ def test_init_writes_a_plan_that_places_every_minnesota_district(
     assert (stored["converged"], stored["warnings"], stored["run_warnings"]) == (True, [], [])
 
 
+def test_a_race_model_that_mixes_slowly_is_run_for_longer(real_data):
+    """Wisconsin's county effects need more than the first sweeps."""
+    result = electorate.fit("positions", returns=real_data / "ballots/2022-wi-local-precinct-general.zip")
+    assert result.converged
+    # The Democrats won 35 seats.
+    assert abs(house(result, "STATE HOUSE").left_wins.sum() - 35) < 3
+
+
 def test_init_gives_each_state_a_fit_and_names_what_it_cannot_read(electorate, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for state in ("OH", "PA"):
