@@ -130,9 +130,11 @@ class _Join:
                 groups.rows, groups.rows["unit"].isin(unused.index), "the precinct is in no contest"
             )
             if unused.any():
-                self._audit.warn(
+                everyone = groups.table.to_numpy().sum()
+                tell = self._audit.doubt if unused.sum() > _MOST_LOST * everyone else self._audit.warn
+                tell(
                     f"Excluded {examples(unused.index[unused > 0])}, with {unused.sum():,.0f} of "
-                    f"{groups.table.to_numpy().sum():,.0f} people: there are no usable votes there."
+                    f"{everyone:,.0f} people: there are no usable votes there."
                 )
         return groups.table.index[self._used]
 

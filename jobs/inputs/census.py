@@ -158,7 +158,9 @@ def counts_from_columns(inputs: Inputs, source: GroupSource, label: str) -> tupl
         inputs.audit.notes.append(f"The {label}s are the columns {examples(found, 20)}.")
         listed = source.model_copy(update={"groups": {name: f"`{name}`" for name in found}})
         return counts_from_columns(inputs, listed, label)
-    rows = rows.assign(unit=rows["unit"].str.replace(_SUMMARY_LEVEL, "", regex=True))
+    # A precinct's own code may happen to look like that.
+    if rows["unit"].str.contains(_SUMMARY_LEVEL).mean() > 0.5:
+        rows = rows.assign(unit=rows["unit"].str.replace(_SUMMARY_LEVEL, "", regex=True))
     require_unique(rows, ["unit"])
     counts = _of_total(rows, keys, source.total) if source.total else rows[keys]
     table = combined(counts.set_axis(pd.Index(rows["unit"])), source.groups)

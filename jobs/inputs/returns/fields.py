@@ -24,6 +24,7 @@ from electorate.jobs.inputs.returns.vocabulary import (
 # With less of the vote than this, a write-in is not their party's candidate.
 _SERIOUS = 0.2
 _MOST_SPELLINGS = 4
+_POOLED_WEIGHT = 1e-3
 
 
 def divide(
@@ -47,8 +48,9 @@ def divide(
     namesakes = ballots.listed[first]
     if "pair" in ballots.ledger.lines:  # In a precincts table with no districts, each pair stands for one.
         namesakes = np.where(districts == "", -1 - races["contest"], namesakes)
-    namesakes, size = combinations(namesakes)[0], sums(race, ballots.sizes())
-    # A few stray write-ins do not take a race's name from it.
+    # A few stray write-ins do not take a race's name from it, nor do any that only a county reports.
+    weight = np.where(precinct[ballots.place], 1, _POOLED_WEIGHT)
+    namesakes, size = combinations(namesakes)[0], sums(race, ballots.sizes() * weight)
     if len(shared := np.flatnonzero(size < (1 - MOST_LOST) * sums(namesakes, size)[namesakes])):
         home = np.flatnonzero(ranks(precinct[ballots.place].astype(float), race) == 0)
         home = home[race[home].argsort()]

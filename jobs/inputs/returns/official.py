@@ -102,7 +102,7 @@ def report_gaps(audit: Audit, label: str, checks: pd.DataFrame) -> None:
             f"{race} has {votes:,.0f} of {whole:,.0f}"
             for race, _, votes, whole in missed.to_numpy()[:_MOST_SHOWN]
         ]
-        audit.warn(
+        audit.doubt(
             f"{label}: the two leaders' votes differ from it in {counted(len(missed), 'race')}, "
             f"since {verdict}: {'; '.join(gaps)}."
         )

@@ -47,6 +47,11 @@ def test_shares_of_a_total(whole, digits):
         fitted(groups, choices)
 
 
+def test_one_id_that_looks_like_a_census_prefix_is_kept_whole():
+    people, votes = (changed(table, "unit", 0, "1719500US01") for table in (PEOPLE, VOTES))
+    assert "1719500US01" in set(fitted(people, votes)["units"]["unit"])
+
+
 def test_rounding_makes_no_abstention_and_loses_no_unit():
     made = simulate({"a": (0.8, 0.2), "b": (0.3, 0.7)}, "xy", units=40)
     noise = np.random.default_rng(0).uniform(0.99, 1.01, len(made.groups))

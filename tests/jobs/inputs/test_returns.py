@@ -325,6 +325,14 @@ def test_stray_write_ins_are_no_legislative_district():
     assert by(two_party(read(rows, stray)), "district", column="other_votes") == {"1": 0}
 
 
+def test_a_write_in_that_only_the_county_reports_takes_no_districts_name():
+    rows = race("State House")
+    pooled = rows.head(1).assign(precinct="COUNTY FLOATING", candidate="Cy Fox", party="", votes=1000)
+    returns = read(rows, pooled)
+    assert set(returns.votes.query("candidate == 'Ann Lee'")["district"]) == {"1"}
+    assert returns.audit.warnings == []
+
+
 def test_two_seats_under_one_number_are_kept_apart_with_a_warning():
     returns = read(race("State House"), race("State House", county="Oak", names=("Cy Fox", "Di Orr")))
     assert sorted(returns.races["district"]) == ["Elm 1", "Oak 1"]
