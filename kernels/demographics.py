@@ -40,10 +40,6 @@ class PackedVotes(NamedTuple):
         rows[:groups, :units], rows[-2, :units], rows[-1, units:] = voters, dem_votes, 0
         return cls(rows[:groups], rows[-2], rows[-1])
 
-    def weighted(self, copies: Integers) -> "PackedVotes":
-        """Each unit counted that many times."""
-        return self._replace(copies=np.concatenate([copies, self.copies[len(copies) :]]))
-
 
 @kernel
 def adjusted_voters(people: Floats, turnout: Floats, total_votes: Floats) -> Floats:
@@ -212,3 +208,24 @@ def maximise(start: Floats, votes: PackedVotes, jacobian: float) -> tuple[Floats
         support, trial, value = trial, support, trial_value
         damping = max(damping / 30, _LEAST_DAMPING)
     return support, False
+
+
+@kernel
+def refitted(best: Floats, votes: PackedVotes, copies: Integers) -> Floats:
+    """The best support (resamples, groups), with the units counted as often as each row of `copies` says.
+
+    It is NaN for a group that a resample lacks.
+    """
+    (resamples, units), groups = copies.shape, best.size
+    supports = np.empty((resamples, groups))
+    resample = PackedVotes(votes.voters, votes.dem_votes, votes.copies.copy())
+    for row in range(resamples):
+        for unit in range(units):
+            resample.copies[unit] = copies[row, unit]
+        support, _ = maximise(best, resample, 0.0)
+        for group in range(groups):
+            voters = 0.0
+            for unit in range(units):
+                voters += votes.voters[group, unit] * resample.copies[unit]
+            supports[row, group] = support[group] if voters > 0 else math.nan
+    return supports

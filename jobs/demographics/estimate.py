@@ -9,12 +9,11 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.intervals import bootstrap
 from electorate.jobs.core.sampling import Sample, sample_posterior
 from electorate.jobs.demographics.load import UsableUnits
 from electorate.jobs.demographics.settings import Settings
 from electorate.kernels.arrays import Floats, Integers
-from electorate.kernels.demographics import PackedVotes, adjusted_voters, log_likelihood, maximise
+from electorate.kernels.demographics import PackedVotes, adjusted_voters, log_likelihood, maximise, refitted
 
 
 @dataclass(frozen=True)
@@ -68,25 +67,20 @@ def search(context: Context, votes: PackedVotes, restarts: int) -> tuple[Floats,
     )
 
 
-def _refit(copies: Integers, random: np.random.Generator, elections: Sequence[PointEstimate]) -> list[Floats]:
-    supports = []
-    for votes, places, best in elections:
-        resample = votes.weighted(copies[places])
-        support, _ = maximise(best, resample, 0.0)
-        # A resample without any of a group says nothing about it; staying at the start would feign accuracy.
-        unseen = resample.voters @ resample.copies == 0
-        if unseen.any():
-            support[unseen] = random.uniform(size=unseen.sum())
-        supports.append(support)
-    return supports
+def _resampled(random: np.random.Generator, elections: Sequence[PointEstimate], count: int) -> Floats:
+    """A refit is far quicker than a call from Python, so one kernel makes `count` of them."""
+    units = 1 + max(election.places.max() for election in elections)
+    copies = random.multinomial(units, np.full(units, 1 / units), count)
+    supports = np.array([refitted(best, votes, copies.take(places, 1)) for votes, places, best in elections])
+    # A resample without any of a group says nothing about it; staying at the start would feign accuracy.
+    return np.where(np.isnan(supports), random.uniform(size=supports.shape), supports)
 
 
 def resampled_support(context: Context, replicates: int, elections: Sequence[PointEstimate]) -> Floats:
     """Support (elections, replicates, groups), with one draw of the units for all of the elections."""
-    units = 1 + max(election.places.max() for election in elections)
-    shared = context.tasks.share(elections)
-    supports = bootstrap(context, units, replicates, _refit, shared, batch=_batch(elections[0].votes))
-    return np.array(supports).swapaxes(0, 1)
+    count, shared = min(replicates, _batch(elections[0].votes)), context.tasks.share(elections)
+    parts = context.repeat("bootstrap", -(-replicates // count), _resampled, shared, count)
+    return np.concatenate(parts, axis=1)[:, :replicates]
 
 
 def _peak(votes: PackedVotes, best: Floats) -> Floats:

@@ -24,7 +24,9 @@ def random_votes(random, groups, noise, concentration=1.0):
     total = voters.sum(axis=0)
     dem_votes = random.uniform(-0.1, 1.1, groups) @ voters + noise * total * random.normal(size=UNITS)
     copies = random.integers(0, 3, UNITS)
-    return PackedVotes.of(voters, dem_votes.clip(1, total - 1)).weighted(copies)
+    votes = PackedVotes.of(voters, dem_votes.clip(1, total - 1))
+    votes.copies[:UNITS] = copies
+    return votes
 
 
 def scipy_log_likelihood(support, votes):
