@@ -71,6 +71,7 @@ class LongTable:
         self._file = TemporaryFile()  # noqa: SIM115
         self._writer: Any = None
         self._rows = 0
+        self._finished: Blob | None = None
 
     def append(self, frame: pd.DataFrame) -> None:
         import pyarrow as pa
@@ -87,8 +88,14 @@ class LongTable:
 
     def finished(self) -> Blob:
         """The Parquet file. No batch may follow."""
-        self._writer.close()
-        return Blob(self._file)
+        if self._finished is None:
+            self._writer.close()
+            self._finished = Blob(self._file)
+        return self._finished
+
+    def __getstate__(self) -> dict[str, Any]:
+        """It travels between processes finished."""
+        return {"_finished": self.finished(), "_rows": self._rows}
 
     def changed(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> LongTable:
         """A new table, with each batch changed. This one is finished."""

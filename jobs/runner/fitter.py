@@ -8,6 +8,7 @@ plan is long or its inputs are large, the other fits' inputs are parsed on a wor
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from electorate.cluster.redact import safe_url
@@ -58,12 +59,14 @@ class Fitter:
     def __init__(self, names: Sequence[str], seed: int) -> None:
         self.seed = seed
         self._early = set(names[:-FANNED_OUT] if len(names) > LONG_PLAN else ())
-        self._sizes = [0]
+        self._others = len(names) - 1
+        self._sizes: list[int] = []
 
     @property
     def crowded(self) -> bool:
         """Whether fits would queue for the submitter's GIL. A lone fit waits for its Python work anyway."""
-        return bool(self._early) or sum(self._sizes) - max(self._sizes) >= CROWDING_BYTES
+        # The fits that are yet to start are taken to read as much as those that have.
+        return bool(self._early) or fmean(self._sizes or [0]) * self._others >= CROWDING_BYTES
 
     def __call__(
         self,

@@ -11,6 +11,7 @@ from electorate.jobs.inputs.source import sources_in
 from electorate.jobs.runner import fitter
 from electorate.jobs.runner.fitter import FANNED_OUT, LONG_PLAN, Fitter
 from electorate.jobs.runner.plan import read_plan
+from electorate.jobs.runner.registry import MODELS
 from tests.toy import write_numbers, write_plan
 
 EARLIER = [f"earlier-{number}" for number in range(LONG_PLAN)]
@@ -55,13 +56,19 @@ def test_only_early_fits_with_small_inputs_run_whole(client, tmp_path, monkeypat
 
 @pytest.mark.usefixtures("toy")
 def test_once_inputs_are_large_a_worker_parses_them_and_reports_on_them(client, tmp_path, monkeypatch):
-    for name in ("first", "second"):
-        write_numbers(tmp_path, name, 0, 5, 2000)
-    plan = read_plan(write_plan(tmp_path, first={}, second={}))
+    write_numbers(tmp_path, "first", 0, 5, 2000)
+    plan = read_plan(write_plan(tmp_path, first={}))
     monkeypatch.setattr(fitter, "CROWDING_BYTES", fetched(plan, "first").files.fetched_bytes)
-    fit, tasks = Fitter(list(plan.fits), seed=0), {name: Tasks(client) for name in plan.fits}
-    for name, planned in plan.fits.items():
-        fitted = fit(planned, fetched(plan, name), tasks[name], {})
+    lone, crowded = Tasks(client), Tasks(client)
+    for tasks, names in ((lone, ["first"]), (crowded, ["first", "second"])):
+        fitted = Fitter(names, seed=0)(plan.fits["first"], fetched(plan, "first"), tasks, {})
         assert fitted.facts.warnings == ["Some values are over 1000."]
         assert fitted.tables["excluded"]["reason"].tolist() == ["it is zero"]
-    assert tasks["second"].submitted == tasks["first"].submitted + 1
+    assert crowded.submitted == lone.submitted + 1
+
+
+def test_every_models_parsed_inputs_can_come_back_from_a_worker():
+    for model in MODELS.values():
+        for keys in model.example().values():
+            data = model.load(model.settings(**keys), Inputs())
+            assert type(pickle.loads(pickle.dumps(data))) is type(data)

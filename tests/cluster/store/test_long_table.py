@@ -1,3 +1,5 @@
+import pickle
+
 import pandas as pd
 from pyarrow.parquet import ParquetFile
 
@@ -20,3 +22,11 @@ def test_batches_are_changed_one_at_a_time_and_read_back_as_one_table():
     pd.testing.assert_frame_equal(
         tables["long"], pd.DataFrame({"id": ["a", "b", None], "x": [3.0, 4.0, 6.0]})
     )
+
+
+def test_it_travels_between_processes():
+    table = LongTable()
+    table.append(pd.DataFrame({"value": [1, 2]}))
+    pickle.dumps(table)
+    arrived = pickle.loads(pickle.dumps(table)).changed(lambda frame: frame * 2)
+    assert ParquetTables({}, {"long": arrived})["long"]["value"].tolist() == [2, 4]
