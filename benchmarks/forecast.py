@@ -11,17 +11,20 @@ from benchmarks.timing import DATA, cpu_seconds, print_ratio
 from electorate.jobs.api import fit
 from electorate.jobs.core.context import Context
 from electorate.jobs.forecast import priors
+from electorate.jobs.forecast.district_races import Races
 from electorate.jobs.forecast.elections import Simulator
 from electorate.jobs.forecast.fit import past_of_districts
-from electorate.jobs.forecast.from_districts import Races
+from electorate.jobs.forecast.heavy_tails import T_SCALE, T_VARIANCE
 from electorate.jobs.forecast.load import load
 from electorate.jobs.forecast.national import national_swing
 from electorate.jobs.forecast.polling import fit_poll_errors, poll_averages
-from electorate.jobs.forecast.races import T_SCALE, T_VARIANCE, fit_races, regression_of, traits_of
+from electorate.jobs.forecast.priors import DEGREES
+from electorate.jobs.forecast.races import fit_races, noise_sd_per_scale, regression_of, traits_of
 from electorate.jobs.forecast.simulate import simulate_state
+from electorate.jobs.forecast.tally import tally
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.runner.plan import read_plan
-from electorate.kernels.regression import DEGREES
+from electorate.kernels import regression
 
 PLAN = Path(__file__).parent.parent / "jobs/house.toml"
 CHAINS, TUNE, DRAWS = 2, 400, 1000
@@ -37,7 +40,7 @@ def pymc_sampler(races, model, simulator):
     coming = races.next.loc[field.districts["seat"]]
     polled, gap, error = poll_averages(simulator.district, simulator.gap, simulator.poll_covariance)
     shift = np.isin(np.arange(len(coming)), polled) * field.if_polled
-    centre = simulator.expected + field.per_swing * swing + shift - shift.mean()
+    centre = field.outlook.expected + field.per_swing * swing + shift - shift.mean()
     whitening = np.linalg.inv(np.linalg.cholesky(error))
 
     def unit_t(name, size=None):
@@ -54,7 +57,7 @@ def pymc_sampler(races, model, simulator):
             )
         weight = priors.NOISE_PRIOR_RACES / 2
         scale = pm.InverseGamma("variance", weight, weight * prior_scale**2) ** 0.5
-        pm.StudentT("level", nu=DEGREES, mu=mean, sigma=scale[group], observed=level)
+        pm.StudentT("level", nu=regression.DEGREES, mu=mean, sigma=scale[group], observed=level)
 
         state, traits = pd.factorize(coming["state"])[0], traits_of(coming).to_numpy()
         shared = sum(
@@ -67,10 +70,9 @@ def pymc_sampler(races, model, simulator):
         shared += sd["state"] * unit_t("states", len(set(state)))[state]
         shared += field.per_swing * priors.MEAN_SEAT_SD * unit_t("mean_seat")
         national = field.per_swing * swing_sd * T_SCALE * pm.StudentT("national", nu=DEGREES)
-        noise_scale = pm.Deterministic("noise_scale", scale[coming["record"].to_numpy(int)])
-        noise = pm.Deterministic(
-            "noise", noise_scale[polled] * pm.StudentT("own", nu=DEGREES, shape=len(polled))
-        )
+        noise_group = coming["record"].to_numpy(int) * (1 + (shift != 0))
+        noise_sd = pm.Deterministic("noise_sd", noise_sd_per_scale() * scale[noise_group])
+        noise = pm.Deterministic("noise", noise_sd[polled] * unit_t("own", len(polled)))
         asked = (shared + seen * national)[polled] + noise
         pm.Normal("polls", whitening @ asked, 1, observed=whitening @ (gap + shift.mean()))
         pm.Deterministic("probit", centre + shared + national)
@@ -95,20 +97,22 @@ def against_pymc():
     settings = house.settings
     ours, result = cpu_seconds(lambda: house.model.fit(house.name, settings, Inputs(plan.base), context), 2)
     data = load(settings, Inputs(plan.base))
-    races, past = Races(data, settings, context), past_of_districts(data, settings, context)
+    races, past = Races(data, data.leans, 2018), past_of_districts(data, settings, context)
     sampling, _ = cpu_seconds(partial(fit_races, context, races.past, priors.SLOPES))
     random, swing = np.random.default_rng(0), national_swing(settings, context, past.last_national_share)
     errors = fit_poll_errors(data.polls.dropna(subset="result"))
     polled_now = data.polls[data.polls.year == 2018]
-    simulator = Simulator(random, past.field(random), swing, polled_now, errors)
+    simulator = Simulator(past.field, swing, polled_now, errors)
 
-    simulating, _ = cpu_seconds(
-        lambda: Simulator(random, past.field(random), swing, polled_now, errors).on(swing.as_of)
-    )
+    def simulate():
+        today = simulator.on(swing.as_of)
+        return tally(random, simulator, past.chamber, settings.draws, today, today, [])
+
+    simulating, tallied = cpu_seconds(simulate)
     compiling, (polled, sampler) = cpu_seconds(partial(pymc_sampler, races, past.model, simulator))
     peer, trace = cpu_seconds(sampler)
     drawn = {name: values.to_numpy() for name, values in trace.posterior.items()}
-    noise = drawn["noise_scale"] * random.standard_t(DEGREES, drawn["probit"].shape)
+    noise = drawn["noise_sd"] * T_VARIANCE**-0.5 * random.standard_t(DEGREES, drawn["probit"].shape)
     noise[..., polled] = drawn["noise"]
     safe = simulator.field.districts["safe"].to_numpy()
     wins = np.where(safe == 0, drawn["probit"] + noise, safe) > 0
@@ -130,7 +134,7 @@ def against_pymc():
     peer_ess = least_ess(
         *(drawn[name] for name in (*priors.SLOPES, "contest", "state_sd", "similar_sd", "variance"))
     )
-    our_seats_ess = min(least_ess(simulator.on(swing.as_of).left_seats.reshape(4, -1)), settings.draws)
+    our_seats_ess = min(least_ess(tallied.seats.reshape(4, -1)), settings.draws)
     print(f"nutpie: {peer:.0f} s for {CHAINS * DRAWS} draws, after {compiling:.0f} s to compile")
     print(f"Effective draws of seats: ours {our_seats_ess:.0f}, nutpie {least_ess(seats):.0f}")
     print(
@@ -142,6 +146,10 @@ def against_pymc():
     ):
         print_ratio(f"To the same effective {title}, our whole fit", ours, theirs, 50)
         print_ratio(f"To the same effective {title}, our draws alone", part, theirs)
+        around = compiling + ours - sampling - simulating
+        print_ratio(
+            "  Whole fits, where PyMC's compiles, and reads and stores as we do", ours, theirs + around
+        )
 
 
 def main():

@@ -39,9 +39,9 @@ def backtest(
     """Score each forecast of PLAN that has an `actual` key.
 
     From district results, the scores are the Brier score, the wrong calls, the share of contested districts
-    inside their 90% interval, and the error of the seats. From precincts, they are the summed squared errors
+    inside their interval, and the error of the seats. From precincts, they are the summed squared errors
     of district shares: the forecast's, and those of the last election's shares with and without the national
-    swing. `covered` counts the results inside their 90% interval, and `called` the right winners.
+    swing. `covered` counts the results inside their interval, and `called` the right winners.
     """
     from electorate.cluster.logs import printable
     from electorate.jobs.forecast.backtest import calibration as calibration_table

@@ -177,7 +177,7 @@ def calibration(districts: pd.DataFrame) -> pd.DataFrame:
 
 
 def _share_scores(districts: pd.DataFrame) -> pd.DataFrame:
-    """Summed squared errors, and the fraction of 90% intervals that held the result: by fit, then in all."""
+    """Summed squared errors, and the fraction of intervals that held the result: by fit, then in all."""
     each = pd.DataFrame(
         {
             "districts": 1,

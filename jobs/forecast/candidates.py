@@ -14,7 +14,7 @@ from electorate.jobs.inputs.columns import FILE, ROW, Column
 from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.problems import about, reject
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.inputs.returns.names import Likeness, likeness, parse_name
+from electorate.jobs.inputs.returns.names import Likeness, Name, likeness, parse_name
 from electorate.jobs.inputs.returns.read import ReturnsSource, deciding, read_returns
 from electorate.jobs.inputs.returns.vocabulary import (
     AT_LARGE,
@@ -123,7 +123,7 @@ def _check_parties(rows: pd.DataFrame, audit: Audit) -> None:
             f"the party of {examples(unsure['candidate'])} is empty or unknown, so the seat counts as "
             "unopposed."
         )
-        audit.warn(about(unsure, f"{problem} Correct it if it is a Democrat or a Republican."))
+        audit.doubt(about(unsure, f"{problem} Correct it if it is a Democrat or a Republican."))
 
 
 def read_next(settings: Settings, home: str, inputs: Inputs) -> pd.DataFrame:
@@ -170,7 +170,8 @@ def winners(results: pd.DataFrame) -> pd.DataFrame:
 def race_results(results: pd.DataFrame) -> pd.DataFrame:
     """By year and seat: `left_share` where both sides stood, their `votes`, and the `winner`'s side.
 
-    A side's candidates are added up, as a runoff or a ranked ballot would add them.
+    A side's candidates are added up. If none of them had a majority, a runoff or a ranked ballot followed,
+    whose votes files mix with the first round's, so the share is not known.
     """
     sides = results.assign(
         left=results["votes"] * (results["side"] > 0), right=results["votes"] * (results["side"] < 0)
@@ -178,8 +179,17 @@ def race_results(results: pd.DataFrame) -> pd.DataFrame:
     races = sides.groupby(["year", "seat"])[["left", "right"]].sum()
     votes = races.sum(axis=1)
     share = (races["left"] / votes).where(races.min(axis=1) > np.maximum(_TOKEN_SHARE * votes, 1))
-    winner = winners(results).set_index(["year", "seat"])["side"]
-    return pd.DataFrame({"left_share": share, "votes": votes, "winner": winner})
+    winner = winners(results).set_index(["year", "seat"])
+    serious = results[results["side"] != 0].join((_TOKEN_SHARE * votes).rename("token"), on=["year", "seat"])
+    rivals = serious[serious["votes"] > serious["token"]].groupby(["year", "seat"]).size()
+    undecided = (rivals.reindex(races.index) > 2) & (2 * winner["votes"] <= votes)
+    return pd.DataFrame({"left_share": share.mask(undecided), "votes": votes, "winner": winner["side"]})
+
+
+def _search_keys(seat: str, name: Name) -> set[tuple[str, ...]]:
+    """In the state, either of two surnames, and "La Malfa" as "LaMalfa". In the seat, a mistyped one too."""
+    state = seat.partition("-")[0]
+    return {(state, word) for word in (*name.words[-2:], *name.surnames)} | {(seat, *name.words[:1])}
 
 
 def with_incumbents(rivals: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
@@ -190,30 +200,24 @@ def with_incumbents(rivals: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame
     sitting = winners(results[results["year"] < rivals["year"].iloc[0]]).drop_duplicates("seat", keep="last")
     # Where terms are staggered, a seat's last election is not the chamber's.
     sitting = sitting[(sitting["year"] == sitting["year"].max()) | sitting["seat"].isin(rivals["seat"])]
-    by_surname = defaultdict(list)
-    for row, (seat, name) in enumerate(
-        zip(rivals["seat"].tolist(), rivals["candidate"].tolist(), strict=True)
-    ):
-        for word in parse_name(name).words[-2:]:
-            by_surname[seat.partition("-")[0], word].append((row, seat, name))
-    names, sides, found = rivals["candidate"].tolist(), rivals["side"].tolist(), {}
-    for year, seat, name, side in sitting[["year", "seat", "candidate", "side"]].to_numpy().tolist():
-        member, matches = parse_name(name), []
-        for word in member.words[-2:]:
-            for row, new_seat, rival in by_surname[seat.partition("-")[0], word]:
-                grade, agreeing = (
-                    likeness(parse_name(rival), member),
-                    (new_seat == seat) + (sides[row] == side),
-                )
-                heir = len({member.generation, parse_name(rival).generation} - {""}) > 1
-                # Files change a nickname far more often than a seat passes to a namesake.
-                needed = (Likeness.SAME_WORDS, Likeness.SHORT_FORM, Likeness.DOUBTFUL)[agreeing]
-                if grade >= needed and not heir:
-                    matches.append((grade, agreeing, sides[row] != 0, row))
+    seats, sides = rivals["seat"].tolist(), rivals["side"].tolist()
+    names, known_as, found = list(map(parse_name, rivals["candidate"].tolist())), defaultdict(list), {}
+    for row, (seat, name) in enumerate(zip(seats, names, strict=True)):
+        for key in _search_keys(seat, name):
+            known_as[key].append(row)
+    for year, seat, listed, side in sitting[["year", "seat", "candidate", "side"]].to_numpy().tolist():
+        member, matches = parse_name(listed), []
+        for row in {row for key in _search_keys(seat, member) for row in known_as[key]}:
+            agreeing = (seats[row] == seat) + (sides[row] == side)
+            # Files change a nickname far more often than a seat passes to a namesake.
+            needed = (Likeness.SAME_WORDS, Likeness.SHORT_FORM, Likeness.DOUBTFUL)[agreeing]
+            heir = len({member.generation, names[row].generation} - {""}) > 1
+            if (grade := likeness(names[row], member)) >= needed and not heir:
+                matches.append((grade, agreeing, sides[row] != 0, row))
         if matches:
             grade, _, _, row = max(matches)
-            doubtful = grade == Likeness.DOUBTFUL and parse_name(names[row]).words[0] != member.words[0]
-            found[row] = (year, seat, side, doubtful, name)
+            doubtful = grade == Likeness.DOUBTFUL and names[row].words[0] != member.words[0]
+            found[row] = (year, seat, side, doubtful, listed)
     columns = ["last_year", "last_seat", "last_side", "doubtful", "last_name"]
     links = pd.DataFrame(list(found.values()), rivals.index[list(found)], columns)
     return rivals.join(links.astype({"last_year": float, "last_seat": "str", "last_side": float}))

@@ -1,8 +1,7 @@
 """Past elections and polls to a forecast of the next one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,9 @@ from electorate.jobs.core.wording import examples
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.chamber import Chamber
 from electorate.jobs.forecast.data import ForecastData
+from electorate.jobs.forecast.district_races import HOUSE_SEATS, Races, district_field
 from electorate.jobs.forecast.elections import MOST_SURPRISE, Field
-from electorate.jobs.forecast.from_districts import HOUSE_SEATS, DistrictData, Races, district_field
+from electorate.jobs.forecast.from_districts import DistrictData, leans_of
 from electorate.jobs.forecast.from_precincts import Scale, past_races, past_tables, precinct_field
 from electorate.jobs.forecast.leans import pooled_leans
 from electorate.jobs.forecast.national import national_swing
@@ -33,12 +33,11 @@ class Past:
     """What either kind of input gives.
 
     Attributes:
-        field: Simulates the next election's races, from a random stream.
         facts: Further columns of the summary.
     """
 
     model: RaceModel
-    field: Callable[[np.random.Generator], Field]
+    field: Field
     chamber: Chamber
     last_national_share: float | None
     tables: dict[str, pd.DataFrame]
@@ -48,7 +47,8 @@ class Past:
 
 
 def past_of_districts(data: DistrictData, settings: Settings, context: Context) -> Past:
-    races = Races(data, settings, context)
+    with context.stage("races"):
+        races = context.tasks.run(Races, data, leans_of(data, settings, context), settings.next_year)
     districts = races.districts()
     chamber = Chamber.of(
         settings, len(districts), HOUSE_SEATS if data.results["federal"].any() else races.last_seats
@@ -61,12 +61,12 @@ def past_of_districts(data: DistrictData, settings: Settings, context: Context) 
     past = races.past[_RACE_COLUMNS].rename(columns={"seat": "district", "incumbency": "incumbent"})
     return Past(
         model,
-        partial(district_field, model, districts, races.next, last_mean_share, settings.draws),
+        district_field(model, districts, races.next, last_mean_share),
         chamber,
         last_share,
         tables={
             "races": past.assign(district=past["district"].str.lstrip("-")),
-            "parameters": model.parameters(),
+            "parameters": model.parameters(settings.level),
         },
         facts={"contests": races.past["year"].nunique(), "last_national_share": last_share or np.nan},
         warnings=list(races.warnings()),
@@ -81,11 +81,12 @@ def past_of_precincts(data: ForecastData, settings: Settings, context: Context) 
         )
     with context.stage("sample"):
         model = fit_races(context, races.table, races.slopes)
-        [tables] = context.repeat("past", 1, past_tables, data, races, model)
+        [tables] = context.repeat("past", 1, past_tables, data, races, model, settings.level)
+        [field] = context.repeat("field", 1, precinct_field, data, races, model, settings.level)
     unsettled = "The precincts' leans did not converge. Add a statewide contest."
     return Past(
         model,
-        partial(precinct_field, data, races, model, settings.draws),
+        field,
         chamber,
         settings.last_national_share,
         tables,
@@ -110,26 +111,41 @@ def fit(data: ForecastData | DistrictData, settings: Settings, context: Context)
         errors = context.tasks.run(fit_poll_errors, data.polls.dropna(subset="result"))
     polls = data.polls[data.polls["year"] == settings.next_year]
     with context.stage("forecast"):
-        arguments = (past.field, swing, polls, errors, past.chamber, settings.changes_over_days)
-        [tables] = context.repeat("forecast", 1, election_tables, *arguments)
+        arguments = (past.field, swing, polls, errors, past.chamber)
+        options = (settings.draws, settings.changes_over_days, settings.level)
+        [tables] = context.repeat("forecast", 1, election_tables, *arguments, *options)
     with context.stage("store"):
         simulations = LongTable()
         simulations.append(tables.pop("simulations"))
     tables |= past.tables
     tables["summary"] = tables["summary"].assign(**past.facts)
     if len(data.polls):
-        tables["parameters"] = pd.concat([tables["parameters"], errors.parameters()], ignore_index=True)
+        tables["parameters"] = pd.concat(
+            [tables["parameters"], errors.parameters(settings.level)], ignore_index=True
+        )
 
     sample = past.model.sample
     failures = [] if sample.converged else [f"{sample.verdict}, so the intervals are rough."]
+    remarks = list(_wild_polls(tables["polls"]))
     return Result(
         tables,
         long_tables={"simulations": simulations},
-        findings=[*findings(tables, swing), *(_scale_findings(tables) if by_precinct else ())],
+        findings=[
+            *findings(tables, swing, settings.level),
+            *(_scale_findings(tables) if by_precinct else ()),
+        ],
         estimates=_estimates(tables),
         diagnostics={"max_rhat": float(sample.rhat.max()), "min_ess": float(sample.ess.min())},
         converged=not failures and not past.failures,
-        warnings=[*past.failures, *failures, *past.warnings, *past.model.doubts(), *_warnings(tables)],
+        warnings=[
+            *past.failures,
+            *failures,
+            *past.warnings,
+            *past.model.doubts(),
+            *_odd_walkovers(tables["districts"]),
+            *remarks,
+        ],
+        remarks=remarks,
     )
 
 
@@ -163,12 +179,14 @@ def _scale_findings(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
         yield f"In district {names} the midpoint is extreme, and counts only as far as past midpoints reach."
 
 
-def _warnings(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
-    polls, districts = tables["polls"], tables["districts"]
+def _wild_polls(polls: pd.DataFrame) -> Iterator[str]:
     if len(wild := polls[polls["surprise"].abs() > MOST_SURPRISE + 1]):
         yield about(
             wild, "this poll is so far from what its district should do that its pull is capped. Check it."
         )
+
+
+def _odd_walkovers(districts: pd.DataFrame) -> Iterator[str]:
     against_lean = (0.5 + districts.filter(like="from_").sum(axis=1) - districts["left_share"]).abs() > 0.55
     if len(given := districts["district"][districts["unopposed"] & against_lean]):
         yield (

@@ -1,12 +1,12 @@
 """A forecast from precinct returns: their races, and where precincts and districts stand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from electorate.jobs.core.intervals import TAILS
+from electorate.jobs.core.intervals import tails
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.candidates import seat_keys
 from electorate.jobs.forecast.continuity import Turn, inherit, latest_races
@@ -15,20 +15,20 @@ from electorate.jobs.forecast.elections import Field
 from electorate.jobs.forecast.leans import Electorates, Leans
 from electorate.jobs.forecast.priors import Normal
 from electorate.jobs.forecast.races import (
-    Outlook,
     RaceModel,
     Slopes,
     expected_levels,
     informed,
     medians,
     parameter_table,
+    spread_of,
 )
 from electorate.kernels.arrays import Floats
 
 # A candidate with few donors can get an extreme score, so midpoints count only this many robust sds out.
 MIDPOINT_REACH = 3.0
-# Past this ratio of the response's bounds, the candidates' scale is not identified.
-_LOOSE_RESPONSE = 4.0
+# Past this ratio of the response's bounds, the candidates' scale is not identified, at any plan's level.
+_LOOSE_RESPONSE, _RESPONSE_LEVEL = 4.0, 0.9
 _PRECINCT_DRAWS, _BLOCK = 400, 256
 
 
@@ -59,14 +59,16 @@ class PastRaces:
 def _slopes(history: History) -> tuple[Slopes, Midpoints]:
     slopes = {name: priors.SLOPES[name] for name in ("incumbency", "carry", "open_carry")}
     if history.contests.by_district.all():
-        slopes |= dict.fromkeys(("carry", "open_carry"), priors.CARRY_WITHOUT_STATEWIDE)
+        slopes |= priors.CARRIES_WITHOUT_STATEWIDE
         slopes["incumbency"] = priors.INCUMBENCY_WITHOUT_STATEWIDE
     scored = history.races[PAIR].dropna()
     if scored.empty:
         return slopes, Midpoints(0.0, 0.0)
     gap, midpoint = (scored.right_position - scored.left_position).median(), scored.mean(axis=1)
     robust_sd = 1.4826 * (midpoint - midpoint.median()).abs().median()
-    slopes["response"] = Normal(priors.RESPONSE_PER_GAP / gap, priors.RESPONSE_PER_GAP / gap)
+    # With no statewide contest, the votes would credit candidates with the lean that they suit.
+    usual = priors.RESPONSE_PER_GAP / gap
+    slopes["response"] = Normal(usual, usual / 10 if history.contests.by_district.all() else usual)
     return slopes, Midpoints(midpoint.median(), max(MIDPOINT_REACH * robust_sd, gap / 4))
 
 
@@ -117,10 +119,9 @@ class Scale:
     @classmethod
     def of(cls, past: PastRaces, model: RaceModel) -> "Scale":
         response = model.slopes.get("response", pd.Series(np.zeros(len(model.slopes)))).to_numpy(float)
-        low, high = np.quantile(response, TAILS)
+        low, high = np.quantile(response, tails(_RESPONSE_LEVEL))
         identified = bool(0 < high < _LOOSE_RESPONSE * low) and informed(response, past.slopes["response"])
-        residuals = past.table.residual[past.table.by_district]
-        residual_sd = float(np.sqrt((residuals @ residuals + priors.RESIDUAL_SD**2) / (len(residuals) + 1)))
+        residual_sd = spread_of(past.table.residual[past.table.by_district], prior_races=1)
         lasting = model.slopes["open_carry"]
         if past.table.by_district.all():
             # A residual then holds the district's whole lean, beside as much of its candidates as is usual.
@@ -163,7 +164,7 @@ def _electorates(ballot: Ballot, leans: Leans) -> tuple[Electorates, Floats]:
 
 
 def precinct_field(
-    data: ForecastData, past: PastRaces, model: RaceModel, draws: int, random: np.random.Generator
+    random: np.random.Generator, data: ForecastData, past: PastRaces, model: RaceModel, level: float
 ) -> Field:
     history, ballot, leans = data.history, data.ballot, past.leans
     districts, scale = ballot.districts, Scale.of(past, model)
@@ -178,15 +179,14 @@ def precinct_field(
     ).assign(
         lean=electorates.average(electorates.centre), response=past.midpoints.offsets(districts), state=""
     )
-    outlook = model.outlook(random, races, history.baseline, draws)
-    errors = outlook.errors + np.sqrt(lean_variance)[:, None] * random.standard_normal(outlook.errors.shape)
+    outlook = model.outlook(races, history.baseline)
 
     # A district's probit share is close to linear in its level.
-    level, step = outlook.parts.sum(axis=1).to_numpy(), 0.1
-    rise = (electorates.probit_share(level + step) - electorates.probit_share(level - step)) / (2 * step)
+    below, middle, above = (electorates.probit_share(outlook.expected + step) for step in (-0.1, 0, 0.1))
+    rise = (above - below) / 0.2
     parts = outlook.parts.mul(rise, axis=0)
-    parts["lean"] = electorates.probit_share(level) - parts.sum(axis=1)
-    covariance = np.outer(rise, rise) * (outlook.covariance + np.diag(lean_variance))
+    parts["lean"] = middle - parts.sum(axis=1)
+    noise_sd = rise[:, None] * np.sqrt(outlook.noise_sd**2 + lean_variance[:, None])
     # The level that moves one unit of share, in an evenly split nation whose precincts differ as these do.
     level_per_share = np.sqrt(2 * np.pi * (1 + np.var(leans.mean) + leans.variance.mean()))
 
@@ -194,7 +194,7 @@ def precinct_field(
     position = scale.positions(lean + scale.place(random, races.ground.to_numpy(), races.covered.to_numpy()))
     table = districts[["district", "safe"]].assign(
         seat=seat_keys(districts.district),
-        **medians(position, "position", "position_"),
+        **medians(position, level, "position", "position_"),
         **districts[PAIR],
         midpoint_clipped=(races.response.abs() >= past.midpoints.reach) & ("response" in past.slopes),
         incumbent=races.incumbency,
@@ -204,14 +204,15 @@ def precinct_field(
     )
     return Field(
         table,
-        Outlook(parts, (rise[:, None] * errors).astype(np.float32), covariance),
-        rise * level_per_share,
-        np.zeros(len(table)),
+        replace(outlook, parts=parts, loadings=rise[:, None] * outlook.loadings, noise_sd=noise_sd),
+        per_swing=rise * level_per_share,
+        if_polled=np.zeros(len(table)),
+        polled_variance=np.zeros(len(table)),
     )
 
 
 def past_tables(
-    random: np.random.Generator, data: ForecastData, past: PastRaces, model: RaceModel
+    random: np.random.Generator, data: ForecastData, past: PastRaces, model: RaceModel, level: float
 ) -> dict[str, pd.DataFrame]:
     history, races, scale = data.history, past.table, Scale.of(past, model)
     votes = history.votes.groupby("contest")[VOTES].sum()
@@ -227,17 +228,17 @@ def past_tables(
         candidates -= np.outer(model.slopes["response"], races.response)
     named = races[["year", "office", "district", *PAIR, "left_share"]].assign(incumbent=races.incumbency)
     return {
-        "precincts": _precinct_positions(random, history, past.leans, scale, place),
+        "precincts": _precinct_positions(random, history, past.leans, scale, place, level),
         "contests": contests.join(
-            medians(model.contests - model.contests.mean(axis=1, keepdims=True), "tide")
+            medians(model.contests - model.contests.mean(axis=1, keepdims=True), level, "tide")
         ),
-        "races": named.join(medians(candidates, "candidate_effect"))[races.by_district],
-        "parameters": _parameters(history, past, model, scale, place),
+        "races": named.join(medians(candidates, level, "candidate_effect"))[races.by_district],
+        "parameters": _parameters(history, past, model, scale, place, level),
     }
 
 
 def _precinct_positions(
-    random: np.random.Generator, history: History, leans: Leans, scale: Scale, place: Floats
+    random: np.random.Generator, history: History, leans: Leans, scale: Scale, place: Floats, level: float
 ) -> pd.DataFrame:
     """Only each precinct's own quantiles matter, so all precincts share the same normals."""
     own = random.standard_normal(len(scale.response))
@@ -248,7 +249,7 @@ def _precinct_positions(
     moments = np.column_stack([leans.mean, np.sqrt(leans.variance)]).astype(np.float32)
 
     race = latest_races(history, history.contests.by_district)
-    ranks = (np.array([0.5, *TAILS]) * slopes.shape[1]).astype(int)
+    ranks = (np.array([0.5, *tails(level)]) * slopes.shape[1]).astype(int)
     quantiles = np.empty((len(race), 3))
     for start in range(0, len(race), _BLOCK):
         block = slice(start, start + _BLOCK)
@@ -261,10 +262,10 @@ def _precinct_positions(
 
 
 def _parameters(
-    history: History, past: PastRaces, model: RaceModel, scale: Scale, place: Floats
+    history: History, past: PastRaces, model: RaceModel, scale: Scale, place: Floats, level: float
 ) -> pd.DataFrame:
     """The race model's, the spreads that its carries imply, and the variance of all voters' positions."""
-    table = model.parameters()
+    table = model.parameters(level)
     from_data = table.set_index("parameter")["informed"]
     personal = np.clip(model.slopes["carry"].to_numpy() - scale.lasting, 0, 1)
     rows = [
@@ -285,4 +286,4 @@ def _parameters(
         between = weight @ (lean**2 + past.leans.variance) + 2 * place @ lean_in_race
         between += place**2 @ in_race - (place @ in_race) ** 2
         rows.append(("variance", (1 + between) / scale.response**2, True))
-    return pd.concat([table, parameter_table(rows)], ignore_index=True)
+    return pd.concat([table, parameter_table(rows, level)], ignore_index=True)

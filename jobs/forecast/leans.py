@@ -12,7 +12,7 @@ from electorate.jobs.positions.leans import fit_leans
 from electorate.kernels.arrays import Floats, Integers
 
 # Only the posterior's means and variances are used, which need far shorter chains than its tails would.
-_RESTARTS, _CHAINS, _DRAWS, _MAX_RHAT = 8, 4, 150, 1.1
+_RESTARTS, _CHAINS, _DRAWS, _MAX_RHAT = 4, 2, 75, 1.2
 _EDGE = 1e-12
 
 

@@ -68,10 +68,10 @@ class PollErrors:
         )
         return (election.miss - election.design @ self.shifts) / kept, covariance / kept**2
 
-    def parameters(self) -> pd.DataFrame:
+    def parameters(self, level: float) -> pd.DataFrame:
         errors = np.sqrt(self.shift_covariance.diagonal())
-        sd_bounds = np.exp(normal_interval(np.log(self.sds), self.log_sd_errors))
-        low, high = np.hstack([normal_interval(self.shifts, errors), sd_bounds])
+        sd_bounds = np.exp(normal_interval(np.log(self.sds), self.log_sd_errors, level))
+        low, high = np.hstack([normal_interval(self.shifts, errors, level), sd_bounds])
         narrowing = np.append(errors / _SHIFT_SD, self.log_sd_errors * np.sqrt(2))
         return pd.DataFrame(
             {

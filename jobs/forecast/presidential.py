@@ -28,6 +28,18 @@ _COLUMNS = (
 )
 # Two maps that give a district the same past vote, to within this, left it alone.
 _SAME_SHARE = 0.003
+_TRAITS = ("lean", "trend", "turnout")
+
+
+def _by_year(rows: pd.DataFrame) -> pd.DataFrame:
+    """One map's seats. The columns are `share` and the traits, each as it stood in each year."""
+    shares, votes = (
+        rows.pivot(index="seat", columns="year", values=name) for name in ("left_share", "votes")
+    )
+    probits, sizes = shares.apply(ndtri), votes.replace(0, np.nan).apply(np.log)
+    leans = probits - probits.mean()
+    traits = (leans.ffill(axis=1), leans.diff(axis=1), (sizes - sizes.median()).clip(-0.7, 0.7))
+    return pd.concat([shares, *traits], axis=1, keys=["share", *_TRAITS])
 
 
 @dataclass(frozen=True)
@@ -39,11 +51,7 @@ class Leans:
 
     @cached_property
     def _maps(self) -> dict[Hashable, pd.DataFrame]:
-        columns = ["left_share", "votes"]
-        return {
-            lines: rows.pivot(index="seat", columns="year", values=columns)
-            for lines, rows in self.table.groupby("lines")
-        }
+        return {lines: _by_year(rows) for lines, rows in self.table.groupby("lines")}
 
     def lines_for(self, year: int) -> int | None:
         """That election's own map or, failing that, the nearest of the same census."""
@@ -51,30 +59,22 @@ class Leans:
         known = known[(known - 2) // 10 == (year - 2) // 10]
         return int(known[np.abs(known - year).argmin()]) if len(known) else None
 
-    def _on(self, year: int, column: str = "left_share") -> pd.DataFrame:
-        return pd.DataFrame(self._maps[self.lines_for(year)][column])
+    def _shares(self, year: int) -> pd.DataFrame:
+        return pd.DataFrame(self._maps[self.lines_for(year)]["share"])
 
     def of(self, year: int, before: int) -> pd.DataFrame:
         """By seat of that election: `lean`, `trend`, `turnout`, and the `lean_year`.
 
         The lean is from the last vote `before` that year or, where the map has none, from its first.
         """
-        probits, votes = self._on(year).apply(ndtri), self._on(year, "votes").replace(0, np.nan).apply(np.log)
-        used = probits.columns[: max(int(np.sum(probits.columns.to_numpy() < before)), 1)]
-        leans = (probits - probits.mean())[used]
-        latest = leans.ffill(axis=1).iloc[:, -1]
-        return pd.DataFrame(
-            {
-                "lean": latest,
-                "trend": leans.diff(axis=1).iloc[:, -1],
-                "turnout": (votes - votes.median())[used[-1]].clip(-0.7, 0.7),
-                "lean_year": used[-1],
-            }
-        )
+        on_map = self._maps[self.lines_for(year)]
+        years = on_map["lean"].columns
+        latest = years[max(years.searchsorted(before), 1) - 1]
+        return pd.DataFrame({name: on_map[name, latest] for name in _TRAITS}).assign(lean_year=latest)
 
     def unchanged(self, year: int, earlier: int) -> pd.Index:
         """The seats that have the same ground in both elections, as far as their past votes tell."""
-        gap = (self._on(year) - self._on(earlier)).abs().max(axis=1)
+        gap = (self._shares(year) - self._shares(earlier)).abs().max(axis=1)
         same_census = (year - 2) // 10 == (earlier - 2) // 10
         return gap.index[(gap < _SAME_SHARE) | (gap.isna() & same_census)]
 

@@ -18,6 +18,7 @@ PERSONAL_SD = 0.20
 TRANSIENT_SD = 0.094
 STATE_SWING_SD = 0.036
 NATIONAL_SWING_SD = 0.030  # in vote share
+DEGREES = 7  # of the Student t that every error follows
 MEAN_SEAT_SD = 0.0063  # in vote share: how far the mean seat's swing strays from the nation's
 
 RESIDUAL_SD = (PERSONAL_SD**2 + TRANSIENT_SD**2) ** 0.5
@@ -31,6 +32,11 @@ SLOPES = {
     "carry": Normal(CARRY, 0.15),
     "open_carry": Normal(0.25, 0.15),
     "stale_carry": Normal(0.0, 0.15),
+    "open_lean": Normal(0.0, 0.1),
+    "first_term_incumbency": Normal(0.0, 0.06),
+    "first_term_carry": Normal(0.0, 0.15),
+    "incumbency_trend": Normal(0.0, 0.03),
+    "lean_trend": Normal(0.0, 0.03),
 }
 CONTEST_SD = 2.0
 SIMILAR_SD = 0.02
@@ -39,7 +45,11 @@ TRAIT_UNITS = {"lean": 0.4, "carried": 0.1, "closeness": 0.35, "trend": 0.1, "tu
 NOISE_PRIOR_RACES = 10.0
 RECENT_RACES = 300
 # With no statewide contest, a race's residual holds its district's whole lean, which stays.
-CARRY_WITHOUT_STATEWIDE = Normal(0.8, 0.15)
+_LEAN_VARIANCE = TRAIT_UNITS["lean"] ** 2
+CARRIES_WITHOUT_STATEWIDE = {
+    name: Normal((_LEAN_VARIANCE + kept * RESIDUAL_SD**2) / (_LEAN_VARIANCE + RESIDUAL_SD**2), sd)
+    for name, kept, sd in (("carry", CARRY, 0.05), ("open_carry", 0.0, 0.1))
+}
 # The votes would then credit incumbents with the lean that elected them.
 INCUMBENCY_WITHOUT_STATEWIDE = Normal(INCUMBENCY, 0.01)
 RESPONSE_PER_GAP = 0.4  # to a midpoint that moves as far as two rivals usually stand apart

@@ -2,55 +2,47 @@
 
     level = contest effect + Σ slope × predictor + state effect + Σ this election's slope × trait + noise
 
-The predictors are the lean, the incumbent, the last race's residual and the candidates' midpoint. The state
-effects and the traits' slopes are new in each election, and so are errors that districts share.
+The predictors are the lean, the incumbent, the last race's residual, the candidates' midpoint, and products
+of those. The state effects and the traits' slopes are new in each election, and so are errors that districts
+share.
 
 A table of races has `incumbency` (1 left, −1 right, 0 open), `carry` and `open_carry` (the last residual,
 where its winner runs again and where not), `record` (whether the first is known), `state`, and any other
-predictors and TRAITS. A past race also has `year`, `contest`, `level`, that level's sampling `variance`, and
-`guessed`, where its incumbent was guessed from its own result.
+predictors and TRAITS. A past race also has `year`, `contest`, `level`, that level's sampling `variance`, its
+`residual`, and `guessed`, where its incumbent was guessed from its own result.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.intervals import NORMAL_TAILS, TAILS, interval
+from electorate.jobs.core.intervals import interval
 from electorate.jobs.core.regression import Term, regress
 from electorate.jobs.core.sampling import Sample
 from electorate.jobs.forecast import priors
+from electorate.jobs.forecast.heavy_tails import T_VARIANCE, scale_as_fitted
+from electorate.jobs.forecast.outlook import Outlook
 from electorate.jobs.forecast.priors import Normal
 from electorate.kernels.arrays import Floats, Integers
-from electorate.kernels.regression import DEGREES
 
-Singles = NDArray[np.float32]
 Slopes = Mapping[str, Normal]
 
 CHAINS, DRAWS = 4, 400
 # The ways in which districts are similar. The lean's slope drifts as a random walk; the others start anew.
 TRAITS = ("lean", "carried", "closeness", "trend", "turnout")
 _CLOSE = 0.25
-T_VARIANCE = DEGREES / (DEGREES - 2)
-# The scale of a Student t that has the 90% interval of a standard normal.
-T_SCALE = float(NORMAL_TAILS[1] / stdtrit(DEGREES, TAILS[1]))
-
-
-@cache
-def _t_quantiles() -> Singles:
-    lower = stdtrit(DEGREES, (np.arange(2**15) + 0.5) / 2**16)
-    return np.concatenate([lower, -lower]).astype(np.float32)
-
-
-def student_t(random: np.random.Generator, rows: int, draws: int) -> Singles:
-    """From a table of quantiles, which is twenty times as fast as NumPy's own."""
-    return _t_quantiles()[random.integers(2**16, size=(rows, draws), dtype=np.uint16)]
+# A surprise in one of these slopes points to a fault in the inputs.
+_CHECKED = ("lean", "incumbency", "carry", "open_carry")
+# The predictors that one election explains by itself. The others come from earlier ones.
+_PRESENT = ("lean", "open_lean", "incumbency", "response")
+# The noise has one size in a seat with no record, one with a member's, and one if that member is polled.
+_NOISE_GROUPS = ("open_sd", "passing_sd", "polled_sd")
 
 
 def likely_incumbent(share: Floats) -> Floats:
@@ -70,7 +62,7 @@ def expected_levels(races: pd.DataFrame, slopes: Slopes) -> Floats:
 
     What they leave is the residual that a later race carries. A race with no level is only predicted.
     """
-    names = [name for name in slopes if "carry" not in name]
+    names = [name for name in slopes if name in _PRESENT]
     mean, sd = np.array([Normal(0, priors.CONTEST_SD), *(slopes[name] for name in names)]).T
     predictors, level = _predictors(races, slopes)
     design = np.column_stack([np.ones(len(races)), predictors[names]])
@@ -79,6 +71,12 @@ def expected_levels(races: pd.DataFrame, slopes: Slopes) -> Floats:
     coefficients = mean + np.linalg.solve(precision, design[seen].T @ (level - design @ mean)[seen])
     guess = (races["incumbency"] - predictors["incumbency"]).to_numpy()
     return np.asarray(design @ coefficients + slopes["incumbency"].mean * guess)
+
+
+def spread_of(residuals: "pd.Series[float]", prior_races: float) -> float:
+    """Their sd, among that many more of the usual size."""
+    squares = residuals @ residuals + prior_races * priors.RESIDUAL_SD**2
+    return float(np.sqrt(squares / (len(residuals) + prior_races)))
 
 
 def traits_of(races: pd.DataFrame) -> pd.DataFrame:
@@ -94,78 +92,57 @@ def _yearly(values: "pd.Series[float]", year: "pd.Series[int]", drifts: bool) ->
 
 
 @dataclass(frozen=True)
-class Outlook:
-    """The next election's levels before any swing or poll.
-
-    Attributes:
-        parts: What the election, and each predictor, adds to each race's expected level.
-        errors: (races, draws) around that sum.
-        covariance: That of the errors.
-    """
-
-    parts: pd.DataFrame
-    errors: Singles
-    covariance: Floats
-
-
-@dataclass(frozen=True)
 class RaceModel:
-    """Posterior draws, by row. `scale` is the noise's, without and with an incumbent's record."""
+    """Posterior draws, by row. `noise_sd` has a column for each group, and `races` counts their races."""
 
     priors: Slopes
     slopes: pd.DataFrame
     contests: Floats
     state_sd: Floats
     similar_sd: Floats
-    scale: Floats
+    noise_sd: Floats
     sample: Sample
     several_states: bool
     several_years: bool
-    races: tuple[int, int]
+    races: Integers
 
-    def outlook(
-        self, random: np.random.Generator, races: pd.DataFrame, baseline: list[int], draws: int
-    ) -> Outlook:
-        """The election starts from the mean effect of the `baseline` contests."""
+    def outlook(self, races: pd.DataFrame, baseline: list[int]) -> Outlook:
+        """The election starts from the mean effect of the `baseline` contests, and no race is polled yet."""
         known = self.slopes.assign(election=self.contests[:, baseline].mean(axis=1))
         predictors = races.assign(election=1.0)[known.columns]
-        turn = np.arange(draws) % len(known)
         states = pd.get_dummies(races["state"], dtype=float)
         step_sd = np.full(len(known), priors.INCUMBENCY_STEP_SD)
-        fresh_sd = np.column_stack(
-            [step_sd, *[self.similar_sd] * len(TRAITS), *[self.state_sd] * states.shape[1]]
+        return Outlook(
+            parts=predictors * known.mean(),
+            loadings=np.hstack([predictors, races[["incumbency"]], traits_of(races), states]),
+            slope_errors=(known - known.mean()).to_numpy().T,
+            fresh_sd=np.array(
+                [step_sd, *[self.similar_sd] * len(TRAITS), *[self.state_sd] * states.shape[1]]
+            ),
+            noise_sd=self.noise_sd.T[races["record"].to_numpy(int)],
         )
-        fresh = fresh_sd.T[:, turn] * student_t(random, fresh_sd.shape[1], draws) / np.sqrt(T_VARIANCE)
-        factors = np.vstack([(known - known.mean()).to_numpy().T[:, turn], fresh], dtype=np.float32)
-        design, shared = predictors.to_numpy(), np.hstack([races[["incumbency"]], traits_of(races), states])
 
-        group = races["record"].to_numpy(int)
-        errors = student_t(random, len(races), draws)
-        errors *= self.scale.T[:, turn].astype(np.float32)[group]
-        errors += np.hstack([design, shared], dtype=np.float32) @ factors
-        covariance = design @ known.cov().to_numpy() @ design.T
-        covariance += shared * np.mean(fresh_sd**2, axis=0) @ shared.T
-        covariance += np.diag(T_VARIANCE * np.mean(self.scale**2, axis=0)[group])
-        return Outlook(predictors * known.mean(), errors, covariance)
+    @property
+    def polled_variance(self) -> float:
+        """What a poll's being taken adds to the variance of a race whose member has a record."""
+        _, unpolled, polled = np.mean(self.noise_sd**2, axis=0)
+        return max(float(polled - unpolled), 0.0)
 
-    def parameters(self) -> pd.DataFrame:
-        noise, enough = self.scale / T_SCALE, np.greater(self.races, priors.NOISE_PRIOR_RACES)
-        return parameter_table(
-            [
-                *(
-                    (name, self.slopes[name], informed(self.slopes[name], self.priors[name]))
-                    for name in self.priors
-                ),
-                ("state_sd", self.state_sd, self.several_states),
-                ("similar_sd", self.similar_sd, self.several_years and sum(self.races) > 100),
-                ("open_sd", noise[:, 0], enough[0]),
-                ("passing_sd", noise[:, 1], enough[1]),
-            ]
-        )
+    def parameters(self, level: float) -> pd.DataFrame:
+        slopes = [
+            (name, self.slopes[name], informed(self.slopes[name], prior))
+            for name, prior in self.priors.items()
+        ]
+        shared = [
+            ("state_sd", self.state_sd, self.several_states),
+            ("similar_sd", self.similar_sd, self.several_years and self.races.sum() > 100),
+        ]
+        noise = list(zip(_NOISE_GROUPS, self.noise_sd.T, self.races > priors.NOISE_PRIOR_RACES, strict=True))
+        return parameter_table([*slopes, *shared, *noise[: 2 + ("challenged" in self.priors)]], level)
 
     def doubts(self) -> Iterator[str]:
         for name, prior in self.priors.items():
-            if name != "response" and abs((value := self.slopes[name].mean()) - prior.mean) > 2 * prior.sd:
+            if name in _CHECKED and abs((value := self.slopes[name].mean()) - prior.mean) > 2 * prior.sd:
                 yield (
                     f"The estimate of {name} is {value:.2f}, far from the {prior.mean:.2f} (sd {prior.sd:g}) "
                     "that was expected. Check the leans, and the incumbents in the races table."
@@ -176,17 +153,21 @@ def informed(draws: ArrayLike, prior: Normal) -> bool:
     return bool(np.asarray(draws).std() < priors.INFORMED * prior.sd)
 
 
-def medians(draws: Floats, name: str, prefix: str = "") -> pd.DataFrame:
+def medians(draws: Floats, level: float, name: str, prefix: str = "") -> pd.DataFrame:
     """Each column's median and interval."""
-    low, high = interval(draws)
+    low, high = interval(draws, level)
     return pd.DataFrame({name: np.median(draws, axis=0), f"{prefix}low": low, f"{prefix}high": high})
 
 
-def parameter_table(rows: Sequence[tuple[str, ArrayLike, bool]]) -> pd.DataFrame:
+def parameter_table(rows: Sequence[tuple[str, ArrayLike, bool]], level: float) -> pd.DataFrame:
     """From each one's name, its draws, and whether the data inform it."""
     names, draws, from_data = zip(*rows, strict=True)
-    estimates = medians(np.column_stack(draws), "value")
+    estimates = medians(np.column_stack(draws), level, "value")
     return pd.DataFrame({"parameter": names}).join(estimates).assign(informed=np.array(from_data, bool))
+
+
+def noise_sd_per_scale() -> float:
+    return float(np.sqrt(T_VARIANCE) / scale_as_fitted())
 
 
 def regression_of(races: pd.DataFrame, slopes: Slopes) -> tuple[Floats, dict[str, Term], Integers, Floats]:
@@ -203,9 +184,11 @@ def regression_of(races: pd.DataFrame, slopes: Slopes) -> tuple[Floats, dict[str
     terms["incumbency steps"] = Term(steps, priors.INCUMBENCY_STEP_SD)
     # Races have grown more predictable, so the next election takes the noise of the latest ones.
     early = races["year"] < races["year"].nlargest(priors.RECENT_RACES).min()
-    group = (races["record"] + 2 * early).to_numpy(int)
-    scale = T_SCALE * priors.RESIDUAL_SD * np.tile(np.sqrt([1, 1 - priors.CARRY**2]), 1 + early.any())
-    return level, terms, group, scale
+    polled = races.get("challenged", 0.0) != 0
+    group = (races["record"] * (1 + polled) + len(_NOISE_GROUPS) * early).to_numpy(int)
+    usual = min(spread_of(races["residual"], priors.NOISE_PRIOR_RACES), priors.RESIDUAL_SD)
+    sds = usual * np.sqrt([1, 1 - priors.CARRY**2, 1 - priors.CARRY**2])
+    return level, terms, group, np.tile(sds, 1 + early.any()) / noise_sd_per_scale()
 
 
 def fit_races(context: Context, races: pd.DataFrame, slopes: Slopes) -> RaceModel:
@@ -215,7 +198,7 @@ def fit_races(context: Context, races: pd.DataFrame, slopes: Slopes) -> RaceMode
         context, level, terms, group, scale, CHAINS, DRAWS, races["variance"], priors.NOISE_PRIOR_RACES
     )
     # Residuals count from their contest's plain mean, so the next election must start from that too.
-    fixed = posterior.effect(*(name for name in slopes if "carry" not in name)).mean(axis=0)
+    fixed = posterior.effect(*(name for name in slopes if name in _PRESENT)).mean(axis=0)
     means = np.bincount(races["contest"], level - fixed) / np.bincount(races["contest"])
     contests = posterior.coefficients["contest"] - posterior.coefficients["contest"].mean(axis=0) + means
     return RaceModel(
@@ -224,9 +207,9 @@ def fit_races(context: Context, races: pd.DataFrame, slopes: Slopes) -> RaceMode
         contests=contests,
         state_sd=posterior.sd["state"],
         similar_sd=posterior.sd["similar"],
-        scale=posterior.scale[:, :2],
+        noise_sd=posterior.scale[:, : len(_NOISE_GROUPS)] * noise_sd_per_scale(),
         sample=posterior.sample,
         several_states=races["state"].nunique() > 10,
         several_years=races["year"].nunique() > 1,
-        races=(int(np.sum(group == 0)), int(np.sum(group == 1))),
+        races=np.bincount(group, minlength=len(scale))[: len(_NOISE_GROUPS)],
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import curve_fit
 from scipy.special import ndtr, ndtri
+from scipy.stats import t as student_t
 
 from electorate.jobs.inputs.frames import with_plain_text
 from electorate.jobs.inputs.reader import Inputs
@@ -75,6 +76,8 @@ def estimates(data):
     fell_open = rest[pairs.incumbent == 0].var()
     persistence = 1 - (held_longer - held) / (fell_open - held)
     personal_variance = (fell_open - held) / (2 * persistence)
+    returning = pairs[(pairs.incumbent != 0) & (gained == 0)]
+    standardised = returning.change / returning.groupby("year").change.transform("std")
     stays = (pairs.incumbent != 0).mean()
     margin = curve_fit(lambda probit, unit: stays * np.tanh(probit / unit), pairs.probit, pairs.incumbent)[0]
     totals = races.groupby("year")[["left", "right"]].sum()
@@ -93,4 +96,5 @@ def estimates(data):
         "STATE_SWING_SD": np.sqrt(shared),
         "NATIONAL_SWING_SD": national_swing.std(),
         "MEAN_SEAT_SD": (mean_swing - national_swing).std(),
+        "DEGREES": round(student_t.fit(standardised)[0]),
     }

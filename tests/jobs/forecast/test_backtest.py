@@ -129,4 +129,4 @@ def test_the_house_of_2018(real_data):
     assert (
         np.corrcoef(districts.left_wins, theirs.set_index("race").Democrat_WinProbability[names])[0, 1] > 0.97
     )
-    assert ((districts.left_wins - districts.left_won) ** 2).mean() < 0.037
+    assert ((districts.left_wins - districts.left_won) ** 2).mean() < 0.035

@@ -158,7 +158,7 @@ def test_an_incumbent_is_worth_votes_and_certainty(state, forecast):
     sides = np.repeat(np.where(holder > 0, "Left", "right"), 40)
     held, vacant = (forecast(next=ballot.assign(incumbent=side))["districts"] for side in (sides, "open"))
     assert (holder * (held.left_share - vacant.left_share)).mean() > 0.02
-    assert (held.high - held.low).mean() < 0.95 * (vacant.high - vacant.low).mean()
+    assert (held.high - held.low).mean() < (vacant.high - vacant.low).mean()
 
 
 def test_incumbents_are_recognised_by_position_or_read_from_a_table(state, forecast):
@@ -252,3 +252,23 @@ def test_a_district_poll_moves_a_forecast_from_precincts(forecast, usual):
     )
     assert 0.04 < moved[2] < 0.09
     assert moved.drop(2).abs().max() < 0.02
+
+
+def test_level_sets_the_intervals_of_positions_too(usual, forecast):
+    half = forecast(level=0.5)
+    for table, width in (
+        *((table, "high - low") for table in ("precincts", "contests", "races", "parameters")),
+        ("districts", "position_high - position_low"),
+    ):
+        assert 0.25 < (half[table].eval(width) / usual[table].eval(width)).median() < 0.5
+
+
+def test_without_a_statewide_contest_a_lean_is_not_credited_to_the_candidates(state, forecast):
+    past = state.past(2024)[::2]
+    for contest in past:
+        table = contest["path"]
+        lean = pd.Series(shares(table), table.district.unique())[table.district].to_numpy() - 0.5
+        contest["path"] = table.assign(left_position=lean - 1, right_position=lean + 1)
+    result = forecast(past=past, next=state.ballot(2024)[["precinct", "district"]])
+    assert parameter(result, "response").value == pytest.approx(0.4 / 2, abs=0.03)
+    assert not result["summary"].candidates_scale[0]

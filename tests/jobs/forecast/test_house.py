@@ -10,7 +10,12 @@ from scipy.special import ndtri
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs import api
 from electorate.jobs.core.result import Result
+from electorate.jobs.forecast.candidates import race_results, with_incumbents
+from electorate.jobs.forecast.district_races import Races
+from electorate.jobs.forecast.load import load
+from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.forecast.simulate import simulate_house
+from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.report.blocks import Chart, Table
 from electorate.jobs.runner.registry import MODELS
 from tests.conftest import ROOT
@@ -168,6 +173,72 @@ def test_incumbents_are_found_under_new_numbers_and_spellings(small):
     assert districts.incumbent.tolist() == sitting.reindex(small.shares.index, fill_value=0).tolist()
     held, usual = districts.incumbent.to_numpy() != 0, fit(small, district_polls=None)["districts"]
     np.testing.assert_allclose(districts.from_last_result[held], usual.from_last_result[held], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "seat", "found"),
+    [
+        ("DOUG LA MALFA", "DOUG LAMALFA", "CA-2", True),
+        ("SCOTT DESJARLAIS", "SCOTT DES JARLAIS", "CA-2", True),
+        ("LARRY D BUCHSON", "LARRY BUCSHON", "CA-1", True),
+        ("CHRIS COLLINS", "CHRIS JACOBS", "CA-1", False),
+    ],
+)
+def test_a_member_is_known_by_a_respelt_surname(before, now, seat, found):
+    results = pd.DataFrame([{"year": 2020, "seat": "CA-1", "candidate": before, "side": -1, "votes": 9}])
+    rivals = results.assign(year=2022, seat=seat, candidate=now)
+    assert with_incumbents(rivals, results).last_seat.notna().item() == found
+
+
+def test_a_race_that_needed_a_second_round_among_several_has_no_share():
+    votes = {"LA-1": (30, 55, 15), "LA-2": (30, 45, 25), "LA-3": (49.9, 49.6, 0.5)}
+    rows = [
+        {"year": 2020, "seat": seat, "candidate": name, "side": side, "votes": 1000 * count}
+        for seat, counts in votes.items()
+        for name, side, count in zip("ABC", (1, -1, -1), counts, strict=True)
+    ]
+    np.testing.assert_allclose(race_results(pd.DataFrame(rows)).left_share, [0.3, np.nan, 0.499])
+
+
+def test_a_member_brings_how_they_won_and_keeps_a_record_through_a_walkover(small):
+    def carried(results):
+        settings = Settings(**small.keys(2024) | {"results": results})
+        data = load(settings, Inputs())
+        return Races(data, data.leans, 2024).next
+
+    results = small.keys(2024)["results"]
+    won = results.sort_values("votes").drop_duplicates(["year", "district"], keep="last")
+    usual, sitting = carried(results), won.query("year == 2020").candidate
+    last = results.query("year == 2022").assign(sat=lambda rows: rows.candidate.isin(sitting))
+    winner = last.loc[won.query("year == 2022").index].set_index("district")
+    steps = (1 + last.groupby("district").sat.any()) * ~winner.sat * (last.groupby("district").size() > 1)
+    expected = (steps * winner.party.map({"Democrat": 1, "Republican": -1})).sort_index()
+    held = usual.incumbency.to_numpy() != 0
+    assert usual.first_term_incumbency[held].tolist() == expected[held].tolist()
+    assert expected[held].any()
+
+    veteran = usual.index[usual.record & (usual.first_term_incumbency == 0)][0].replace("-", "-0")
+    rival = last.index[(last.district == veteran) & ~last.sat]
+    assert carried(results.drop(rival)).record[veteran.replace("-0", "-")]
+
+
+def test_level_sets_every_interval(small, ballot_polls):
+    wide = api.fit(
+        "polls", **MODELS["polls"].example()["example-polls"] | {"as_of": "2024-11-04", "level": 0.99}
+    )
+    usual, half = (
+        fit(small, swing=None, polls="p", last_national_share=0.5, upstream={"p": polls}, level=level)
+        for polls, level in ((ballot_polls, 0.9), (wide, 0.5))
+    )
+    districts, elections = half["districts"].set_index("district"), half["simulations"]
+    quartiles = elections[districts.index].quantile([0.25, 0.75]).T
+    np.testing.assert_allclose(districts[["low", "high"]], quartiles, atol=0.0015)
+    low, high = elections.left_seats.quantile([0.25, 0.75], interpolation="lower")
+    assert f"(50% interval {low} to {high})" in half.findings[0]
+    narrow, broad = (result["parameters"].eval("high - low") for result in (half, usual))
+    assert (narrow < 0.6 * broad).all()
+    assert (narrow / broad).median() == pytest.approx(0.41, abs=0.03)
+    np.testing.assert_allclose(half["districts"].left_share, usual["districts"].left_share, atol=1e-4)
 
 
 def test_awkward_ballots(small):

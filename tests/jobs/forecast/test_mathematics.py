@@ -11,11 +11,12 @@ from scipy.optimize import minimize
 from electorate.jobs.core.context import Context
 from electorate.jobs.forecast import priors
 from electorate.jobs.forecast.elections import Field, Simulator
+from electorate.jobs.forecast.heavy_tails import T_SCALE, normal, random_ranks, scale_as_fitted, student_t
 from electorate.jobs.forecast.leans import Electorates, pooled_leans
 from electorate.jobs.forecast.load import load
 from electorate.jobs.forecast.national import Swing
+from electorate.jobs.forecast.outlook import Outlook
 from electorate.jobs.forecast.polling import fit_poll_errors
-from electorate.jobs.forecast.races import T_SCALE, Outlook, student_t
 from electorate.jobs.forecast.settings import Settings, november_election
 from electorate.jobs.inputs.reader import Inputs
 from tests.jobs.forecast.house_priors import estimates
@@ -72,20 +73,24 @@ def test_poll_errors_are_at_the_mode_that_scipy_finds():
 @pytest.mark.parametrize("seen", [1.0, 0.5])
 def test_polled_elections_follow_the_gaussian_conditional(seen):
     random, draws = np.random.default_rng(0), 200_000
-    prior = 0.002 + 0.006 * np.eye(5)
-    mean, errors = random.normal(0, 0.05, 5), random.multivariate_normal(np.zeros(5), prior, draws).T
+    mean, added = random.normal(0, 0.05, 5), np.array([0.004, 0, 0, 0, 0.004])
+    # The last district has no poll, so nothing is added to its variance.
+    prior = 0.002 + 0.001 * np.outer(*[np.arange(5)] * 2) + np.diag([0.01, 0.006, 0.006, 0.006, 0.006])
     districts = pd.DataFrame({"district": list("abcde"), "seat": list("01234"), "safe": 0})
-    outlook = Outlook(pd.DataFrame({"election": mean}), errors.astype(np.float32), prior)
+    outlook = Outlook(
+        pd.DataFrame({"election": mean}),
+        loadings=np.arange(5.0)[:, None],
+        slope_errors=np.sqrt(0.001) * np.array([[-1, 1]]),
+        fresh_sd=np.empty((0, 2)),
+        noise_sd=np.full((5, 2), np.sqrt(0.006)),
+    ).with_shared_error(np.sqrt(0.002))
     swing = Swing(pd.DataFrame({"mean": 0.01, "sd": 0.02, "seen": seen}, [DAY]), "", DAY)
     polls = random_polls(random, 7, 3).assign(year=2024)
     model = fit_poll_errors(polls.assign(result=0.5)[:0])
-    drawn = (
-        Simulator(random, Field(districts, outlook, np.full(5, 2.5), np.zeros(5)), swing, polls, model)
-        .on(DAY)
-        .probits
-    )
+    simulator = Simulator(Field(districts, outlook, np.full(5, 2.5), np.zeros(5), added), swing, polls, model)
+    drawn = simulator.on(DAY).probits(simulator.luck(random, np.arange(draws)))
 
-    national, mean = (2.5 * 0.02 * T_SCALE) ** 2 * stats.t.var(4), mean + 2.5 * 0.01
+    national, mean = (2.5 * 0.02 * T_SCALE) ** 2 * stats.t.var(priors.DEGREES), mean + 2.5 * 0.01
     asked, kept = np.eye(5)[polls.seat.astype(int)], 1 - model.shifts[3]
     design, noise = dense_errors(polls, asked @ mean, model.sds)
     covariance = (
@@ -100,8 +105,12 @@ def test_polled_elections_follow_the_gaussian_conditional(seen):
     np.testing.assert_allclose(np.cov(drawn), prior + national - gain @ cross.T, atol=2e-4)
 
 
-def test_tabulated_t_draws_are_scipys():
-    assert stats.kstest(student_t(np.random.default_rng(0), 1, 100_000)[0], stats.t(4).cdf).pvalue > 0.01
+def test_tabulated_draws_are_scipys():
+    [ranks] = random_ranks(np.random.default_rng(0), 1, 30_001)
+    assert stats.kstest(student_t(ranks), stats.t(priors.DEGREES).cdf).pvalue > 0.01
+    assert stats.kstest(normal(ranks), stats.norm.cdf).pvalue > 0.01
+    fitted = stats.t.fit(student_t(ranks).astype(float), fdf=4, floc=0)[2]
+    assert scale_as_fitted() == pytest.approx(fitted, rel=0.02)
 
 
 def test_election_days_are_the_published_ones():
