@@ -52,9 +52,10 @@ class Outlook:
 
     def errors(self, random: np.random.Generator, elections: Integers) -> Singles:
         """(races, elections). The elections' numbers say which posterior draw each takes."""
+        turn = elections % self.noise_sd.shape[1]
         draws = student_t(random_ranks(random, len(self._t_scales), len(elections)))
-        draws *= self._t_scales.take(elections, axis=1, mode="wrap")
+        draws *= self._t_scales.take(turn, axis=1)
         fresh, errors = np.split(draws, [len(self.fresh_sd)])
-        factors = np.vstack([self.slope_errors.take(elections, axis=1, mode="wrap"), fresh], dtype=np.float32)
+        factors = np.vstack([self.slope_errors.take(turn, axis=1), fresh], dtype=np.float32)
         errors += self.loadings.astype(np.float32) @ factors
         return errors
