@@ -102,7 +102,7 @@ def read_candidates(source: ReturnsSource, years: range, settings: Settings, inp
     )
     rows = _sided(
         rows.assign(party=rows["side"], federal=federal)[
-            [FILE, ROW, "year", "seat", "candidate", "party", "votes", "federal"]
+            [FILE, ROW, "year", "seat", "candidate", "party", "votes", "office", "federal"]
         ],
         settings,
         inputs.audit,
@@ -146,7 +146,9 @@ def read_next(settings: Settings, home: str, inputs: Inputs) -> pd.DataFrame:
     rows.loc[written_in, "side"] = 0
     _check_parties(rows[~written_in], inputs.audit)
     if unknown := {name.casefold() for name in settings.sides} - set(rows["candidate"].str.casefold()):
-        inputs.audit.warn(f"sides names {examples(sorted(unknown))}, who is not in next. Check the spelling.")
+        inputs.audit.doubt(
+            f"sides names {examples(sorted(unknown))}, who is not in next. Check the spelling."
+        )
 
     marks = rows["incumbent"].str.lower()
     stated = marks.map(

@@ -9,6 +9,8 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.core.wording import counted
 from electorate.jobs.forecast.settings import Settings
 
+_MANY_SEATS = 50
+
 
 @dataclass(frozen=True)
 class Chamber:
@@ -53,3 +55,14 @@ def is_whole(summary: "pd.Series[Any]") -> bool:
     return bool(
         pd.notna(summary.get("chamber_seats")) and summary["counted_seats"] == summary["chamber_seats"]
     )
+
+
+def seats_text(expected: float, summary: "pd.Series[Any]") -> str:
+    """Tenths of a seat matter only among few seats."""
+    return format(expected, ".1f" if summary["districts"] < _MANY_SEATS else ",.0f")
+
+
+def majority_chances(seats: pd.DataFrame) -> tuple[float, float]:
+    """The left's and the right's, from the whole `seats` table. The rest is the chance of a tie."""
+    lead = 2 * seats["left_seats"] - seats["left_seats"].max()
+    return seats["probability"][lead > 0].sum(), seats["probability"][lead < 0].sum()

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from electorate.jobs.core.wording import UNNAMED, Parties
 from electorate.kernels.arrays import Floats
 
 # Enough for the whole House over nine elections.
@@ -76,3 +77,4 @@ class ForecastData:
     history: History
     ballot: Ballot
     polls: pd.DataFrame
+    parties: Parties = UNNAMED

@@ -15,13 +15,14 @@ from electorate.jobs.forecast.chamber import Chamber
 from electorate.jobs.forecast.data import ForecastData
 from electorate.jobs.forecast.district_races import HOUSE_SEATS, Races, district_field
 from electorate.jobs.forecast.elections import MOST_SURPRISE, Field
+from electorate.jobs.forecast.findings import findings
 from electorate.jobs.forecast.from_districts import DistrictData, leans_of
 from electorate.jobs.forecast.from_precincts import Scale, past_races, past_tables, precinct_field
 from electorate.jobs.forecast.leans import pooled_leans
 from electorate.jobs.forecast.national import national_swing
 from electorate.jobs.forecast.polling import fit_poll_errors
 from electorate.jobs.forecast.races import RaceModel, fit_races
-from electorate.jobs.forecast.seats import election_tables, findings
+from electorate.jobs.forecast.seats import election_tables
 from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.inputs.problems import about
 
@@ -41,7 +42,7 @@ class Past:
     chamber: Chamber
     last_national_share: float | None
     tables: dict[str, pd.DataFrame]
-    facts: dict[str, float]
+    facts: dict[str, float | str]
     warnings: Sequence[str] = ()
     failures: Sequence[str] = ()
 
@@ -68,7 +69,12 @@ def past_of_districts(data: DistrictData, settings: Settings, context: Context) 
             "races": past.assign(district=past["district"].str.lstrip("-")),
             "parameters": model.parameters(settings.level),
         },
-        facts={"contests": races.past["year"].nunique(), "last_national_share": last_share or np.nan},
+        facts={
+            "contests": races.past["year"].nunique(),
+            "last_national_share": last_share or np.nan,
+            "state": data.home,
+            "office": data.results["office"].iloc[-1],
+        },
         warnings=list(races.warnings()),
     )
 
@@ -94,13 +100,13 @@ def past_of_precincts(data: ForecastData, settings: Settings, context: Context) 
             "contests": len(data.history.contests),
             "precincts": len(data.history.precincts),
             "candidates_scale": Scale.of(races, model).identified,
+            "office": data.history.office or "",
         },
         failures=[] if races.leans.converged else [unsettled],
     )
 
 
 def fit(data: ForecastData | DistrictData, settings: Settings, context: Context) -> Result:
-    by_precinct = isinstance(data, ForecastData)
     past = (
         past_of_precincts(data, settings, context)
         if isinstance(data, ForecastData)
@@ -118,7 +124,7 @@ def fit(data: ForecastData | DistrictData, settings: Settings, context: Context)
         simulations = LongTable()
         simulations.append(tables.pop("simulations"))
     tables |= past.tables
-    tables["summary"] = tables["summary"].assign(**past.facts)
+    tables["summary"] = tables["summary"].assign(**past.facts, **(settings.parties or data.parties).columns)
     if len(data.polls):
         tables["parameters"] = pd.concat(
             [tables["parameters"], errors.parameters(settings.level)], ignore_index=True
@@ -126,25 +132,23 @@ def fit(data: ForecastData | DistrictData, settings: Settings, context: Context)
 
     sample = past.model.sample
     failures = [] if sample.converged else [f"{sample.verdict}, so the intervals are rough."]
+    doubts = [
+        *past.failures,
+        *failures,
+        *past.warnings,
+        *past.model.doubts(),
+        *_odd_walkovers(tables["districts"]),
+    ]
+    inherited = any(context.upstream[name].doubts for name in settings.upstream())
     remarks = list(_wild_polls(tables["polls"]))
     return Result(
         tables,
         long_tables={"simulations": simulations},
-        findings=[
-            *findings(tables, swing, settings.level),
-            *(_scale_findings(tables) if by_precinct else ()),
-        ],
+        findings=list(findings(tables, swing, settings.level, doubted=bool(doubts or inherited))),
         estimates=_estimates(tables),
         diagnostics={"max_rhat": float(sample.rhat.max()), "min_ess": float(sample.ess.min())},
         converged=not failures and not past.failures,
-        warnings=[
-            *past.failures,
-            *failures,
-            *past.warnings,
-            *past.model.doubts(),
-            *_odd_walkovers(tables["districts"]),
-            *remarks,
-        ],
+        warnings=[*doubts, *remarks],
         remarks=remarks,
     )
 
@@ -159,24 +163,6 @@ def _estimates(tables: dict[str, pd.DataFrame]) -> dict[str, float]:
     shares = zip(districts["district"], districts["left_share"], strict=True)
     estimates |= {f"Left share in district {name}": share for name, share in shares}
     return {name: float(value) for name, value in estimates.items()}
-
-
-def _scale_findings(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
-    districts = tables["districts"]
-    if tables["summary"]["candidates_scale"].iloc[0]:
-        response = tables["parameters"].set_index("parameter").loc["response"].to_dict()
-        yield (
-            f"The left's probit share rises by {response['value']:.2g} ({response['low']:.2g} to "
-            f"{response['high']:.2g}) when the candidates' midpoint moves one unit to the right."
-        )
-    else:
-        yield (
-            "These races do not place voters on the candidates' scale, so positions are in standard "
-            "deviations of the voters within a precinct."
-        )
-    if districts["midpoint_clipped"].any():
-        names = examples(districts["district"][districts["midpoint_clipped"]])
-        yield f"In district {names} the midpoint is extreme, and counts only as far as past midpoints reach."
 
 
 def _wild_polls(polls: pd.DataFrame) -> Iterator[str]:

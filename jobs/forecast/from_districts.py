@@ -6,7 +6,7 @@ import pandas as pd
 
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.wording import examples
+from electorate.jobs.core.wording import MAJOR_PARTIES, UNNAMED, Parties, examples
 from electorate.jobs.forecast.candidates import (
     next_candidates,
     race_results,
@@ -19,6 +19,7 @@ from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.inputs.problems import reject
 from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.inputs.returns.recipe import ReturnsSource
+from electorate.jobs.inputs.returns.vocabulary import party_of
 
 # How far back polls are held against results.
 POLL_YEARS = 20
@@ -33,6 +34,7 @@ class DistrictData:
     leans: Leans | None
     polls: pd.DataFrame
     home: str
+    parties: Parties
 
 
 def load_districts(source: ReturnsSource, settings: Settings, inputs: Inputs) -> DistrictData:
@@ -50,7 +52,8 @@ def load_districts(source: ReturnsSource, settings: Settings, inputs: Inputs) ->
             settings.district_polls, pd.concat([results, ballot]), settings.day, home, inputs
         )
         polls = polls.join(race_results(results)["left_share"].rename("result"), on=["year", "seat"])
-    return DistrictData(results, ballot, leans, polls, home)
+    named = any(map(party_of, ballot["party"].dropna().unique()))
+    return DistrictData(results, ballot, leans, polls, home, MAJOR_PARTIES if named else UNNAMED)
 
 
 def _require_leans(leans: Leans, results: pd.DataFrame, ballot: pd.DataFrame) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from electorate.cluster.errors import InputError
-from electorate.jobs.core.wording import examples, quoted
+from electorate.jobs.core.wording import MAJOR_PARTIES, UNNAMED, examples, quoted
 from electorate.jobs.forecast.candidates import seat_keys
 from electorate.jobs.forecast.data import MOST_RACES, PAIR, Ballot, ForecastData, History
 from electorate.jobs.forecast.district_polls import NO_POLLS, read_district_polls
@@ -18,6 +18,7 @@ from electorate.jobs.inputs.crosswalk import assign_districts, report_unmatched
 from electorate.jobs.inputs.ids import district_key
 from electorate.jobs.inputs.problems import about, reject, require_unique
 from electorate.jobs.inputs.reader import Inputs
+from electorate.jobs.inputs.returns.precincts import is_table
 from electorate.jobs.inputs.returns.totals import find_totals
 
 _FACTS = [*PAIR, "incumbent"]
@@ -201,7 +202,13 @@ def _load_precincts(settings: Settings, inputs: Inputs) -> ForecastData:
         )
         rivals = seats.merge(pd.DataFrame({"side": [1, -1]}), how="cross")
         polls = read_district_polls(settings.district_polls, rivals, settings.day, "", inputs)
-    return ForecastData(history, ballot, polls.assign(result=np.nan))
+    # Polls ask about the parties, and returns with no scores are paired off by party.
+    named = (
+        settings.polls
+        or settings.district_polls
+        or not any(source.candidates or is_table(inputs, source) for source in settings.past)
+    )
+    return ForecastData(history, ballot, polls.assign(result=np.nan), MAJOR_PARTIES if named else UNNAMED)
 
 
 def load(settings: Settings, inputs: Inputs) -> ForecastData | DistrictData:

@@ -49,7 +49,7 @@ def read_history(
             f"Correct them, or remove them from past and count the swing from {last_year}."
         )
     if (last_year, office) not in tables:
-        inputs.audit.warn(
+        inputs.audit.doubt(
             f"past has no contest for the office being forecast in {last_year}, so the swing starts from "
             "other candidates' votes, and every interval is wide. Add that contest, or name it with `office`."
         )

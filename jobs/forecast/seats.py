@@ -1,14 +1,11 @@
 """Simulated elections to the tables and findings that every forecast has."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
 from electorate.jobs.core.intervals import tails
-from electorate.jobs.core.wording import chance, counted, examples, percent
-from electorate.jobs.forecast.chamber import Chamber, is_whole, scope
+from electorate.jobs.forecast.chamber import Chamber
 from electorate.jobs.forecast.elections import Day, Field, Simulator
 from electorate.jobs.forecast.national import Swing
 from electorate.jobs.forecast.polling import PollErrors
@@ -17,7 +14,6 @@ from electorate.jobs.inputs.columns import FILE, ROW
 from electorate.kernels.arrays import Floats, Integers
 
 _TREND_DAYS = (140, 112, 84, 70, 56, 42, 28, 21, 14, 7)
-_IN_DOUBT = (0.1, 0.9)
 _PARTS = {
     "lean": "from_lean",
     "incumbency": "from_incumbency",
@@ -165,35 +161,3 @@ def _simulations(field: Field, tallied: Tally) -> pd.DataFrame:
     names = names.mask(names.isin(["fit", "draw", "left_seats", "swing"]), "district " + names)
     totals = pd.DataFrame({"draw": np.arange(len(seats)), "left_seats": seats, "swing": tallied.swing})
     return pd.concat([totals, pd.DataFrame(shares.T, columns=list(names), copy=False)], axis=1)
-
-
-def findings(tables: dict[str, pd.DataFrame], swing: Swing, level: float) -> Iterator[str]:
-    summary, districts, changes = tables["summary"].iloc[0], tables["districts"], tables["changes"]
-    majority = (
-        f" Its chance of a majority is {chance(summary['left_majority'])}." if is_whole(summary) else ""
-    )
-    yield (
-        f"In {summary['year']:.0f} the left is forecast to win {summary['left_seats']:.1f} "
-        f"({percent(level)} interval {summary['seats_low']:.0f} to {summary['seats_high']:.0f}) of "
-        f"{scope(summary)}.{majority} The national swing to the left is {100 * swing.mean:+z.1f} points, "
-        f"{swing.source}."
-    )
-    doubtful = districts[districts["left_wins"].between(*_IN_DOUBT)]
-    if len(doubtful):
-        closest = doubtful.iloc[(doubtful["left_wins"] - 0.5).abs().argsort(kind="stable")]
-        yield (
-            f"Each side has at least a {_IN_DOUBT[0]:.0%} chance in {counted(len(doubtful), 'district')}, "
-            f"closest first: {examples(closest['district'], 5)}."
-        )
-    if is_whole(summary) and len(
-        tipping := districts[districts["tipping_point"] > 0].nlargest(3, "tipping_point")
-    ):
-        yield f"The likeliest tipping points are {examples(tipping['district'])}."
-    if changes["share_change"].any():
-        by_swing = summary["change_from_swing"]
-        yield (
-            f"From {changes['since'].iloc[0]:%Y-%m-%d} to {swing.as_of:%Y-%m-%d} the left's expected seats "
-            f"in these districts moved by {summary['seats_change']:+z.1f}: {by_swing:+z.1f} with the "
-            f"national swing, and {summary['seats_change'] - by_swing:+z.1f} with the rest, which includes "
-            f"{counted(changes['new_polls'].sum(), 'new district poll')}."
-        )

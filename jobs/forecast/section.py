@@ -1,18 +1,23 @@
-"""The report's section on a district forecast."""
+"""The report's section on a district forecast: the seats, the districts, and what has moved them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from electorate.jobs.core.result import Result
-from electorate.jobs.core.wording import chance, counted
-from electorate.jobs.forecast.chamber import is_whole, scope
-from electorate.jobs.report.blocks import Block, Chart, Paragraph, Table
+from electorate.jobs.core.wording import Parties, capitalized, chance, counted, percent
+from electorate.jobs.forecast.chamber import is_whole, majority_chances, scope, seats_text
+from electorate.jobs.forecast.evidence import position_blocks, trust_blocks
+from electorate.jobs.forecast.tiles import seat_tiles
+from electorate.jobs.inputs.ids import padded
+from electorate.jobs.report.blocks import Block, Chart, Heading, Paragraph, Table, headed
+from electorate.jobs.report.marks import name_marks
 from electorate.jobs.report.style import (
+    DASHED,
     INK,
     LEFT,
     LEFT_TO_RIGHT,
@@ -22,279 +27,238 @@ from electorate.jobs.report.style import (
     new_figure,
     percent_ticks,
 )
-from electorate.jobs.report.tables import MOST_ROWS
 
-_DISTRICTS_SHOWN, _ROWS_SHOWN = 40, 12
-_VISIBLE = 0.0005
-_PARAMETERS = {
-    "lean": "Slope on the district's lean",
-    "response": "Response to one unit of midpoint",
-    "incumbency": "Incumbent's advantage",
-    "challenged": "Change in that advantage where the race is polled",
-    "carry": "Part of the last residual that an incumbent keeps",
-    "open_carry": "Part that stays in an open seat",
-    "stale_carry": "Further part, where the lean is older than the last election",
-    "state_sd": "Spread of states' errors",
-    "similar_sd": "Spread of similar districts' errors",
-    "open_sd": "Spread of a race's own error, with no incumbent's record",
-    "place_sd": "Spread of lasting local effects",
-    "personal_sd": "Spread of winners' personal effects",
-    "passing_sd": "Spread of a race's own error, with an incumbent's record",
-    "variance": "Variance of voters' positions",
-    "poll_lean": "District polls' lasting lean to the left",
-    "partisan_shift": "A partisan poll's lean to its sponsor",
-    "internal_shift": "A campaign's own poll's further lean",
-    "poll_shrinkage": "Part of the margin that polls miss",
-    "poll_election_sd": "Spread of one election's polling error",
-    "poll_slope_sd": "Spread of that part between elections",
-    "pollster_sd": "Spread of pollsters' leans",
-    "poll_race_sd": "Spread of one race's polling error",
-    "poll_drift_sd": "A race's drift in 100 days",
-    "poll_noise_sd": "A poll's own error beyond sampling",
-}
+_DISTRICTS_SHOWN = 32
+# Smaller chances, and smaller changes in one, are left out of charts and lists.
+_VISIBLE, _NOTABLE = 0.002, 0.01
 
 
 def section(result: Result) -> Iterator[Block]:
-    """Results of earlier versions lack some tables and columns."""
+    """Results of the first release lack some tables and columns."""
     summary, districts = result["summary"].iloc[0], result["districts"]
-    closest = districts.iloc[(districts["left_share"] - 0.5).abs().argsort(kind="stable")[:_DISTRICTS_SHOWN]]
-    hidden = len(districts) - len(closest)
-    which = f" These are the {len(closest)} closest of {len(districts):,}." if hidden else ""
+    parties = Parties.of(summary)
+    districts = districts.sort_values("district", key=padded).assign(
+        unopposed=districts.get("unopposed", districts["left_share"].isin([0, 1]))
+    )
+    closest = districts.loc[(districts["left_share"] - 0.5).abs().nsmallest(_DISTRICTS_SHOWN).index]
+    yield from _seat_blocks(result, parties)
+    yield from _district_blocks(result, districts, closest, parties)
+    if "trend" in result.tables and (news := list(_news(result, parties))):
+        yield Heading("What has moved")
+        yield from news
+    if "precincts" in result.tables:
+        yield from position_blocks(result, districts, closest, parties)
+    yield from trust_blocks(result, parties)
+
+
+def _seat_blocks(result: Result, parties: Parties) -> Iterator[Block]:
+    summary, seats = result["summary"].iloc[0], result["seats"]
+    seats = seats.assign(
+        right_seats=len(seats) - 1 - seats["left_seats"], at_most=seats["probability"].cumsum()
+    )
+    tail = seats[["at_least", "at_most"]].min(axis=1)
+    whole = majority_chances(seats) if is_whole(summary) else None
+    yield Heading("Seats")
     yield Paragraph(
-        f"The forecast for {summary['year']} builds on {counted(summary['contests'], 'past contest')}"
-        + (f" on {counted(summary['precincts'], 'precinct')}" if "precincts" in summary else "")
-        + (
-            f" and {counted(summary['district_polls'], 'district poll')}"
-            if summary.get("district_polls")
-            else ""
-        )
-        + (
-            f". Seats are out of {scope(summary)}. Districts share their errors, so they rise and fall "
-            "together."
-        )
+        f"The forecast counts {scope(summary)}. Districts share their errors, so they rise and fall "
+        f"together. Shares are of the two-party vote, and brackets hold {percent(result.level)} intervals."
     )
+    majorities = f" Blue is a majority for {parties.left}, and red one for {parties.right}."
     yield Chart(
-        "Seats for the left",
-        _seats(result["seats"]),
-        f"Each bar is the chance of that many seats, out of {scope(summary)}. Blue is over half, red under, "
-        "and grey a tie.",
+        f"Seats for {parties.left}",
+        _seats(seats[tail > _VISIBLE], whole, parties),
+        f"The chance of exactly, and of at least, each number out of {scope(summary)}."
+        + majorities * is_whole(summary),
+        name="seats",
     )
-    if hidden:
+    chances = {"probability": "Chance of exactly that", "at_least": "Chance of at least that"}
+    other = f"Chance of at least that for {parties.right}"
+    yield Table(
+        "The chance of at least so many seats",
+        headed(
+            seats[tail > _NOTABLE / 2],
+            left_seats=f"Seats for {parties.left}",
+            **chances,
+            right_seats=f"Seats for {parties.right}",
+            at_most=other,
+        ),
+        f"Out of {scope(summary)}.",
+        {chances["probability"]: ".1%", chances["at_least"]: chance, other: chance},
+    )
+
+
+def _seats(seats: pd.DataFrame, majorities: tuple[float, float] | None, parties: Parties) -> Figure:
+    """Part of a chamber has no `majorities`."""
+    figure, (exactly, at_least) = new_figure(rows=2, height=4.4)
+    count, total = seats["left_seats"], int(seats[["left_seats", "right_seats"]].iloc[0].sum())
+    lead = np.sign(2 * count - total) * bool(majorities)
+    colours = list(lead.map({1: LEFT, 0: MUTED, -1: RIGHT}))
+    names = [
+        f"{counted(number, 'seat')} for {parties.left}: exactly {one:.1%}, at least {chance(more)}"
+        for number, one, more in zip(count, seats["probability"], seats["at_least"], strict=True)
+    ]
+    name_marks(exactly.bar(count, seats["probability"], color=colours, linewidth=0), names)
+    at_least.plot(count, seats["at_least"], color=MUTED, linewidth=1)
+    size = np.clip(600 / len(seats), 8, 30)
+    name_marks(at_least.scatter(count, seats["at_least"], size, colours, linewidths=0, zorder=3), names)
+    at_least.set_ylim(-0.04, 1.04)
+    at_least.grid(alpha=0.3)
+    for axes, label in ((exactly, "exactly"), (at_least, "at least")):
+        axes.set(ylabel=f"Chance of\n{label} that many", xlim=(count.min() - 0.8, count.max() + 0.8))
+        axes.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        percent_ticks(axes.yaxis)
+    at_least.set(
+        xlabel=f"Seats for {parties.left}, of the {total:,} {'in the chamber' if majorities else 'counted'}"
+    )
+    if majorities:
+        left, right = map(chance, majorities)
+        exactly.set_title(f"Majority for {parties.right}: {right}", loc="left", color=RIGHT)
+        exactly.set_title(f"Majority for {parties.left}: {left}", loc="right", color=LEFT)
+    figure.align_ylabels()
+    return figure
+
+
+def _district_names(districts: pd.DataFrame, parties: Parties) -> list[str]:
+    return [
+        f"{row['district']}: unopposed, for {parties.left if row['left_share'] else parties.right}"
+        if row["unopposed"]
+        else f"{row['district']}: {row['left_share']:.1%} for {parties.left} ({row['low']:.1%} to "
+        f"{row['high']:.1%}), chance {chance(row['left_wins'])}"
+        for row in districts.to_dict("records")
+    ]
+
+
+def _district_blocks(
+    result: Result, districts: pd.DataFrame, closest: pd.DataFrame, parties: Parties
+) -> Iterator[Block]:
+    summary, wins = result["summary"].iloc[0], f"Chance for {parties.left}"
+    yield Heading("Districts")
+    if many := len(districts) > len(closest):
+        figure, by_state = seat_tiles(districts, _district_names(districts, parties), wins)
+        order = (
+            "with its number, in its state’s rough place"
+            if by_state
+            else f"from the safest for {parties.left} to the safest for {parties.right}"
+        )
         yield Chart(
             "Every seat",
-            _tiles(districts),
-            "Each tile is a district, in order of the left's chance, from blue for a sure left seat to red "
-            "for a sure right one. An asterisk marks an unopposed seat.",
+            figure,
+            f"One tile for each of the {len(districts):,} districts forecast, {order}. Grey is a toss-up.",
+            name="map",
         )
     yield Chart(
-        "The closest districts" if hidden else "Each district's forecast",
-        _shares(closest),
-        "Each dot is the left's expected share, and its line the 90% interval. The chance that the left "
-        f"wins is at the right edge.{which}",
+        f"The {len(closest)} closest districts" if many else "Each district’s forecast",
+        _shares(closest, parties),
+        f"Each dot is the expected share for {parties.left}, and its line the {percent(result.level)} "
+        "interval.",
+        name="districts",
     )
-    if "trend" in result.tables:
-        yield from _news(result)
-    yield from _every_district(districts)
-    if "precincts" in summary:
-        yield from _precinct_blocks(result, closest, which)
-    parameters = result["parameters"]
-    informed = parameters.get("informed", pd.Series(True, parameters.index))
-    names = parameters["parameter"].replace(_PARAMETERS)
-    assumed = (
-        f" These data say little of the others, which stay near their priors: {'; '.join(names[~informed])}."
+    yield _every_district(districts, parties)
+    if is_whole(summary) and (likely := districts["tipping_point"] >= _NOTABLE).any():
+        rows = districts[likely].sort_values("tipping_point", ascending=False, kind="stable")
+        decides = "Chance of being the tipping point"
+        yield Table(
+            "Tipping points",
+            headed(rows, district="District", tipping_point=decides, left_wins=wins),
+            "With all seats in order of their results, the tipping point is the one that decides the "
+            f"majority. These have a chance of at least {percent(_NOTABLE)}.",
+            {decides: ".1%", wins: chance},
+        )
+
+
+def _shares(districts: pd.DataFrame, parties: Parties) -> Figure:
+    districts = districts.sort_values("left_share", ascending=False, kind="stable")
+    figure, axes, rows = named_rows(districts["district"], row_height=0.19)
+    axes.hlines(rows, districts["low"], districts["high"], color=MUTED)
+    axes.axvline(0.5, **DASHED)
+    colours = LEFT_TO_RIGHT(1 - districts["left_wins"].to_numpy())
+    dots = axes.scatter(districts["left_share"], rows, 28, colours, edgecolors=INK, linewidths=0.4, zorder=3)
+    name_marks(dots, _district_names(districts, parties))
+    chances = axes.secondary_yaxis("right")
+    chances.set_yticks(rows, districts["left_wins"].map(chance).mask(districts["unopposed"], "unopposed"))
+    chances.set_ylabel(f"Chance for {parties.left}")
+    percent_ticks(axes.xaxis)
+    axes.set(xlabel=f"Share for {parties.left}", ylabel="District")
+    return figure
+
+
+def _every_district(districts: pd.DataFrame, parties: Parties) -> Table:
+    wins, share = f"Chance for {parties.left}", f"Share for {parties.left}"
+    incumbent = districts["incumbent"].round()
+    holder = incumbent.map({1: capitalized(parties.left), 0: "", -1: capitalized(parties.right)})
+    # From precincts, the incumbent may be a guess from the last result.
+    holder = holder.mask((incumbent != districts["incumbent"]) & (incumbent != 0), holder + ", probably")
+    rows = districts.assign(
+        holder=holder.mask(districts["unopposed"], (holder + " (unopposed)").str.lstrip())
     )
-    yield Table(
-        "The model's estimates",
-        parameters.assign(parameter=names)[informed][["parameter", "value", "low", "high"]].rename(
-            columns=_header
-        ),
-        "With 90% intervals. Effects and spreads are on the probit scale, where 0.1 is about four points "
-        f"in a close race.{'' if informed.all() else assumed}",
-        dict.fromkeys(("Value", "Low", "High"), "z,.2f"),
+    rows.loc[rows["unopposed"], ["left_share", "low", "high"]] = np.nan
+    headers = {
+        "district": "District",
+        "left_wins": wins,
+        "left_share": share,
+        "holder": "Incumbent",
+        "polls": "Polls",
+        "left_candidate": capitalized(parties.left),
+        "right_candidate": capitalized(parties.right),
+    }
+    return Table(
+        "Every district",
+        headed(rows, "low", "high", **{name: header for name, header in headers.items() if name in rows}),
+        formats={wins: chance, share: ".1%"},
+        intervals={share: ("low", "high")},
     )
 
 
-def _news(result: Result) -> Iterator[Block]:
-    summary, districts, changes = result["summary"].iloc[0], result["districts"], result["changes"]
+def _news(result: Result, parties: Parties) -> Iterator[Block]:
+    summary, changes = result["summary"].iloc[0], result["changes"]
     if len(result["trend"]) > 1:
         yield Chart(
             "The forecast by date",
-            _trend(result["trend"], summary["counted_seats"]),
-            "The left's expected seats and their 90% interval, from the polls that had ended by each day, "
-            f"out of {scope(summary)}. The dashed line is half.",
+            _trend(result["trend"], summary, parties),
+            f"The expected seats and their {percent(result.level)} interval, from the polls that had ended "
+            f"by each day, out of {scope(summary)}.{' The dashed line is half.' * is_whole(summary)}",
+            name="trend",
         )
-    moved = changes.assign(size=(changes["left_wins"] - changes["left_wins_before"]).abs())
-    if len(moved := moved[moved["size"] >= 0.01].nlargest(_ROWS_SHOWN, "size")):
-        points = {"from_swing": "Points from the nation", "from_polls": "Points from district polls"}
-        rows = moved[["district"]].assign(
-            chance_then=moved["left_wins_before"].map(chance),
-            chance_now=moved["left_wins"].map(chance),
-            **{header: 100 * moved[column] for column, header in points.items()},
-            new_polls=moved["new_polls"],
-        )
+    moved = changes.assign(change=100 * (changes["left_wins"] - changes["left_wins_before"]))
+    moved = moved[moved["change"].abs() >= 100 * _NOTABLE]
+    if len(moved):
+        points = {
+            "change": "Change in chance",
+            "from_swing": "Change in share, from the nation",
+            "from_polls": "Change in share, from district polls",
+        }
+        chances = {"left_wins_before": "Chance then", "left_wins": "Chance now"}
+        moved = moved.assign(from_swing=100 * moved["from_swing"], from_polls=100 * moved["from_polls"])
+        moved = moved.sort_values("change", key=abs, ascending=False, kind="stable")
         yield Table(
-            f"What moved since {changes['since'].iloc[0]:%Y-%m-%d}",
-            rows.rename(columns=_header),
-            "The left's chances that changed most, and the points of share behind them. A poll also moves "
-            "the districts that are like its own.",
-            dict.fromkeys(points.values(), "+z.1f"),
-        )
-    if is_whole(summary) and len(tipping := districts[districts["tipping_point"] > 0]):
-        rows = tipping.nlargest(_ROWS_SHOWN, "tipping_point")[["district", "tipping_point", "left_wins"]]
-        yield Table(
-            "Tipping points",
-            rows.assign(left_wins=rows["left_wins"].map(chance)).rename(columns=_header),
-            "How often each district is the one that decides the majority, when all are put in order of "
-            "share.",
-            {"Tipping point": ".1%"},
+            f"Districts that have moved since {changes['since'].iloc[0]:%Y-%m-%d}",
+            headed(moved, district="District", **chances, **points, new_polls="New polls"),
+            f"Chances and shares are for {parties.left}, and changes are in points. A poll also moves the "
+            "districts that are like its own.",
+            dict.fromkeys(points.values(), "+z.1f") | dict.fromkeys(chances.values(), chance),
         )
 
 
-def _every_district(districts: pd.DataFrame) -> Iterator[Block]:
-    rows = districts.assign(left_wins=districts["left_wins"].map(chance))
-    if "unopposed" in rows:
-        rows.loc[rows["unopposed"], ["left_share", "low", "high"]] = np.nan
-        rows["left_wins"] = rows["left_wins"].mask(
-            rows["unopposed"], districts["left_wins"].map({1: "unopposed", 0: "no candidate"})
-        )
-    rows["incumbent"] = districts["incumbent"].round().map({1: "left", 0: "", -1: "right"})
-    columns = [
-        "district",
-        "left_wins",
-        "left_share",
-        "low",
-        "high",
-        "incumbent",
-        "polls",
-        "left_candidate",
-        "right_candidate",
-    ]
-    for start in range(0, len(rows), MOST_ROWS):
-        yield Table(
-            "Every district, continued" if start else "Every district",
-            rows[start : start + MOST_ROWS].filter(columns).rename(columns=_header),
-            formats=dict.fromkeys(("Left share", "Low", "High"), ".1%"),
-        )
-
-
-def _precinct_blocks(result: Result, closest: pd.DataFrame, which: str) -> Iterator[Block]:
-    scaled = bool(result["summary"].iloc[0].get("candidates_scale", True))
-    candidates = (
-        ", and the triangles are its candidates. The intervals mostly share one uncertain scale, so the "
-        "order is firmer than they suggest"
-    )
-    yield Chart(
-        "Where the districts stand",
-        _positions(closest, scaled),
-        f"Each dot is a district's mean voter, with its 90% interval{candidates * scaled}.{which}",
-    )
-    contests = result["contests"][["year", "office", "races", "left_share", "weight", "tide", "stretch"]]
-    yield Table(
-        "The contests",
-        contests.rename(columns={"tide": "effect", "stretch": "slope"}).rename(columns=_header),
-        "Weight fades with age. The effect is the push to the left against the average contest's, on the "
-        "probit scale. A slope above 1 means that precincts differed more than in the last election.",
-        {"Left share": ".1%", "Weight": ".2f", "Effect": "+z.2f", "Slope": ".2f"},
-    )
-
-
-def _header(column: str) -> str:
-    return column.replace("_", " ").capitalize()
-
-
-def _by_district(districts: pd.DataFrame, low: str, high: str) -> tuple[Figure, Axes]:
-    """A row for each district, with a line for its interval."""
-    figure, axes, rows = named_rows(districts["district"], row_height=0.19)
-    axes.hlines(rows, districts[low], districts[high], color=MUTED)
-    axes.set(ylabel="District")
-    return figure, axes
-
-
-def _shares(districts: pd.DataFrame) -> Figure:
-    districts = districts.sort_values("left_share", ascending=False)
-    figure, axes = _by_district(districts, "low", "high")
-    rows, wins = np.arange(len(districts)), districts["left_wins"]
-    axes.axvline(0.5, color=INK, linewidth=0.8)
-    colours = LEFT_TO_RIGHT(1 - wins.to_numpy())
-    axes.scatter(districts["left_share"], rows, c=colours, edgecolors=INK, linewidths=0.4, s=28, zorder=3)
-    chances = axes.secondary_yaxis("right")
-    chances.set_yticks(rows, wins.map(chance))
-    chances.set_ylabel("Chance that the left wins")
-    percent_ticks(axes.xaxis)
-    axes.set(xlabel="The left's two-party share")
-    return figure
-
-
-def _seats(seats: pd.DataFrame) -> Figure:
+def _trend(trend: pd.DataFrame, summary: "pd.Series[Any]", parties: Parties) -> Figure:
     figure, (axes,) = new_figure(height=2.6)
-    shown = seats[seats["probability"] > _VISIBLE]
-    lead = np.sign(2 * shown["left_seats"] - seats["left_seats"].max())
-    axes.bar(shown["left_seats"], shown["probability"], color=lead.map({1: LEFT, 0: MUTED, -1: RIGHT}))
-    axes.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    percent_ticks(axes.yaxis)
-    axes.set(xlabel=f"Seats for the left, of {len(seats) - 1:,}", ylabel="Chance")
-    return figure
-
-
-def _positions(districts: pd.DataFrame, scaled: bool) -> Figure:
-    districts = districts.sort_values("position")
-    figure, axes = _by_district(districts, "position_low", "position_high")
-    rows = np.arange(len(districts))
-    axes.plot(districts["position"], rows, "o", color=INK, markersize=4, label="Mean voter", zorder=3)
-    axes.set(xlabel="Position, in standard deviations of a precinct's voters")
-    if scaled:
-        axes.plot(districts["left_position"], rows, "<", color=LEFT, markersize=5, label="Left candidate")
-        axes.plot(districts["right_position"], rows, ">", color=RIGHT, markersize=5, label="Right candidate")
-        figure.legend(loc="outside upper center", ncols=3)
-        axes.set(xlabel="Position, on the candidates' scale")
-    return figure
-
-
-def _tiles(districts: pd.DataFrame) -> Figure:
-    districts, columns = districts.sort_values(["left_wins", "left_share"], ascending=False), 15
-    lines = -(-len(districts) // columns)
-    figure, (axes,) = new_figure(height=min(0.7 + 0.2 * lines, 20))
-    chances = np.append(districts["left_wins"], np.full(lines * columns - len(districts), np.nan))
-    mesh = axes.pcolormesh(
-        chances.reshape(lines, columns),
-        cmap=LEFT_TO_RIGHT.reversed(),
-        vmin=0,
-        vmax=1,
-        edgecolors="white",
-        linewidth=0.5,
+    dates, seats = trend["date"], trend["left_seats"]
+    axes.fill_between(dates, trend["seats_low"], trend["seats_high"], color=LEFT, alpha=0.15, linewidth=0)
+    axes.plot(dates, seats, color=LEFT)
+    name_marks(
+        axes.scatter(dates, seats, s=12, color=LEFT),
+        (
+            f"{row['date']:%Y-%m-%d}: {seats_text(row['left_seats'], summary)} ({row['seats_low']} to "
+            f"{row['seats_high']}) of {scope(summary)}"
+            for row in trend.to_dict("records")
+        ),
     )
-    unopposed = districts["left_share"].isin([0, 1])
-    for place, (name, sure, alone) in enumerate(
-        zip(districts["district"], abs(chances - 0.5) > 0.3, unopposed, strict=False)
-    ):
-        style = {"color": "white" if sure else INK, "fontsize": 6.5}
-        axes.text(
-            place % columns + 0.5,
-            place // columns + 0.55,
-            name[-6:] + "*" * alone,
-            style,
-            ha="center",
-            va="center",
-            in_layout=False,
-        )
-    axes.invert_yaxis()
-    axes.set_axis_off()
-    bar = figure.colorbar(
-        mesh, location="bottom", aspect=50, shrink=0.6, pad=0.01, label="Chance that the left wins"
-    )
-    percent_ticks(bar.ax.xaxis)
-    return figure
-
-
-def _trend(trend: pd.DataFrame, seats: int) -> Figure:
-    figure, (axes,) = new_figure(height=2.6)
-    axes.fill_between(
-        trend["date"], trend["seats_low"], trend["seats_high"], color=LEFT, alpha=0.15, linewidth=0
-    )
-    axes.plot(trend["date"], trend["left_seats"], "o-", color=LEFT, markersize=3)
-    axes.axhline(seats / 2, color=INK, linewidth=0.8, linestyle="--")
-    axes.set_xticks(days := trend["date"][::-3], days.dt.strftime("%d %b"))
+    if is_whole(summary):
+        axes.axhline(summary["counted_seats"] / 2, **DASHED)
+    axes.set_xticks(days := dates[::-3], days.dt.strftime("%d %b"))
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
-    axes.set(ylabel="Seats for the left")
+    axes.set(
+        xlabel="Date of the forecast",
+        ylabel=f"Seats for {parties.left},\nof the {summary['counted_seats']:,} counted",
+    )
     return figure

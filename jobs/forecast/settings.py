@@ -6,7 +6,7 @@ from typing import Literal, Self
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from electorate.jobs.core.settings import FitSettings
+from electorate.jobs.core.settings import TwoPartySettings
 from electorate.jobs.inputs.returns.precincts import PrecinctSource
 from electorate.jobs.inputs.returns.recipe import ReturnsSource
 from electorate.jobs.inputs.returns.vocabulary import office_of
@@ -56,7 +56,7 @@ _PRECINCT_KEYS = (
 _DISTRICT_KEYS = ("leans", "positions", "map", "sides")
 
 
-class Settings(FitSettings):
+class Settings(TwoPartySettings):
     results: ReturnsSource | None = Field(
         None,
         description="Past district results: MEDSL's House file, or year, district, candidate, party, votes.",

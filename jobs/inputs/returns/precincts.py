@@ -36,7 +36,7 @@ COLUMNS = (
     Column("right_position", "number", aliases=("cf_score_1",), blanks=True, largest=IMPLAUSIBLE),
     *(Column(name, required=False, blanks=True) for name in ("group", "level")),
 )
-__all__ = ["POOLED", "PrecinctSource", "read_precincts"]
+__all__ = ["POOLED", "PrecinctSource", "is_table", "read_precincts"]
 _PAIR = ["left_position", "right_position"]
 _VOTES = ["left_votes", "right_votes"]
 POOLED = ["pooled_left_votes", "pooled_right_votes"]
@@ -58,9 +58,7 @@ def read_precincts(
             either, each pair of candidates stands for a district.
         scored: Whether positions are needed. If not, they may be missing, and returns need no `candidates`.
     """
-    if isinstance(source, PrecinctSource) and (
-        source.candidates or not (scored or _is_table(inputs, source))
-    ):
+    if isinstance(source, PrecinctSource) and (source.candidates or not (scored or is_table(inputs, source))):
         table = _with_positions(_prepared(inputs, source, districts))
     else:
         table = _given(inputs, source, districts, scored)
@@ -78,7 +76,8 @@ def read_precincts(
     return _sorted(table).reset_index(drop=True)
 
 
-def _is_table(inputs: Inputs, source: Source) -> bool:
+def is_table(inputs: Inputs, source: Source) -> bool:
+    """Whether it is a precincts table, and not returns as they are published."""
     names = wanted_headers(source, COLUMNS)
     sheet = next(inputs.sheets(source, names))
     return "left_votes" in source.columns or any(

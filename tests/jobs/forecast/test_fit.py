@@ -10,9 +10,9 @@ from scipy.special import ndtri
 from electorate.cluster.errors import InputError
 from electorate.jobs import api
 from electorate.jobs.forecast.simulate import example, simulate_state
-from electorate.jobs.report.blocks import Chart
 from electorate.jobs.runner.registry import MODELS
 from tests.conftest import ROOT
+from tests.jobs.sections import blocks_of
 
 
 def shares(table):
@@ -194,8 +194,11 @@ def test_the_example_has_a_report_section():
     polls = api.fit("polls", **MODELS["polls"].example()["example-polls"])
     result = api.fit("forecast", **example()["example-forecast"], upstream={"example-polls": polls})
     assert result.warnings == []
-    charts = [block for block in MODELS["forecast"].section(result) if isinstance(block, Chart)]
-    dots = charts[1].figure.axes[0].collections[-1].get_offsets()[:, 0]
+    precincts = blocks_of("forecast", result)["Every precinct"].rows
+    np.testing.assert_allclose(precincts["Mean voter"], result["precincts"].position, atol=0.001)
+    shares = result.to_arviz().posterior["left_share"].mean(["chain", "draw"])
+    np.testing.assert_allclose(shares, result["districts"].left_share, atol=0.001)
+    dots = result.figures["districts"].axes[0].collections[-1].get_offsets()[:, 0]
     assert dots.tolist() == sorted(result["districts"].left_share, reverse=True)
 
 
@@ -235,6 +238,7 @@ def test_no_scores_are_needed_and_no_response_is_then_claimed(state, forecast, u
     assert "Response to the midpoint" not in result.estimates
     assert "standard deviations of the voters" in " ".join(result.findings)
     assert "may not be the whole chamber" in result.findings[0]
+    assert f"{'Democrats' if published else 'the left'} can expect" in result.findings[0]
 
 
 def test_a_district_poll_moves_a_forecast_from_precincts(forecast, usual):

@@ -5,20 +5,22 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 from scipy.special import ndtri
 
 from electorate.cluster.errors import InputError, UsageError
 from electorate.jobs import api
 from electorate.jobs.core.result import Result
+from electorate.jobs.core.wording import chance
 from electorate.jobs.forecast.candidates import race_results, with_incumbents
 from electorate.jobs.forecast.district_races import Races
 from electorate.jobs.forecast.load import load
 from electorate.jobs.forecast.settings import Settings
 from electorate.jobs.forecast.simulate import simulate_house
 from electorate.jobs.inputs.reader import Inputs
-from electorate.jobs.report.blocks import Chart, Table
 from electorate.jobs.runner.registry import MODELS
 from tests.conftest import ROOT
+from tests.jobs.sections import blocks_of
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +99,11 @@ def test_the_tables_are_those_of_the_stored_elections(whole):
     np.testing.assert_allclose(
         0.5 + contested.filter(like="from_").sum(axis=1), contested.left_share, atol=0.006
     )
-    assert "of all 435 seats. Its chance of a majority" in whole.findings[0]
+    assert whole.findings[0].startswith(
+        f"2024: Democrats can expect {elections.left_seats.mean():.0f} (90% interval"
+    )
+    majority = chance((elections.left_seats > 217).mean())
+    assert f"of all 435 seats. The chance of a majority is {majority} for Democrats" in whole.findings[0]
 
 
 def test_errors_are_shared_by_state_and_by_likeness_and_have_heavy_tails(national):
@@ -332,7 +338,9 @@ def test_a_list_with_no_usable_poll_changes_nothing_and_says_so(small):
 
 def test_a_delegation_is_not_taken_for_the_house(small):
     results = small.keys(2024)["results"].assign(office="US HOUSE")
-    assert "45 seats counted, in a chamber of 435." in fit(small, results=results).findings[0]
+    headline = fit(small, results=results, parties=["Blues", "Reds"]).findings[0]
+    assert headline.startswith("U.S. House, 2024: Blues can expect")
+    assert "45 seats counted, in a chamber of 435." in headline
 
 
 def test_part_of_a_chamber_says_so_and_safe_seats_complete_it(small):
@@ -341,7 +349,7 @@ def test_part_of_a_chamber_says_so_and_safe_seats_complete_it(small):
     assert "of the 15 seats counted, in a chamber of 45." in part.findings[0]
     assert "majority" not in " ".join(part.findings)
     completed = fit(small, next=ballot, district_polls=None, safe_seats={"left": 16, "right": 14})
-    assert "of all 45 seats, 30 of them given as safe. Its chance" in completed.findings[0]
+    assert "of all 45 seats, 30 of them given as safe. The chance" in completed.findings[0]
     assert completed["seats"].at_least[16:32].tolist() == part["seats"].at_least.tolist()
     assert completed["summary"].left_majority[0] == part["seats"].at_least[23 - 16]
     with pytest.raises(InputError, match="more than chamber_seats"):
@@ -370,23 +378,14 @@ def test_one_past_election_informs_neither_incumbency_nor_carry(small):
     informed = result["parameters"].set_index("parameter").informed
     assert informed[["lean", "incumbency", "carry"]].tolist() == [True, False, False]
     *_, estimates = MODELS["forecast"].section(result)
-    assert "Incumbent's advantage" in estimates.note
-    assert "Incumbent's advantage" not in estimates.rows.Parameter.tolist()
+    assert "Incumbent’s advantage" in estimates.note
+    assert "Incumbent’s advantage" not in estimates.rows.Parameter.tolist()
 
 
 def test_the_docs_conditional_question():
     documented = {}
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/forecast.md").read_text(), re.DOTALL)[1], documented)
     assert documented["majority_if_won"] > documented["result"]["summary"].left_majority[0] + 0.05
-
-
-def test_the_report_shows_every_seat(whole):
-    blocks = {
-        block.title: block for block in MODELS["forecast"].section(whole) if isinstance(block, Chart | Table)
-    }
-    names = whole["districts"].district
-    assert blocks["Every district"].rows.District.tolist() == names.tolist()
-    assert {text.get_text().rstrip("*") for text in blocks["Every seat"].figure.axes[0].texts} == set(names)
 
 
 @pytest.mark.parametrize(
@@ -433,3 +432,48 @@ def test_districts_given_as_past_are_pointed_to_the_new_keys(small, columns):
     table = left.to_frame().assign(right_votes=1000 - left, **dict.fromkeys(columns, small.shares.index))
     with pytest.raises(InputError, match="give the keys year, results and leans"):
         api.fit("forecast", past=[{"path": table, "year": 2022, "office": "house"}], next=table)
+
+
+def test_the_report_shows_every_seat_once_in_its_state(whole):
+    blocks, districts = blocks_of("forecast", whole), whole["districts"].set_index("district")
+    assert blocks["Every district"].rows.District.tolist() == districts.index.tolist()
+    figure = blocks["Every seat"].figure
+    [(tiles, names)] = figure.named
+    names = [name.partition(":")[0] for name in names]
+    np.testing.assert_array_equal(tiles.get_array(), districts.left_wins[names])
+    corners = pd.DataFrame([path.vertices.min(axis=0) for path in tiles.get_paths()], names, ["x", "y"])
+    assert len(corners) == 435
+    assert pdist(corners, "chebyshev").min() > 0.999
+    printed = {text.get_text() for text in figure.axes[0].texts}
+    assert printed == {part.lstrip("0") for name in names for part in name.split("-")}
+    states = corners.groupby(corners.index.str[:2]).mean()
+    assert states.x["CA"] < states.x["TX"] < states.x["NY"]
+    assert states.y["NY"] < states.y["FL"]
+
+
+def test_the_report_gives_the_chance_of_at_least_so_many_seats(whole):
+    table, seats = (
+        blocks_of("forecast", whole)["The chance of at least so many seats"].rows,
+        whole["simulations"].left_seats,
+    )
+    for left, exactly, at_least, right, right_at_least in table.itertuples(index=False):
+        found = (seats == left).mean(), (seats >= left).mean(), (435 - seats >= right).mean()
+        assert (exactly, at_least, right_at_least) == pytest.approx(found)
+    assert len(table) > 20
+
+
+def test_the_report_claims_no_majority_for_part_of_a_chamber(small):
+    blocks = blocks_of(
+        "forecast", fit(small, next=small.keys(2024)["next"].query("district < 'IL'"), district_polls=None)
+    )
+    [chart] = (block for block in blocks.values() if getattr(block, "name", "") == "seats")
+    assert "the 15 seats counted, in a chamber of 45" in chart.how_to_read
+    assert "the 15 seats counted, in a chamber of 45" in blocks["The chance of at least so many seats"].note
+    assert chart.figure.axes[0].get_title("right") == ""
+    assert "Tipping points" not in blocks
+
+
+def test_the_simulated_elections_convert_to_arviz(whole):
+    shares = whole.to_arviz().posterior["left_share"]
+    wins = (shares > 0.5).mean(["chain", "draw"]).to_series()
+    assert wins.to_dict() == pytest.approx(whole["districts"].set_index("district").left_wins.to_dict())
