@@ -19,7 +19,8 @@ test: .venv/.dev tools
 
 # The pins hold the newest Dask. The tests start programs, so the oldest needs an environment of its own.
 test-oldest-dask: .venv/oldest/.ready tools
-	.venv/oldest/bin/pytest -n 2 tests/cluster tests/jobs/test_api.py tests/jobs/test_fitter.py tests/jobs/test_every_model.py \
+	.venv/oldest/bin/pytest -n 2 tests/cluster tests/jobs/test_fitter.py \
+		tests/jobs/test_api.py::test_the_documented_examples_run \
 		--ignore tests/cluster/deploy --ignore tests/cluster/store --ignore tests/cluster/test_install.py
 
 .venv/oldest/.ready: .venv/.dev

@@ -1,10 +1,13 @@
 """The contract that each registered model keeps, from its example to its section of the report."""
 
+import io
 import re
 
 import pyarrow.parquet as pq
 import pytest
+from matplotlib.text import Text
 
+from electorate.jobs import api
 from electorate.jobs.runner.plan import read_plan
 from electorate.jobs.runner.registry import MODELS
 from tests.commands import latest
@@ -95,6 +98,9 @@ def test_the_built_in_example_gives_every_models_tables_and_section(electorate, 
     electorate("check", "mine/plan.toml")
     assert f"\n{len(results['fits'])} reused in" in electorate("fit", "mine/plan.toml").stdout
 
+    monkeypatch.chdir("mine")
+    check_in_python(api.open(tmp_path / "results"), read_plan("plan.toml"))
+
 
 def test_the_defaults_that_init_comments_out_are_the_real_ones(electorate, tmp_path):
     electorate("init", tmp_path)
@@ -107,3 +113,52 @@ def test_the_defaults_that_init_comments_out_are_the_real_ones(electorate, tmp_p
 
     assert "exists already" in electorate("init", tmp_path, status=2).stderr
     assert plan.read_text() == text
+
+
+def overprinted(figure):
+    """The texts that a figure draws over others, or off its edge."""
+    boxes, draw = {}, Text.draw
+
+    def noted(text, renderer):
+        if text.get_visible() and text.get_text().strip() and text.get_rotation() % 90 == 0:
+            boxes[text] = text.get_window_extent(renderer).padded(-1)
+        draw(text, renderer)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Text, "draw", noted)
+        figure.set_layout_engine("none")
+        figure.draw_without_rendering()
+    return [
+        text.get_text()
+        for text, box in boxes.items()
+        if box.count_overlaps(list(boxes.values())) > 1
+        or not all(figure.bbox.contains(*end) for end in box.get_points())
+    ]
+
+
+def widths(result):
+    """The summed width of each kind of interval in a result's tables."""
+    return {
+        (name, low): (table[low.replace("low", "high")] - table[low]).sum()
+        for name, table in result.tables.items()
+        for low in table.columns
+        if re.search(r"(^|_)low$", low) and "bound" not in low and table[low].notna().any()
+    }
+
+
+def check_in_python(opened, plan):
+    """Each stored example gives its figures and draws, and a lower level narrows all its intervals."""
+    narrow = {}
+    for name, fit in plan.fits.items():
+        result, keys = opened[name], fit.settings.model_dump(exclude_unset=True) | {"level": 0.6}
+        narrow[name] = api.fit(fit.model.name, upstream=narrow, **keys)
+        before, after = widths(result), widths(narrow[name])
+        assert before, name
+        assert [key for key in before if not after[key] < before[key]] == [], name
+        assert not re.search(r"90% (interval|range)|nine \w* ?(of|in) ten", narrow[name]._repr_html_()), name
+        for key, figure in result.figures.items():
+            assert overprinted(figure) == [], (name, key)
+        figure.savefig(pdf := io.BytesIO(), format="pdf")
+        assert pdf.getvalue().startswith(b"%PDF")
+        if result.model not in ("series", "swing", "blocs"):
+            assert result.to_arviz().posterior.sizes["draw"] >= 100, name
