@@ -63,22 +63,23 @@ def _texts(column: pd.Series, form: Format) -> list[str]:
 
 
 def _cells(table: Table, header: str) -> list[str]:
-    """End tags are optional in HTML, and would be a third of a long table."""
+    """With no end tags, and no markup in a long table's numbers: they would double a national report."""
     column, form = table.rows[header], table.formats.get(header, cell_text)
     texts = _texts(column, form)
     if header in table.intervals:
         lows, highs = (_texts(table.rows[end], form) for end in table.intervals[header])
+        bracket = "({} to {})" if len(column) > MOST_ROWS else "<small>({} to {})</small>"
         texts = [
-            f"{text} <small>({low} to {high})</small>" if low and high else text
+            f"{text} {bracket.format(low, high)}" if low and high else text
             for text, low, high in zip(texts, lows, highs, strict=True)
         ]
     if not _is_numeric(column):
-        return [f"<td>{text}" for text in texts]
+        return [f"<td class=text>{text}" for text in texts]
     if callable(table.formats.get(header)):
         # Words such as "over 99%" do not sort as their numbers do.
         pairs = zip(column, texts, strict=True)
-        return [f'<td class=number data-order="{cell_text(value, 6)}">{text}' for value, text in pairs]
-    return [f"<td class=number>{text}" for text in texts]
+        return [f'<td data-order="{cell_text(value, 6)}">{text}' for value, text in pairs]
+    return [f"<td>{text}" for text in texts]
 
 
 def _rounded(value: Any) -> Any:

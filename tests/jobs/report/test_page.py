@@ -144,7 +144,7 @@ def test_an_interval_follows_its_estimate_and_no_zero_has_a_minus(monkeypatch):
 
 
 def _cells():
-    return re.findall(r"<td class=number>(.*)", draw_section("toy", Result({})))
+    return re.findall(r"<td>(.*)", draw_section("toy", Result({})))
 
 
 def test_a_grave_warning_and_a_minor_one_get_different_verdicts_and_only_doubts_are_inherited(run, tmp_path):
