@@ -96,4 +96,4 @@ def check_precincts(audit: Audit, source: Source, table: pd.DataFrame) -> None:
         if tied.mean() > _TOLERATED_TIES:
             audit.refuse_unless_accepted(source, "ties", problem, remedy)
         else:
-            audit.warn(f"{problem} {remedy}")
+            audit.doubt(f"{problem} {remedy}")

@@ -154,7 +154,7 @@ def _what_matters(result: Result) -> Iterator[Block]:
         yield _ranges(
             "Accuracy with fewer predictors",
             result["ablation"].set_index("subset")[["auc_change", "auc_change_low", "auc_change_high"]],
-            "Change in AUC from using all predictors",
+            "AUC, less the AUC with all predictors",
             "Each is an ensemble trained afresh. One near the dashed line does as well without the "
             "predictors that it lacks.",
             "ablation",
@@ -243,7 +243,7 @@ def _indicators(rates: pd.DataFrame) -> Chart:
     rows = -(-len(by_name) // columns)
     figure, panels = new_figure(columns, rows, height=2.5 * rows)
     for axes, (name, deciles) in zip(panels, by_name, strict=False):
-        _draw_deciles(axes, deciles, "Share who show the sign")
+        _draw_deciles(axes, deciles, "Share who did so")
         axes.set(title=fill(shortened(str(name)), 28), ylim=(0, 1.05 * rates["high"].max()))
     for axes in panels[len(by_name) :]:
         axes.remove()

@@ -125,7 +125,7 @@ def _without_pools(inputs: Inputs, table: pd.DataFrame, by_district: bool) -> pd
         reject(table, "no row has the level of a precinct. Give returns by precinct.")
     (left, right), (own_left, own_right) = table[_VOTES].sum(), table.loc[~pooled, _VOTES].sum()
     share = 1 - (own_left + own_right) / max(left + right, 1)
-    (inputs.audit.warn if share > MOST_LOST else inputs.audit.notes.append)(
+    (inputs.audit.doubt if share > MOST_LOST else inputs.audit.notes.append)(
         f"{table[FILE].iloc[0]}: {share:.1%} of the votes are reported only by town or county, and are not "
         f"fitted. The left share is {own_left / max(own_left + own_right, 1):.1%} without them, and "
         f"{left / max(left + right, 1):.1%} with them."
