@@ -125,5 +125,5 @@ def regress(
         dict(zip(terms, coefficients, strict=True)),
         dict(zip(terms, sd.T, strict=True)),
         scales,
-        context.tasks.run(diagnosed, kept[..., watched]),
+        context.tasks.run(context.aside(diagnosed), kept[..., watched]),
     )
