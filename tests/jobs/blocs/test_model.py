@@ -67,17 +67,24 @@ def test_in_the_svd_a_missing_cell_is_the_mean_and_copies_are_repeated_columns(m
 def test_a_general_optimiser_reaches_the_same_penalised_deviance():
     cells = cells_of(simulate(12, years=(2010, 2014, 2020), wide_races=1, district_size=6).returns)
     start = static_svd(cells, 1)
+    precinct, candidate, time = cells.precinct, cells.candidate, cells.decades[cells.period[cells.candidate]]
 
     def penalised(point):
         score, trend, loading, mean = np.split(point, np.cumsum([12, 12, cells.candidates]))
-        ridge = (poisson.SCORE_RIDGE * score @ score + poisson.TREND_RIDGE * trend @ trend) * np.mean(
-            loading**2
-        )
-        return Factors(score[:, None], trend[:, None], loading[:, None], mean).deviance(cells) + ridge
+        position, spread = score[precinct] + trend[precinct] * time, np.mean(loading**2)
+        expected = cells.totals * np.exp(mean[candidate] + position * loading[candidate])
+        size = poisson.SCORE_RIDGE * score @ score + poisson.TREND_RIDGE * trend @ trend
+        miss = expected - cells.votes
+        slopes = [
+            np.bincount(precinct, miss * loading[candidate]) + poisson.SCORE_RIDGE * spread * score,
+            np.bincount(precinct, miss * loading[candidate] * time) + poisson.TREND_RIDGE * spread * trend,
+            np.bincount(candidate, miss * position) + size * loading / len(loading),
+            np.bincount(candidate, miss),
+        ]
+        return 2 * kl_div(cells.votes, expected).sum() + size * spread, 2 * np.concatenate(slopes)
 
-    best = minimize(
-        penalised, np.concatenate([start.score, start.trend, start.loading, start.mean], axis=None)
-    )
+    first = np.concatenate([start.score, start.trend, start.loading, start.mean], axis=None)
+    best = minimize(penalised, first, jac=True)
     history = [sweep.penalised for sweep in poisson.sweeps(cells, start, dynamic=True)]
     assert history[-1] == pytest.approx(best.fun, abs=1e-3)
     assert np.diff(history).max() < 1e-6
