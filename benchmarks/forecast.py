@@ -35,7 +35,7 @@ def pymc_sampler(races, model, simulator):
     import nutpie
     import pymc as pm
 
-    level, terms, group, prior_scale = regression_of(races.past, priors.SLOPES)
+    level, terms, group, prior_scale = regression_of(races.past, priors.SLOPES, races.residual_sd)
     field, (swing, swing_sd, seen) = simulator.field, simulator.swing.by_day.iloc[-1]
     coming = races.next.loc[field.districts["seat"]]
     polled, gap, error = poll_averages(simulator.district, simulator.gap, simulator.poll_covariance)
@@ -98,7 +98,7 @@ def against_pymc():
     ours, result = cpu_seconds(lambda: house.model.fit(house.name, settings, Inputs(plan.base), context), 2)
     data = load(settings, Inputs(plan.base))
     races, past = Races(data, data.leans, 2018), past_of_districts(data, settings, context)
-    sampling, _ = cpu_seconds(partial(fit_races, context, races.past, priors.SLOPES))
+    sampling, _ = cpu_seconds(partial(fit_races, context, races.past, priors.SLOPES, races.residual_sd))
     random, swing = np.random.default_rng(0), national_swing(settings, context, past.last_national_share)
     errors = fit_poll_errors(data.polls.dropna(subset="result"))
     polled_now = data.polls[data.polls.year == 2018]

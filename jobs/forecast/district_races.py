@@ -22,6 +22,7 @@ from electorate.jobs.forecast.races import (
     RaceModel,
     expected_levels,
     likely_incumbent,
+    spread_of,
 )
 from electorate.jobs.inputs.ids import padded
 
@@ -85,6 +86,11 @@ class Races:
         self._last_votes = votes.fillna(votes.groupby(last["winner"]).transform("median")).fillna(
             votes.median()
         )
+
+    @property
+    def residual_sd(self) -> float:
+        """A chamber has races enough to centre the noise's prior, which is far smaller than it once was."""
+        return min(spread_of(self.past["residual"], priors.NOISE_PRIOR_RACES), priors.RESIDUAL_SD)
 
     @property
     def last_national_share(self) -> float | None:

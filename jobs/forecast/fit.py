@@ -55,7 +55,7 @@ def past_of_districts(data: DistrictData, settings: Settings, context: Context) 
         settings, len(districts), HOUSE_SEATS if data.results["federal"].any() else races.last_seats
     )
     with context.stage("sample"):
-        model = fit_races(context, races.past, priors.SLOPES)
+        model = fit_races(context, races.past, priors.SLOPES, races.residual_sd)
     whole_house = len(districts) == races.last_seats == HOUSE_SEATS
     last_mean_share = races.last_shares.mean() if whole_house else None
     last_share = settings.last_national_share or races.last_national_share
@@ -86,7 +86,7 @@ def past_of_precincts(data: ForecastData, settings: Settings, context: Context) 
             past_races, data.history, pooled_leans(context, data.history, settings.clusters)
         )
     with context.stage("sample"):
-        model = fit_races(context, races.table, races.slopes)
+        model = fit_races(context, races.table, races.slopes, priors.RESIDUAL_SD)
         [tables] = context.repeat("past", 1, past_tables, data, races, model, settings.level)
         [field] = context.repeat("field", 1, precinct_field, data, races, model, settings.level)
     unsettled = "The precincts' leans did not converge. Add a statewide contest."

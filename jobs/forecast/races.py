@@ -8,8 +8,8 @@ share.
 
 A table of races has `incumbency` (1 left, −1 right, 0 open), `carry` and `open_carry` (the last residual,
 where its winner runs again and where not), `record` (whether the first is known), `state`, and any other
-predictors and TRAITS. A past race also has `year`, `contest`, `level`, that level's sampling `variance`, its
-`residual`, and `guessed`, where its incumbent was guessed from its own result.
+predictors and TRAITS. A past race also has `year`, `contest`, `level`, that level's sampling `variance`, and
+`guessed`, where its incumbent was guessed from its own result.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -170,7 +170,9 @@ def noise_sd_per_scale() -> float:
     return float(np.sqrt(T_VARIANCE) / scale_as_fitted())
 
 
-def regression_of(races: pd.DataFrame, slopes: Slopes) -> tuple[Floats, dict[str, Term], Integers, Floats]:
+def regression_of(
+    races: pd.DataFrame, slopes: Slopes, residual_sd: float
+) -> tuple[Floats, dict[str, Term], Integers, Floats]:
     """The outcomes, terms, noise groups and prior scales that `regress` takes."""
     predictors, level = _predictors(races, slopes)
     terms = {name: Term.slope(predictors[name], prior.sd, prior.mean) for name, prior in slopes.items()}
@@ -186,14 +188,13 @@ def regression_of(races: pd.DataFrame, slopes: Slopes) -> tuple[Floats, dict[str
     early = races["year"] < races["year"].nlargest(priors.RECENT_RACES).min()
     polled = races.get("challenged", 0.0) != 0
     group = (races["record"] * (1 + polled) + len(_NOISE_GROUPS) * early).to_numpy(int)
-    usual = min(spread_of(races["residual"], priors.NOISE_PRIOR_RACES), priors.RESIDUAL_SD)
-    sds = usual * np.sqrt([1, 1 - priors.CARRY**2, 1 - priors.CARRY**2])
+    sds = residual_sd * np.sqrt([1, 1 - priors.CARRY**2, 1 - priors.CARRY**2])
     return level, terms, group, np.tile(sds, 1 + early.any()) / noise_sd_per_scale()
 
 
-def fit_races(context: Context, races: pd.DataFrame, slopes: Slopes) -> RaceModel:
-    """`races` are the past's contested ones, and `slopes` the predictors' priors."""
-    level, terms, group, scale = regression_of(races, slopes)
+def fit_races(context: Context, races: pd.DataFrame, slopes: Slopes, residual_sd: float) -> RaceModel:
+    """`races` are the past's contested ones. `slopes` and `residual_sd` are the priors."""
+    level, terms, group, scale = regression_of(races, slopes, residual_sd)
     posterior = regress(
         context, level, terms, group, scale, CHAINS, DRAWS, races["variance"], priors.NOISE_PRIOR_RACES
     )

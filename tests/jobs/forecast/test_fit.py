@@ -158,7 +158,7 @@ def test_an_incumbent_is_worth_votes_and_certainty(state, forecast):
     sides = np.repeat(np.where(holder > 0, "Left", "right"), 40)
     held, vacant = (forecast(next=ballot.assign(incumbent=side))["districts"] for side in (sides, "open"))
     assert (holder * (held.left_share - vacant.left_share)).mean() > 0.02
-    assert (held.high - held.low).mean() < (vacant.high - vacant.low).mean()
+    assert (held.high - held.low).mean() < 0.95 * (vacant.high - vacant.low).mean()
 
 
 def test_incumbents_are_recognised_by_position_or_read_from_a_table(state, forecast):
