@@ -1,5 +1,6 @@
 """The spatial model against NumPy, SciPy and PyMC with nutpie, on Texas 2008 at K = 4."""
 
+import time
 from functools import partial
 from timeit import timeit
 
@@ -14,11 +15,11 @@ from electorate.jobs.inputs.reader import Inputs
 from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.load import load
 from electorate.jobs.spatial.mixture import from_powell, to_parameters, to_powell, to_sampler
-from electorate.jobs.spatial.search import random_start
+from electorate.jobs.spatial.search import random_starts
 from electorate.jobs.spatial.settings import Settings
 from electorate.jobs.spatial.solve import free_parameters, solve
 from electorate.kernels.powell import maximise
-from electorate.kernels.spatial_density import PowellTarget, SamplerTarget, log_posterior
+from electorate.kernels.spatial_density import log_posterior
 from electorate.kernels.target import log_densities
 from tests.jobs.spatial import reference
 
@@ -27,16 +28,21 @@ CLUSTERS, WANTED_ESS = 4, 4000
 THESIS_STEPS = 100_000
 
 
+def house_file(state, year):
+    return DATA / f"nahm/{state}_data/{state}_{year}/precline_{state}_house_{year}.csv"
+
+
 def house_election(state, year):
-    settings = Settings(
-        precincts=DATA / f"nahm/{state}_data/{state}_{year}/precline_{state}_house_{year}.csv"
-    )
+    settings = Settings(precincts=house_file(state, year))
     return settings, ElectionArrays.of(load(settings, Inputs()).precincts)
 
 
 def per_call(*timed):
     """The least µs for each (function, calls). They take turns, so a busy spell slows them alike."""
-    turns = [[1e6 * timeit(function, number=calls) / calls for function, calls in timed] for _ in range(50)]
+    turns = [
+        [1e6 * timeit(function, timer=time.process_time, number=calls) / calls for function, calls in timed]
+        for _ in range(50)
+    ]
     return np.min(turns, axis=0)
 
 
@@ -45,16 +51,19 @@ def main():
     ours, solution = cpu_seconds(lambda: solve(Context(), settings, election, CLUSTERS, "k4"), repeats=3)
     best = solution.best
     columns = (election.left_votes, election.right_votes, np.repeat(election.midpoint, election.sizes))
-    starts = [random_start(random_stream(0, "k4-restart", index), election, CLUSTERS) for index in range(200)]
+    starts = [
+        random_starts(random_stream(0, "k4-restart", index), election, 1, CLUSTERS)[0] for index in range(200)
+    ]
 
     parameters = to_parameters(best.mixture)
-    compiled_call = partial(log_posterior, election.votes, best.mixture)
+    target, mode = election.anchored(best.mixture), to_sampler(best.mixture)
+    compiled_call = partial(log_densities, target, mode[None])
     plain_call = partial(reference.log_posterior, *columns, *parameters)
-    assert np.isclose(compiled_call(), plain_call(), rtol=1e-13)
-    kernel, plain = per_call((compiled_call, 1000), (plain_call, 10))
-    print_ratio("Log-posterior, called from Python", kernel, plain, 100, "µs")
+    log_jacobian = np.log(parameters[0] * parameters[2] ** 4).sum()
+    assert np.isclose(compiled_call()[0] - log_jacobian, plain_call(), rtol=1e-7)
+    kernel, plain = per_call((compiled_call, 200), (plain_call, 5))
+    print_ratio("The chains' log-posterior, called from Python", kernel, plain, 100, "µs")
 
-    target, mode = SamplerTarget(election.votes), to_sampler(best.mixture)
     sampling, sample = cpu_seconds(
         lambda: sample_posterior(
             Context(), "k4", target, mode, free_parameters, settings.chains, settings.draws
@@ -82,9 +91,9 @@ def main():
     )
     for ess in (solution.sample.ess.min(), WANTED_ESS):
         pipeline = searching + compiling + ess / peer_speed
-        print_ratio(f"Search and sampling, the peer stopping at ESS {ess:,.0f}", ours, pipeline, 10)
+        print_ratio(f"Search and sampling, the peer stopping at ESS {ess:,.0f}", ours, pipeline, 50)
 
-    objective = PowellTarget(election.votes)
+    objective = election.powell_target
     own, _ = cpu_seconds(
         lambda: [maximise(objective, to_powell(start), np.eye(3 * CLUSTERS)) for start in starts], 2
     )
@@ -94,10 +103,11 @@ def main():
             return [minimize(function, to_powell(start), method="Powell") for start in starts[:count]]
 
     wrapped, _ = cpu_seconds(
-        lambda: scipy_powell(lambda point: -log_densities(objective, point[None])[0], 200)
+        lambda: scipy_powell(lambda x: -log_posterior(election.votes, from_powell(x)), 20)
     )
-    print_ratio("200 Powell starts, against SciPy's on our objective", own, wrapped)
-    print_ratio("Search and sampling, had we used SciPy's Powell", ours - own + wrapped, pipeline, 10)
+    print_ratio(
+        "200 Powell starts, against SciPy's on our log-posterior, scaled up from 20", own, 10 * wrapped
+    )
 
     few, _ = cpu_seconds(
         lambda: scipy_powell(lambda x: -reference.log_posterior(*columns, *to_parameters(from_powell(x))), 10)

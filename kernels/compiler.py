@@ -76,3 +76,11 @@ def summing_kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """A function that is compiled into the kernels that call it. From Python, it runs uncompiled."""
     return cast(Function, numba.extending.register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper that is pasted into its caller before compiling, for a link in a long chain of calls.
+
+    Numba optimises all that a function calls once more for each link, which takes up to a second each time.
+    """
+    return cast(Function, numba.njit(function, inline="always", **OPTIONS))

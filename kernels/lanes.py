@@ -3,6 +3,9 @@
 LLVM's loop vectoriser gives up without a word, and its choices differ by CPU. A value of this type is an LLVM
 vector from the start, so it runs on whatever SIMD units there are, and adds in the same order on all of them.
 The arithmetic here takes lanes, plain numbers or a mix. None of it can be called from Python.
+
+`to_single` gives lanes in single precision, of which a register holds twice as many. They mix with plain
+numbers, but not with lanes in double precision.
 """
 
 import operator
@@ -14,13 +17,12 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from electorate.kernels.arrays import Floats
+from electorate.kernels.arrays import Floats, Singles
 from electorate.kernels.compiler import helper
 
 WIDTH = 16
 Lanes: TypeAlias = Any
 
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _FUSED = ("contract",)
 
 
@@ -35,25 +37,37 @@ def scratch(rows: int) -> Floats:
     return memory[skip : skip + rows * WIDTH]
 
 
+@helper
+def single_scratch(rows: int) -> Singles:
+    """The same for lanes in single precision."""
+    memory = np.empty(rows * WIDTH + 16, np.float32)
+    skip = (-np.int64(memory.ctypes.data) // 4) % 16
+    return memory[skip : skip + rows * WIDTH]
+
+
 class _LanesType(types.Type):
-    pass
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        super().__init__(f"lanes of {element}")
 
 
-_LANES = _LanesType("lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+def _vector(kind: Any) -> Any:
+    return ir.VectorType(ir.DoubleType() if kind == _LANES else ir.FloatType(), WIDTH)
+
+
+_LANES, _SINGLES = _LanesType(types.float64), _LanesType(types.float32)
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _vector(kind)))
 
 
 def _widest(*kinds: Any) -> Any:
-    return _LANES if _LANES in kinds else types.float64
+    return next((kind for kind in kinds if isinstance(kind, _LanesType)), types.float64)
 
 
 def _widened(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
-    if kind == _LANES:
-        return value
-    number = context.cast(builder, value, kind, types.float64)
-    if wanted != _LANES:
-        return number
-    first = builder.insert_element(_VECTOR(ir.Undefined), number, cgutils.int32_t(0))
+    if isinstance(kind, _LanesType) or not isinstance(wanted, _LanesType):
+        return context.cast(builder, value, kind, wanted)
+    number = context.cast(builder, value, kind, wanted.element)
+    first = builder.insert_element(_vector(wanted)(ir.Undefined), number, cgutils.int32_t(0))
     return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, WIDTH)([0] * WIDTH))
 
 
@@ -68,7 +82,10 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _define_operator(function: Any, instruction: str) -> None:
-    type_callable(function)(lambda _: lambda left, right: _LANES if _LANES in (left, right) else None)
+    def result(left: Any, right: Any) -> Any:
+        return _widest(left, right) if {_LANES, _SINGLES} & {left, right} else None
+
+    type_callable(function)(lambda _: result)
     generate = _lowering(lambda builder, *operands: getattr(builder, instruction)(*operands, flags=_FUSED))
     for kinds in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
         lower_builtin(function, *kinds)(generate)
@@ -82,28 +99,29 @@ for _name in ("add", "sub", "mul", "truediv"):
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     index = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [index])
+    pointer = _vector(_LanesType(signature.args[0].dtype)).as_pointer()
+    return builder.gep(builder.bitcast(array.data, pointer), [index])
 
 
 def _is_packed(array: Any) -> bool:
-    return bool(array.dtype == types.float64 and array.layout == "C")
+    return bool(array.dtype in (types.float64, types.float32) and array.layout == "C")
 
 
 def _load(_: Any, array: Any, row: Any) -> Any:
-    """One row of a contiguous float64 array of shape (rows, WIDTH). Bounds are not checked."""
+    """One row of a contiguous float array of shape (rows, WIDTH). Bounds are not checked."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=8)
+        return builder.load(_address(context, builder, signature, values), align=4)
 
-    return (_LANES(array, row), generate) if _is_packed(array) else None
+    return (_LanesType(array.dtype)(array, row), generate) if _is_packed(array) else None
 
 
 def _store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
     """The reverse of `load`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = _widened(context, builder, values[2], lanes, _LANES)
-        builder.store(vector, _address(context, builder, signature, values), align=8)
+        vector = _widened(context, builder, values[2], lanes, _LanesType(array.dtype))
+        builder.store(vector, _address(context, builder, signature, values), align=4)
 
     return (types.none(array, row, lanes), generate) if _is_packed(array) else None
 
@@ -111,6 +129,13 @@ def _store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
 def _broadcast(_: Any, number: Any) -> Any:
     """The same number in every lane."""
     return _LANES(number), _lowering(lambda _, vector: vector)
+
+
+def _conversion(source: Any, result: Any, instruction: str) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return getattr(builder, instruction)(values[0], _vector(result))
+
+    return intrinsic(lambda _, lanes: (result(source), generate))
 
 
 def _total(_: Any, lanes: Any) -> Any:
@@ -122,7 +147,7 @@ def _total(_: Any, lanes: Any) -> Any:
             terms = [builder.fadd(*pair) for pair in zip(terms[:half], terms[half:], strict=True)]
         return terms[0]
 
-    return types.float64(lanes), generate
+    return types.float64(_LANES), generate
 
 
 def _if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
@@ -161,8 +186,10 @@ def _on_bits(instruction: str) -> Any:
 
     def typer(_: Any, x: Any, constant: Any) -> Any:
         def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            whole = ir.VectorType(ir.IntType(64), WIDTH) if x == _LANES else ir.IntType(64)
-            operand = whole([constant.literal_value] * WIDTH if x == _LANES else constant.literal_value)
+            whole, value = ir.IntType(32 if x == _SINGLES else 64), constant.literal_value
+            if isinstance(x, _LanesType):
+                whole, value = ir.VectorType(whole, WIDTH), [value] * WIDTH
+            operand = whole(value)
             bits = getattr(builder, instruction)(builder.bitcast(values[0], whole), operand)
             return builder.bitcast(bits, values[0].type)
 
@@ -174,6 +201,8 @@ def _on_bits(instruction: str) -> Any:
 load = intrinsic(_load)
 store = intrinsic(_store)
 broadcast = intrinsic(_broadcast)
+to_single = _conversion(_LANES, _SINGLES, "fptrunc")
+to_double = _conversion(_SINGLES, _LANES, "fpext")
 total = intrinsic(_total)
 if_less = intrinsic(_if_less)
 polynomial = intrinsic(_polynomial)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from electorate.kernels.arrays import Floats
-from electorate.kernels.compiler import helper, kernel
-from electorate.kernels.target import log_density
+from electorate.kernels.compiler import helper, inlined, kernel
+from electorate.kernels.target import exact_log_density, log_density
 
 # Tails heavier than the posterior's keep an independence sampler from sticking.
 DEGREES_OF_FREEDOM = 8
@@ -48,7 +48,7 @@ def _log_student(offset: Floats) -> float:
     return -0.5 * (DEGREES_OF_FREEDOM + len(offset)) * math.log1p(squares / DEGREES_OF_FREEDOM)
 
 
-@helper
+@kernel
 def _state_at(target: Any, proposal: Proposal, offset: Floats) -> State:
     point = np.empty(len(offset))
     for row in range(len(offset)):
@@ -59,7 +59,7 @@ def _state_at(target: Any, proposal: Proposal, offset: Floats) -> State:
     return State(offset, point, log_density(target, point))
 
 
-@helper
+@inlined
 def step(
     target: Any, proposal: Proposal, state: State, independent: bool, walk: float, random: np.random.Generator
 ) -> tuple[State, bool]:
@@ -92,8 +92,13 @@ def run_chain(
     thin: int,
     random: np.random.Generator,
 ) -> Chain:
-    """Start at `offset`, tune the walk for `warmup` steps, then keep every `thin`-th point."""
-    state = best = _state_at(target, proposal, offset)
+    """Start at `offset`, tune the walk for `warmup` steps, then keep every `thin`-th point.
+
+    The steps follow `log_density`. Where that is approximate, those since the last kept point are together
+    one proposal for the exact density (a surrogate transition), so the draws are exact.
+    """
+    state = best = kept = _state_at(target, proposal, offset)
+    kept_error = math.inf
     points = np.empty((draws, len(offset)))
     walk = 2.38 / math.sqrt(len(offset))
     moves = 0
@@ -104,8 +109,13 @@ def run_chain(
             best = state
         if count >= 0:
             moves += moved
-            for axis in range(len(offset)):
-                points[count // thin, axis] = state.point[axis]
+            if (count + 1) % thin == 0:
+                error = state.density - exact_log_density(target, state.point, state.density)
+                if not error > kept_error or math.log(random.random()) < kept_error - error:
+                    kept, kept_error = state, error
+                state = kept
+                for axis in range(len(offset)):
+                    points[count // thin, axis] = state.point[axis]
         elif not independent:
             walk *= math.exp(0.1 * (moved - _BEST_WALK_ACCEPTANCE))
     return Chain(points, moves / (draws * thin), best.point)

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from electorate.kernels.arrays import Floats
-from electorate.kernels.compiler import helper, kernel
-from electorate.kernels.target import log_density
+from electorate.kernels.compiler import helper, inlined, kernel
+from electorate.kernels.target import log_density, on_line
 
 VALUE_TOLERANCE = 1e-4
 LINE_TOLERANCE = 1e-2
 EVALUATIONS_PER_DIMENSION = 1000
+# A line search ends when its best three costs are this close, which spares it from chasing rounding errors.
+_FLAT = VALUE_TOLERANCE / 1000
 _GOLDEN = (1 + math.sqrt(5)) / 2
 _FURTHEST_LEAP = 110.0
 
@@ -43,7 +45,7 @@ def _vertex(first: Probe, pivot: Probe, last: Probe) -> float:
     return pivot[0] - ((pivot[0] - last[0]) * far - (pivot[0] - first[0]) * near) / (2 * (far - near))
 
 
-@helper
+@inlined
 def _bracket(line: Line, cost: float) -> tuple[Probe, Probe, Probe]:
     """Walk downhill in growing strides until the middle of three probes is the lowest."""
     behind, middle = (0.0, cost), _probe(line, 1.0)
@@ -66,7 +68,7 @@ def _bracket(line: Line, cost: float) -> tuple[Probe, Probe, Probe]:
     return behind, middle, ahead
 
 
-@helper
+@inlined
 def _lowest_on(line: Line, cost: float) -> Probe:
     """Brent's search: parabolic steps while they behave, golden sections otherwise."""
     behind, best, ahead = _bracket(line, cost)
@@ -77,6 +79,8 @@ def _lowest_on(line: Line, cost: float) -> Probe:
         tolerance = LINE_TOLERANCE * abs(best[0]) + 1e-11
         centre = (low + high) / 2
         if abs(best[0] - centre) < 2 * tolerance - (high - low) / 2:
+            break
+        if third[0] != best[0] and max(second[1], third[1]) - best[1] < _FLAT * abs(best[1]):
             break
         vertex = _vertex(second, best, third)
         shrinking = abs(earlier_move) > tolerance and abs(vertex - best[0]) < abs(earlier_move) / 2
@@ -103,8 +107,8 @@ def _lowest_on(line: Line, cost: float) -> Probe:
 @kernel
 def _descend(line: Line, cost: float) -> Probe:
     """Move the line's origin to its lowest point."""
-    _, origin, direction, _ = line
-    lowest = _lowest_on(line, cost)
+    target, origin, direction, evaluations = line
+    lowest = _lowest_on((on_line(target, origin, direction), origin, direction, evaluations), cost)
     for axis in range(len(origin)):
         origin[axis] += lowest[0] * direction[axis]
     return lowest
@@ -118,7 +122,7 @@ def maximise(target: Any, point: Floats, directions: Floats) -> tuple[float, int
     """
     size = len(point)
     evaluations, anchor, shift = np.zeros(1), point.copy(), np.zeros(size)
-    cost = _probe((target, point, shift, evaluations), 0.0)[1]
+    cost = _probe((on_line(target, point, shift), point, shift, evaluations), 0.0)[1]
     while evaluations[0] < EVALUATIONS_PER_DIMENSION * size:
         before, largest_drop, steepest = cost, 0.0, 0
         for row in range(size):
@@ -130,7 +134,7 @@ def maximise(target: Any, point: Floats, directions: Floats) -> tuple[float, int
             break
         for axis in range(size):
             shift[axis], anchor[axis] = point[axis] - anchor[axis], point[axis]
-        beyond = _probe((target, point, shift, evaluations), 1.0)[1]
+        beyond = _probe((on_line(target, point, shift), point, shift, evaluations), 1.0)[1]
         # Powell's test that the sweep's net shift may replace its best direction without flattening the set.
         bend = 2 * (before + beyond - 2 * cost) * (before - cost - largest_drop) ** 2
         if beyond < before and bend < largest_drop * (before - beyond) ** 2:

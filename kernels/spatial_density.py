@@ -5,88 +5,46 @@ share is Φ(intercept + slope × midpoint).
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from electorate.kernels.arrays import Floats
+from electorate.kernels.arrays import Floats, Singles
 from electorate.kernels.compiler import helper, kernel
-from electorate.kernels.lanes import Lanes, broadcast, if_less, load, scratch, store, total
+from electorate.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    broadcast,
+    if_less,
+    load,
+    scratch,
+    single_scratch,
+    store,
+    total,
+)
 from electorate.kernels.spatial_layout import Votes
-from electorate.kernels.special import LN2, LOG2_E, ROOT_TWO_PI, exp2, log, normal_tails
-from electorate.kernels.target import density_of
+from electorate.kernels.special import LN2, LOG2_E, ROOT_TWO_PI, exp2, log, normal_tails, single_decay
 
 LOG_WEIGHT, INTERCEPT, SLOPE = range(3)
 MEAN_PRIOR_VARIANCE = 100.0
+# The odds of so many rows, each at most K = 40, have a product that single precision can hold.
+BLOCK = 24
 _LOG_PRIOR_CONSTANT = -math.log(ROOT_TWO_PI * math.sqrt(MEAN_PRIOR_VARIANCE))
 
 
-@helper
-def log_prior(intercept: float, slope: float) -> float:
-    """log Normal(μ; 0, 10) + log InvGamma(σ²; 1, 1) for one cluster."""
-    mean = -intercept / slope
-    return _LOG_PRIOR_CONSTANT - mean * mean / (2 * MEAN_PRIOR_VARIANCE) + 4 * math.log(slope) - slope * slope
-
-
-@helper
-def fill_terms(terms: Floats, mixture: Floats, midpoint: Lanes) -> None:
-    """Three rows for each cluster: log θ, log p and log(1 − p), in base 2, where exp is cheapest."""
-    for cluster in range(mixture.shape[1]):
-        log_left, log_right, _, _ = normal_tails(
-            mixture[INTERCEPT, cluster] + mixture[SLOPE, cluster] * midpoint
-        )
-        store(terms, 3 * cluster, mixture[LOG_WEIGHT, cluster] * LOG2_E)
-        store(terms, 3 * cluster + 1, log_left * LOG2_E)
-        store(terms, 3 * cluster + 2, log_right * LOG2_E)
-
-
-@helper
-def score(terms: Floats, cluster: int, left_votes: Lanes, right_votes: Lanes) -> Lanes:
-    """log₂ of the chance that a precinct is in this cluster and votes as it did."""
-    row = 3 * cluster
-    return load(terms, row) + left_votes * load(terms, row + 1) + right_votes * load(terms, row + 2)
-
-
-@helper
-def _peak_score(losers: Floats, terms: Floats, clusters: int, left_votes: Lanes, right_votes: Lanes) -> Lanes:
-    """The highest of the clusters' scores. The others go into `losers`."""
-    peak = score(terms, 0, left_votes, right_votes)
-    for cluster in range(1, clusters):
-        rival = score(terms, cluster, left_votes, right_votes)
-        store(losers, cluster - 1, if_less(rival, peak, rival, peak))
-        peak = if_less(peak, rival, rival, peak)
-    return peak
-
-
 @kernel
-def log_posterior(votes: Votes, mixture: Floats) -> float:
-    """The log-posterior as it is reported: no binomial coefficient, Dirichlet constant or Jacobian."""
-    left, right, starts, midpoint, copies, _ = votes
-    clusters = mixture.shape[1]
-    prior = 0.0
-    for cluster in range(clusters):
-        prior += log_prior(mixture[INTERCEPT, cluster], mixture[SLOPE, cluster])
-    terms, upper_losers, lower_losers = scratch(3 * clusters), scratch(clusters), scratch(clusters)
-    likelihood = broadcast(0.0)
-    for panel in range(len(starts) - 1):
-        fill_terms(terms, mixture, load(midpoint, panel))
-        peaks, product = broadcast(0.0), broadcast(1.0)
-        # Two rows at a time give the CPU enough independent work. A peak's own term is 2⁰, and needs no exp.
-        for row in range(starts[panel], starts[panel + 1], 2):
-            upper_peak = _peak_score(upper_losers, terms, clusters, load(left, row), load(right, row))
-            lower_peak = _peak_score(lower_losers, terms, clusters, load(left, row + 1), load(right, row + 1))
-            upper_sum = lower_sum = broadcast(1.0)
-            for loser in range(clusters - 1):
-                upper_sum += exp2(load(upper_losers, loser) - upper_peak)
-                lower_sum += exp2(load(lower_losers, loser) - lower_peak)
-            peaks += upper_peak + lower_peak
-            product *= upper_sum * lower_sum
-        likelihood += load(copies, panel) * (peaks * LN2 + log(product))
-    value: float = prior + total(likelihood)
+def with_prior(log_likelihood: float, mixture: Floats) -> float:
+    """Add log Normal(μ; 0, 10) + log InvGamma(σ²; 1, 1) for each cluster. An overflow gives −inf."""
+    value = log_likelihood
+    for cluster in range(mixture.shape[1]):
+        slope = mixture[SLOPE, cluster]
+        mean = -mixture[INTERCEPT, cluster] / slope
+        value += (
+            _LOG_PRIOR_CONSTANT - mean * mean / (2 * MEAN_PRIOR_VARIANCE) + 4 * math.log(slope) - slope**2
+        )
     return value if value < math.inf else -math.inf
 
 
-@helper
+@kernel
 def normalise_weights(mixture: Floats) -> None:
     largest, weights = -math.inf, 0.0
     for cluster in range(mixture.shape[1]):
@@ -97,43 +55,92 @@ def normalise_weights(mixture: Floats) -> None:
         mixture[LOG_WEIGHT, cluster] = mixture[LOG_WEIGHT, cluster] - largest - math.log(weights)
 
 
-class SamplerTarget(NamedTuple):
-    """The posterior over log weight ratios to the first cluster, intercepts and slopes: nearly Gaussian."""
-
-    votes: Votes
-
-
-@density_of(SamplerTarget)
-def _sampler_density(target: SamplerTarget, point: Floats) -> float:
-    clusters = (len(point) + 1) // 3
-    mixture = np.empty((3, clusters))
-    for cluster in range(clusters):
-        mixture[LOG_WEIGHT, cluster] = point[cluster - 1] if cluster else 0.0
-        mixture[INTERCEPT, cluster] = point[clusters + cluster - 1]
-        mixture[SLOPE, cluster] = point[2 * clusters + cluster - 1]
-        if mixture[SLOPE, cluster] <= 0:
-            return -math.inf
-    normalise_weights(mixture)
-    # The Jacobian is Πθ for the weights, and proportional to slope⁻⁴ for each cluster's (μ, σ²).
-    log_jacobian = 0.0
-    for cluster in range(clusters):
-        log_jacobian += mixture[LOG_WEIGHT, cluster] - 4 * math.log(mixture[SLOPE, cluster])
-    return log_posterior(target.votes, mixture) + log_jacobian
+@kernel
+def terms_of(mixture: Floats, midpoints: Floats) -> Floats:
+    """Rows of log θ, log p and log(1 − p) by panel and cluster, in base 2, where exp is cheapest."""
+    clusters = mixture.shape[1]
+    terms = scratch(3 * clusters * len(midpoints))
+    for panel in range(len(midpoints)):
+        for cluster in range(clusters):
+            z = mixture[INTERCEPT, cluster] + mixture[SLOPE, cluster] * load(midpoints, panel)
+            log_left, log_right, _, _ = normal_tails(z)
+            at = 3 * (panel * clusters + cluster)
+            store(terms, at, mixture[LOG_WEIGHT, cluster] * LOG2_E)
+            store(terms, at + 1, log_left * LOG2_E)
+            store(terms, at + 2, log_right * LOG2_E)
+    return terms
 
 
-class PowellTarget(NamedTuple):
-    """The log-posterior over the thesis's unbounded coordinates: softmax scores, means and log sds."""
+@helper
+def score(terms: Floats | Singles, cluster: int, left_votes: Lanes, right_votes: Lanes) -> Lanes:
+    """log₂ of the chance that a precinct is in this cluster and votes as it did."""
+    row = 3 * cluster
+    return load(terms, row) + left_votes * load(terms, row + 1) + right_votes * load(terms, row + 2)
 
-    votes: Votes
+
+@helper
+def fill_scores(
+    scores: Floats | Singles, terms: Floats | Singles, first: int, left_votes: Lanes, right_votes: Lanes
+) -> Lanes:
+    """Store the scores of the clusters whose terms begin with number `first`, and return the highest."""
+    peak = score(terms, first, left_votes, right_votes)
+    store(scores, 0, peak)
+    for cluster in range(1, len(scores) // WIDTH):
+        rival = score(terms, first + cluster, left_votes, right_votes)
+        store(scores, cluster, rival)
+        peak = if_less(peak, rival, rival, peak)
+    return peak
 
 
-@density_of(PowellTarget)
-def _powell_objective(target: PowellTarget, point: Floats) -> float:
-    clusters = len(point) // 3
-    mixture = np.empty((3, clusters))
-    for cluster in range(clusters):
-        mixture[LOG_WEIGHT, cluster] = point[cluster]
-        mixture[SLOPE, cluster] = math.exp(-point[2 * clusters + cluster])
-        mixture[INTERCEPT, cluster] = -point[clusters + cluster] * mixture[SLOPE, cluster]
-    normalise_weights(mixture)
-    return log_posterior(target.votes, mixture)
+@kernel
+def _log_likelihood(votes: Votes, mixture: Floats, chances: Floats) -> float:
+    """Fills in `chances` too, unless it is empty."""
+    left, right, starts, midpoint, copies, _ = votes
+    clusters = mixture.shape[1]
+    terms, odds, likelihood = terms_of(mixture, midpoint), scratch(clusters), broadcast(0.0)
+    for panel in range(len(starts) - 1):
+        peaks, product = broadcast(0.0), broadcast(1.0)
+        for row in range(starts[panel], starts[panel + 1]):
+            peak = fill_scores(odds, terms, panel * clusters, load(left, row), load(right, row))
+            summed = broadcast(0.0)
+            for cluster in range(clusters):
+                gap = load(odds, cluster) - peak
+                # Stopping at 2⁻⁵⁰⁰ keeps later products clear of subnormal numbers, which are slow.
+                store(odds, cluster, exp2(if_less(gap, -500.0, -500.0, gap)))
+                summed += load(odds, cluster)
+            for cluster in range(len(chances)):
+                store(chances, cluster * len(left) + row, load(odds, cluster) * (1.0 / summed))
+            peaks, product = peaks + peak, product * summed
+        likelihood += load(copies, panel) * (peaks * LN2 + log(product))
+    return float(total(likelihood))
+
+
+def log_likelihood(votes: Votes, mixture: Floats) -> float:
+    return _log_likelihood(votes, mixture, np.empty((0, 0, 0)))
+
+
+@helper
+def log_posterior(votes: Votes, mixture: Floats) -> float:
+    """The log-posterior as it is reported: no binomial coefficient, Dirichlet constant or Jacobian."""
+    return with_prior(_log_likelihood(votes, mixture, np.empty((0, 0, 0))), mixture)
+
+
+def memberships(votes: Votes, mixture: Floats) -> Floats:
+    """The chance that each cell's precinct is in each cluster: (clusters, rows, WIDTH)."""
+    chances = np.empty((mixture.shape[1], *votes.left.shape))
+    _log_likelihood(votes, mixture, chances)
+    return chances
+
+
+def as_singles(values: Floats | Singles) -> Singles:
+    singles = single_scratch(values.size // WIDTH)
+    singles[:] = values.ravel()
+    return singles
+
+
+@helper
+def added(peak: Lanes, odds: Lanes, rival: Lanes) -> tuple[Lanes, Lanes]:
+    """Add 2^rival to a sum that is held as 2^peak × odds."""
+    lead = rival - peak
+    ratio = single_decay(lead)
+    return if_less(peak, rival, rival, peak), if_less(0.0, lead, odds * ratio + 1.0, odds + ratio)

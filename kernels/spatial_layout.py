@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from electorate.kernels.arrays import Floats, Integers
+from electorate.kernels.compiler import kernel
 from electorate.kernels.lanes import WIDTH
 
 # A column's likelihood ratios are multiplied together. Each is at most K, so the depth limits K to 40.
 _DEPTHS = np.arange(48, 193, 4)
-_ROWS_COSTING_AS_MUCH_AS_A_PANEL = 8
+_ROWS_COSTING_AS_MUCH_AS_A_PANEL = 16
 
 
 class Votes(NamedTuple):
     """`left` and `right` are (rows, WIDTH), and panel p has the rows from `starts[p]` to `starts[p + 1]`.
 
-    A panel has an even number of rows. The others are (panels, WIDTH): each column's midpoint, how often it
-    counts, and its number of precincts.
+    The others are (panels, WIDTH): each column's midpoint, how often it counts, and its number of precincts.
     """
 
     left: Floats
@@ -51,34 +51,60 @@ def _best_depth(sizes: Integers) -> int:
     return int(_DEPTHS[(panels_begun * (heights + _ROWS_COSTING_AS_MUCH_AS_A_PANEL)).sum(axis=1).argmin()])
 
 
-def pack(
-    left_votes: Floats, right_votes: Floats, sizes: Integers, midpoints: Floats, copies: Floats
-) -> tuple[Votes, Integers]:
-    """Lay out precincts that are sorted by race. Also gives each precinct's flat index into `left`.
+def spread(values: Floats | Integers, places: Integers, rows: int) -> Floats:
+    """A (rows, WIDTH) array with the values at those flat indices, and 0 elsewhere."""
+    grid = np.zeros((rows, WIDTH))
+    grid.reshape(-1)[places] = values
+    return grid
 
-    `sizes`, `midpoints` and `copies` have one entry for each race.
+
+def pack(
+    left_votes: Floats, right_votes: Floats, sizes: Integers, midpoints: Floats
+) -> tuple[Votes, Integers, Integers]:
+    """Lay out precincts that are sorted by race. `sizes` and `midpoints` are by race.
+
+    Also gives each precinct's flat index into `left`, and the race of each column that is in use.
     """
     race, lengths = _columns(sizes, _best_depth(sizes))
     longest_first = np.argsort(-lengths, kind="stable")
     slot = np.argsort(longest_first)
     heights = lengths[longest_first][::WIDTH]
-    starts = np.concatenate([[0], np.cumsum(heights + heights % 2)])
+    starts = np.concatenate([[0], np.cumsum(heights)])
     top_cell = starts[slot // WIDTH] * WIDTH + slot % WIDTH
     first_precinct = np.cumsum(lengths) - lengths
     cells = np.repeat(top_cell - first_precinct * WIDTH, lengths) + np.arange(len(left_votes)) * WIDTH
-
-    def spread(values: Floats | Integers, places: Integers, rows: int) -> Floats:
-        grid = np.zeros((rows, WIDTH))
-        grid.reshape(-1)[places] = values
-        return grid
-
     panels = len(starts) - 1
     votes = Votes(
         spread(left_votes, cells, starts[-1]),
         spread(right_votes, cells, starts[-1]),
         starts,
         spread(midpoints[race], slot, panels),
-        spread(copies[race], slot, panels),
+        spread(np.ones(len(race)), slot, panels),
         spread(lengths, slot, panels),
     )
-    return votes, cells
+    return votes, cells, race[longest_first]
+
+
+@kernel
+def reweighted(votes: Votes, copies: Floats) -> Votes:
+    """With each column counted so many times. Those that count for nothing make way for the next."""
+    kept, columns = np.empty(len(copies), np.int64), 0
+    for column in range(len(copies)):
+        kept[columns] = column
+        columns += copies[column] > 0
+    panels = -(-columns // WIDTH)
+    starts = np.zeros(panels + 1, np.int64)
+    for panel in range(panels):
+        starts[panel + 1] = starts[panel] + int(votes.precincts[divmod(kept[panel * WIDTH], WIDTH)])
+    by_row, by_panel = np.zeros((2, starts[panels], WIDTH)), np.zeros((3, panels, WIDTH))
+    new = Votes(by_row[0], by_row[1], starts, by_panel[0], by_panel[1], by_panel[2])
+    for slot in range(columns):
+        panel, lane = divmod(slot, WIDTH)
+        old_panel, old_lane = divmod(kept[slot], WIDTH)
+        new.midpoint[panel, lane] = votes.midpoint[old_panel, old_lane]
+        new.copies[panel, lane] = copies[kept[slot]]
+        new.precincts[panel, lane] = votes.precincts[old_panel, old_lane]
+        for row in range(int(new.precincts[panel, lane])):
+            new.left[starts[panel] + row, lane] = votes.left[votes.starts[old_panel] + row, old_lane]
+            new.right[starts[panel] + row, lane] = votes.right[votes.starts[old_panel] + row, old_lane]
+    return new

@@ -40,11 +40,13 @@ def _scaled_tail(u: Floats) -> Floats:
 
 
 _EXP2 = _interpolated(np.exp2, 9, 0.5)
+_SINGLE_EXP2 = _interpolated(np.exp2, 4, 0.5)
 _TAIL = _interpolated(_scaled_tail, 22, 1.0)
 _ATANH = tuple(2 / (2 * power + 1) for power in range(10))
 
 # Adding this rounds a float to a whole number, and leaves that number plus the exponent bias in its low bits.
-_ROUNDER = 1.5 * 2.0**52 + 1023
+_ROUNDER, _SINGLE_ROUNDER = 1.5 * 2.0**52 + 1023, 1.5 * 2.0**23 + 127
+_SINGLE_SIGN = -(2**31)
 _SIGN, _MANTISSA = -(2**63), 2**52 - 1
 _ONE, _ROOT_HALF, _TWO_TO_52 = (int(np.float64(x).view(np.int64)) for x in (1, math.sqrt(0.5), 2.0**52))
 _TO_ONE = _ONE - _ROOT_HALF
@@ -61,6 +63,18 @@ def exp2(x: Lanes) -> Lanes:
     x = if_less(x, -1023.0, -1023.0, x)
     rounded = x + _ROUNDER
     return polynomial(x - (rounded - _ROUNDER), _EXP2) * shift_bits_left(rounded, 52)
+
+
+@helper
+def single_decay(x: Lanes) -> Lanes:
+    """2^−|x| for lanes in single precision, to 4e-6 of its value.
+
+    It stops at 2⁻⁸⁰, which keeps later products clear of subnormal numbers, which are slow.
+    """
+    x = set_bits(x, _SINGLE_SIGN)
+    x = if_less(x, -80.0, -80.0, x)
+    rounded = x + _SINGLE_ROUNDER
+    return polynomial(x - (rounded - _SINGLE_ROUNDER), _SINGLE_EXP2) * shift_bits_left(rounded, 23)
 
 
 @helper

@@ -6,6 +6,7 @@ after its sources.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,17 +21,54 @@ def log_density(target: Any, point: Floats) -> float:
     raise TypeError("From Python, call log_densities.")
 
 
-def density_of(target_class: type) -> Callable[[Function], Function]:
-    """Make a function of `(target, point)` the `log_density` of targets of this class."""
+def on_line(target: Any, origin: Floats, direction: Floats) -> Any:
+    """A target that equals this one along a line, and may be cheaper there. Only kernels can call this."""
+    raise TypeError("Only kernels can call on_line.")
 
-    def register(density: Function) -> Function:
-        def choose(target: Any, point: Any) -> Function | None:
-            return density if getattr(target, "instance_class", None) is target_class else None
 
-        overload(log_density, jit_options=OPTIONS, strict=False)(choose)
-        return density
+def exact_log_density(target: Any, point: Floats, approximate: float) -> float:
+    """The true value where `log_density` gave `approximate`. For most targets they are the same."""
+    raise TypeError("Only kernels can call exact_log_density.")
+
+
+_DENSITIES: dict[type, Callable[..., Any]] = {}
+_LINES: dict[type, Callable[..., Any]] = {}
+_EXACT: dict[type, Callable[..., Any]] = {}
+_overload = partial(overload, jit_options=OPTIONS, strict=False)
+_overload(log_density)(lambda target, point: _DENSITIES[target.instance_class])
+_overload(on_line)(lambda target, origin, direction: _LINES.get(target.instance_class, _whole))
+_overload(exact_log_density)(lambda target, point, approximate: _EXACT.get(target.instance_class, _as_it_is))
+
+
+def _whole(target: Any, origin: Floats, direction: Floats) -> Any:
+    return target
+
+
+def _as_it_is(target: Any, point: Floats, approximate: float) -> float:
+    return approximate
+
+
+def _registrar(functions: dict[type, Callable[..., Any]], kind: type) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        functions[kind] = function
+        return function
 
     return register
+
+
+def density_of(target_class: type) -> Callable[[Function], Function]:
+    """Make a function of `(target, point)` the `log_density` of targets of this class."""
+    return _registrar(_DENSITIES, target_class)
+
+
+def exact_density_of(target_class: type) -> Callable[[Function], Function]:
+    """The same for `exact_log_density`."""
+    return _registrar(_EXACT, target_class)
+
+
+def line_of(target_class: type) -> Callable[[Function], Function]:
+    """The same for `on_line`."""
+    return _registrar(_LINES, target_class)
 
 
 @kernel

@@ -17,40 +17,44 @@ _STATISTICS = ("left share", "sd of precinct shares", "sd of district shares", O
 _SHARE_EDGES = np.linspace(0, 1, 26)
 
 
+def _simulated_left_votes(
+    random: np.random.Generator, election: ElectionArrays, parameters: Floats
+) -> Floats:
+    return simulated_left_votes(random, parameters, election.midpoint[election.race], election.voters)
+
+
 def simulated_election(
     random: np.random.Generator, election: ElectionArrays, parameters: Floats
 ) -> ElectionArrays:
     """New votes for the same candidates and turnout."""
-    midpoint = np.repeat(election.midpoint, election.sizes)
-    left_votes = simulated_left_votes(random, parameters, midpoint, election.voters)
+    left_votes = _simulated_left_votes(random, election, parameters)
     return replace(election, left_votes=left_votes, right_votes=np.maximum(election.voters - left_votes, 0))
 
 
-def _test_statistics(election: ElectionArrays, mixture: Floats) -> Floats:
+def _test_statistics(left_votes: Floats, election: ElectionArrays, mixture: Floats) -> Floats:
     """`_STATISTICS`, then the number of precincts in each bin of left share."""
     voters = election.voters
-    share = election.left_votes / voters
-    race = np.repeat(np.arange(len(election.sizes)), election.sizes)
-    cluster = election.memberships(mixture).argmax(axis=0)
-    expected = np.clip(left_shares(mixture, election.midpoint)[cluster, race], 1e-6, 1 - 1e-6)
+    share = left_votes / voters
+    cluster = election.memberships(mixture, left_votes).argmax(axis=0)
+    expected = left_shares(mixture, election.midpoint).clip(1e-6, 1 - 1e-6)[cluster, election.race]
     statistics = [
-        election.left_votes.sum() / voters.sum(),
+        left_votes.sum() / voters.sum(),
         share.std(),
-        (election.by_district(election.left_votes) / election.by_district(voters)).std(),
+        (election.by_district(left_votes) / election.district_voters).std(),
         np.mean(voters * (share - expected) ** 2 / (expected * (1 - expected))),
     ]
     return np.concatenate([statistics, np.histogram(share, _SHARE_EDGES)[0]])
 
 
 def predictive_checks(
-    random: np.random.Generator, election: ElectionArrays, mixture: Floats, draws: Floats
+    random: np.random.Generator, election: ElectionArrays, mixture: Floats, draws: Floats, level: float
 ) -> dict[str, pd.DataFrame]:
     """The tables `checks` and `share_histogram`. `draws` is (simulations, 3, clusters)."""
-    observed = _test_statistics(election, mixture)
+    observed = _test_statistics(election.left_votes, election, mixture)
     simulated = np.array(
-        [_test_statistics(simulated_election(random, election, draw), mixture) for draw in draws]
+        [_test_statistics(_simulated_left_votes(random, election, draw), election, mixture) for draw in draws]
     )
-    low, high = interval(simulated)
+    low, high = interval(simulated, level)
     table = pd.DataFrame(
         {"observed": observed, "simulated": simulated.mean(axis=0), "low": low, "high": high}
     )

@@ -1,6 +1,7 @@
 """One election's votes as arrays, which is all that a task needs."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,8 +9,10 @@ import pandas as pd
 
 from electorate.jobs.spatial.load import RACE
 from electorate.kernels.arrays import Floats, Integers
-from electorate.kernels.spatial_em import memberships
-from electorate.kernels.spatial_layout import Votes, pack
+from electorate.kernels.spatial_chains import AnchoredTarget, anchored_target
+from electorate.kernels.spatial_density import memberships
+from electorate.kernels.spatial_layout import Votes, pack, reweighted, spread
+from electorate.kernels.spatial_powell import PowellTarget, single_votes
 
 
 @dataclass
@@ -19,7 +22,6 @@ class ElectionArrays:
     Attributes:
         left_votes, right_votes, group: By precinct. `group` is a code, or −1 for none.
         sizes, district, left_position, right_position: By race. `district` is a code.
-        copies: By race, how often it counts: 1, except in a resample.
         votes: The same votes, laid out for the kernels.
     """
 
@@ -30,12 +32,11 @@ class ElectionArrays:
     district: Integers
     left_position: Floats
     right_position: Floats
-    copies: Floats
     votes: Votes = field(init=False)
 
     def __post_init__(self) -> None:
-        self.votes, self._cells = pack(
-            self.left_votes, self.right_votes, self.sizes, self.midpoint, self.copies
+        self.votes, self._cells, self._column_races = pack(
+            self.left_votes, self.right_votes, self.sizes, self.midpoint
         )
 
     @classmethod
@@ -51,55 +52,75 @@ class ElectionArrays:
             pd.factorize(races["district"])[0],
             races["left_position"].to_numpy(float),
             races["right_position"].to_numpy(float),
-            np.ones(len(races)),
         )
 
-    @property
+    @cached_property
     def districts(self) -> int:
         return int(self.district.max()) + 1
 
-    @property
+    @cached_property
     def midpoint(self) -> Floats:
         return (self.left_position + self.right_position) / 2
 
-    @property
+    @cached_property
+    def median_midpoint(self) -> float:
+        return float(np.median(self.midpoint))
+
+    @cached_property
+    def mean_gap(self) -> float:
+        return float(np.mean(self.right_position - self.left_position))
+
+    @cached_property
+    def race(self) -> Integers:
+        """Each precinct's."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @cached_property
+    def powell_target(self) -> PowellTarget:
+        return PowellTarget(single_votes(self.votes))
+
+    @cached_property
     def voters(self) -> Floats:
         return self.left_votes + self.right_votes
 
-    @property
-    def counted_voters(self) -> Floats:
-        return self.voters * np.repeat(self.copies, self.sizes)
+    @cached_property
+    def district_voters(self) -> Floats:
+        return self.by_district(self.voters)
 
-    def candidates(self) -> list[tuple[Floats, Floats]]:
-        """The left side's positions with how often each counts, then the right's.
+    def candidates(self) -> list[tuple[Floats, Integers]]:
+        """The left side's positions with their districts, then the right's.
 
         A candidate who is in several of a district's races is listed once.
         """
         sides = []
         for positions in (self.left_position, self.right_position):
             _, first = np.unique(self.district + 1j * positions, return_index=True)
-            sides.append((positions[first], self.copies[first]))
+            sides.append((positions[first], self.district[first]))
         return sides
 
     def by_race(self, values: Floats) -> Floats:
         """Sum the last axis, which runs over precincts, within each race."""
-        return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes, axis=-1)
+        return np.add.reduceat(values, self.sizes.cumsum() - self.sizes, axis=-1)
 
     def by_district(self, values: Floats) -> Floats:
         return np.bincount(self.district, self.by_race(values)).astype(float)
 
-    def memberships(self, mixture: Floats) -> Floats:
-        """The chance that each precinct is in each cluster: (clusters, precincts)."""
-        return memberships(self.votes, mixture).reshape(mixture.shape[1], -1).take(self._cells, axis=1)
+    def memberships(self, mixture: Floats, left_votes: Floats | None = None) -> Floats:
+        """The chance that each precinct is in each cluster: (clusters, precincts).
 
-    def resampled(self, district_copies: Integers) -> Self:
-        """The election with each district counted so many times, and left out at zero."""
-        copies = district_copies[self.district].astype(float)
-        races = copies > 0
-        precincts = np.repeat(races, self.sizes)
-        return replace(
-            self,
-            **{name: getattr(self, name)[precincts] for name in ("left_votes", "right_votes", "group")},
-            **{name: getattr(self, name)[races] for name in ("sizes", *RACE)},
-            copies=copies[races],
-        )
+        Args:
+            left_votes: Other votes than the real ones, from the same turnout.
+        """
+        votes = self.votes
+        if left_votes is not None:
+            left = spread(left_votes, self._cells, len(votes.left))
+            votes = votes._replace(left=left, right=votes.left + votes.right - left)
+        return memberships(votes, mixture).reshape(mixture.shape[1], -1).take(self._cells, axis=1)
+
+    def anchored(self, mixture: Floats) -> AnchoredTarget:
+        """The posterior for chains that stay near `mixture`."""
+        return anchored_target(self.left_votes, self.right_votes, self.sizes, self.midpoint, mixture)
+
+    def resampled_votes(self, district_copies: Integers) -> Votes:
+        """With each district counted so many times, and left out at zero."""
+        return reweighted(self.votes, district_copies[self.district[self._column_races]].astype(float))

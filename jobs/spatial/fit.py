@@ -6,6 +6,7 @@ import pandas as pd
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.intervals import bootstrap
 from electorate.jobs.core.result import Result
+from electorate.jobs.core.settings import DEFAULT_LEVEL
 from electorate.jobs.core.wording import UNNAMED
 from electorate.jobs.inputs.returns.vocabulary import office_title
 from electorate.jobs.spatial import findings
@@ -13,6 +14,7 @@ from electorate.jobs.spatial.checks import SIMULATIONS, predictive_checks, simul
 from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.load import Data
 from electorate.jobs.spatial.mixture import to_parameters
+from electorate.jobs.spatial.polarization import with_intervals
 from electorate.jobs.spatial.resampling import (
     FEWEST_DISTRICTS,
     RIVAL_MODES,
@@ -37,7 +39,9 @@ def fit(data: Data, settings: Settings, context: Context) -> Result:
     for k in settings.clusters:
         batch = _batch(election, k)
         solution = solve(context, settings, shared, k, f"k{k}", batch)
-        by_k[k] = _analysed(context, solution, shared, precincts, election.districts, replicates, batch)
+        by_k[k] = _analysed(
+            context, solution, shared, precincts, election.districts, replicates, batch, settings.level
+        )
         if settings.study:
             by_k[k]["study"] = _study(context, settings, election, solution.best.mixture)
         grave, minor = findings.solution_warnings(solution, len(data.precincts), settings.recipe, k == main)
@@ -51,8 +55,11 @@ def fit(data: Data, settings: Settings, context: Context) -> Result:
     summary = tables["summary"] = tables["summary"].assign(
         headline=tables["summary"]["k"] == main, **_names(settings)
     )
-    tables["polarization"] = findings.with_notes(tables["polarization"], units)
-    validation, lacking = validated(tables["districts"], data.measures)
+    # Whether the scale is identified must not depend on the level that was asked for.
+    resamples = tables["polarization_resamples"]
+    noted = findings.with_notes(with_intervals(tables["polarization"], resamples, DEFAULT_LEVEL), units)
+    tables["polarization"] = with_intervals(noted, resamples, settings.level)
+    validation, lacking = validated(tables["districts"], data.measures, settings.level)
     tables |= validation | {f"{unit}_shapes": shapes for unit, shapes in data.shapes.items()}
     at_main = findings.at_k(tables, main)
     return Result(
@@ -81,7 +88,7 @@ def _names(settings: Settings) -> dict[str, str]:
 
 def _batch(election: ElectionArrays, clusters: int) -> int:
     """The restarts or refits in one task. A large fit's are long enough alone, and spread more widely."""
-    return int(np.clip(700_000 // (len(election.left_votes) * clusters), 1, 25))
+    return int(np.clip(3_000_000 // (len(election.left_votes) * clusters), 1, 25))
 
 
 def _analysed(
@@ -92,9 +99,10 @@ def _analysed(
     districts: int,
     replicates: int,
     batch: int,
+    level: float,
 ) -> dict[str, pd.DataFrame]:
     tasks, mixture = context.tasks, solution.best.mixture
-    starts = [mode.mixture for mode, _ in solution.modes[:RIVAL_MODES]]
+    starts = np.array([mode.mixture for mode, _ in solution.modes[:RIVAL_MODES]])
     with context.stage("bootstrap"):
         resampled = bootstrap(
             context, districts, replicates, resampled_estimates, election, starts, batch=batch
@@ -102,12 +110,12 @@ def _analysed(
     with context.stage("analysis"):
         draws = solution.draws.reshape(-1, *mixture.shape)
         draws = draws[np.linspace(0, len(draws) - 1, SIMULATIONS).astype(int)]
-        [checks] = context.repeat("checks", 1, predictive_checks, election, mixture, draws)
-        searched = tasks.run(search_tables, solution, election)
+        [checks] = context.repeat("checks", 1, predictive_checks, election, mixture, draws, level)
+        searched = tasks.run(search_tables, solution, election, level)
         searched["summary"]["held_out_log_likelihood"] = held_out_log_likelihood(
             context, election, districts, starts, batch
         )
-        return searched | tasks.run(estimate_tables, mixture, election, precincts, resampled) | checks
+        return searched | tasks.run(estimate_tables, mixture, election, precincts, resampled, level) | checks
 
 
 def _study(context: Context, settings: Settings, election: ElectionArrays, mixture: Floats) -> pd.DataFrame:
@@ -116,6 +124,6 @@ def _study(context: Context, settings: Settings, election: ElectionArrays, mixtu
     simulated = context.tasks.share(simulated_election(context.random("study"), election, truth))
     k = truth.shape[1]
     solution = solve(context, settings, simulated, k, f"study-k{k}", _batch(election, k))
-    table = context.tasks.run(method_table, solution, simulated)
+    table = context.tasks.run(method_table, solution, simulated, settings.level)
     table.insert(2, "truth", truth.ravel())
     return table

@@ -39,7 +39,7 @@ def to_powell(mixture: Floats) -> Floats:
 def from_powell(point: Floats) -> Floats:
     scores, mean, log_sd = point.reshape(3, -1)
     slope = np.exp(-log_sd)
-    return np.array([log_softmax(scores), -mean * slope, slope])
+    return np.array([scores - np.logaddexp.reduce(scores), -mean * slope, slope])
 
 
 def left_shares(mixture: Floats, midpoints: Floats) -> Floats:
@@ -49,8 +49,8 @@ def left_shares(mixture: Floats, midpoints: Floats) -> Floats:
 
 def overall_left_shares(mixture: Floats, election: ElectionArrays) -> Floats:
     """Each cluster's left share, were it to cast all of the election's votes."""
-    voters = election.by_race(election.counted_voters)
-    return np.asarray(np.average(left_shares(mixture, election.midpoint), axis=1, weights=voters))
+    voters = election.by_race(election.voters)
+    return np.asarray(left_shares(mixture, election.midpoint) @ voters / voters.sum())
 
 
 def cluster_order(mixture: Floats, election: ElectionArrays) -> Integers:

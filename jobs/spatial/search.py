@@ -11,8 +11,9 @@ from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.mixture import from_powell, ordered, to_powell
 from electorate.kernels.arrays import Floats
 from electorate.kernels.powell import maximise
-from electorate.kernels.spatial_density import INTERCEPT, LOG_WEIGHT, SLOPE, PowellTarget
-from electorate.kernels.spatial_em import polish
+from electorate.kernels.spatial_density import INTERCEPT, SLOPE, log_posterior
+from electorate.kernels.spatial_em import Moves, climb, polish
+from electorate.kernels.spatial_layout import Votes
 
 # In log units. Rough polishing tells modes apart; the winner is then polished to the end.
 ROUGH, FINE = 1e-3, 1e-8
@@ -28,58 +29,45 @@ class Mode(NamedTuple):
     log_posterior: float
 
 
-def polished(mixture: Floats, election: ElectionArrays, tolerance: float = ROUGH) -> Mode:
+def polished(mixture: Floats, votes: Votes, tolerance: float = ROUGH) -> Mode:
     """The local optimum that EM reaches from `mixture`."""
-    return Mode(*polish(election.votes, mixture, tolerance))
+    return Mode(*polish(votes, mixture, tolerance))
 
 
 def highest(modes: list[Mode]) -> Mode:
     return max(modes, key=lambda mode: mode.log_posterior)
 
 
-def random_start(random: np.random.Generator, election: ElectionArrays, clusters: int) -> Floats:
-    """Clusters of equal weight, each of which would vote as some random precinct did.
+def random_starts(random: np.random.Generator, election: ElectionArrays, count: int, clusters: int) -> Floats:
+    """Mixtures of clusters of equal weight, each of which would vote as some random precinct did.
 
     Their sds range widely around the distance between candidates, so positions may be on any scale.
     """
-    precincts = random.integers(len(election.left_votes), size=clusters)
-    races = np.searchsorted(np.cumsum(election.sizes), precincts, side="right")
+    precincts = random.integers(len(election.left_votes), size=(count, clusters))
     left, right = election.left_votes[precincts] + 0.5, election.right_votes[precincts] + 0.5
-    gap = np.mean(election.right_position - election.left_position)
-    slope = np.exp(random.normal(0, 0.7) + random.normal(0, 0.7, clusters)) / gap
-    intercept = ndtri(left / (left + right)) - slope * election.midpoint[races]
-    return np.array([np.full(clusters, -np.log(clusters)), intercept, slope])
+    starts = np.full((count, 3, clusters), -np.log(clusters))
+    spread = random.normal(0, 0.7, (count, 1)) + random.normal(0, 0.7, (count, clusters))
+    starts[:, SLOPE] = slope = np.exp(spread) / election.mean_gap
+    starts[:, INTERCEPT] = ndtri(left / (left + right)) - slope * election.midpoint[election.race[precincts]]
+    return starts
 
 
-def perturbed(random: np.random.Generator, election: ElectionArrays, mixture: Floats) -> Floats:
-    """The mixture with one to three clusters seeded afresh, or with some of them tilted.
+def random_moves(random: np.random.Generator, election: ElectionArrays, count: int, clusters: int) -> Moves:
+    """Each seeds one to three clusters afresh, or else tilts some of them.
 
     Modes differ mostly in which cluster takes a district with an outlying midpoint. A tilt changes that,
     while it keeps each cluster's share at a typical midpoint.
     """
-    clusters = mixture.shape[1]
-    mixture = mixture.copy()
-    if random.random() < 0.5:
-        chosen = random.permutation(clusters)[: random.integers(1, 4)]
-        mixture[:, chosen] = random_start(random, election, clusters)[:, chosen]
-    else:
-        tilted = random.permutation(clusters) <= random.integers(clusters)
-        rival = mixture[SLOPE, random.integers(clusters, size=clusters)]
-        slope = rival * np.exp(random.normal(0, 0.3, clusters) + random.normal(0, 0.5))
-        slope = np.where(tilted, slope, mixture[SLOPE])
-        mixture[INTERCEPT] += (mixture[SLOPE] - slope) * np.median(election.midpoint)
-        mixture[SLOPE] = slope
-    mixture[LOG_WEIGHT] -= np.logaddexp.reduce(mixture[LOG_WEIGHT])
-    return mixture
-
-
-def basin_hops(random: np.random.Generator, election: ElectionArrays, mode: Mode, moves: int) -> list[Mode]:
-    """Basin hopping: the mode reached by each of so many moves, each made from the best mode so far."""
-    reached = []
-    for _ in range(moves):
-        reached.append(polished(perturbed(random, election, mode.mixture), election))
-        mode = highest([mode, reached[-1]])
-    return reached
+    kind, extent = random.random((2, count, 1))
+    reseeds, ranks = kind < 0.5, random.random((count, clusters)).argsort()
+    return Moves(
+        reseeded=reseeds & (ranks <= 3 * extent),
+        seeds=random_starts(random, election, count, clusters),
+        tilted=~reseeds & (ranks <= clusters * extent),
+        rival=random.integers(clusters, size=(count, clusters)),
+        factor=np.exp(random.normal(0, 0.3, (count, clusters)) + random.normal(0, 0.5, (count, 1))),
+        pivot=election.median_midpoint,
+    )
 
 
 @dataclass(frozen=True)
@@ -90,11 +78,10 @@ class Restart:
 
 
 def powell_restart(random: np.random.Generator, election: ElectionArrays, clusters: int) -> Restart:
-    start = random_start(random, election, clusters)
-    point = to_powell(start)
-    value, evaluations = maximise(PowellTarget(election.votes), point, np.eye(len(point)))
-    raw = from_powell(point)
-    return Restart(Mode(raw, value), polished(raw, election), evaluations)
+    point = to_powell(random_starts(random, election, 1, clusters)[0])
+    _, evaluations = maximise(election.powell_target, point, np.eye(len(point)))
+    raw, votes = from_powell(point), election.votes
+    return Restart(Mode(raw, log_posterior(votes, raw)), polished(raw, votes), evaluations)
 
 
 def distinct(modes: list[Mode]) -> list[tuple[Mode, int]]:
@@ -110,7 +97,10 @@ def distinct(modes: list[Mode]) -> list[tuple[Mode, int]]:
 
 def _hop_from(start: tuple[np.random.Generator, Mode], election: ElectionArrays) -> list[Mode]:
     random, mode = start
-    return basin_hops(random, election, mode, moves=min(mode.mixture.shape[1] ** 2, 64))
+    clusters = mode.mixture.shape[1]
+    moves = random_moves(random, election, min(clusters**2, 64), clusters)
+    mixtures, heights = climb(election.votes, mode.mixture[None].copy(), moves, ROUGH, False)
+    return list(map(Mode, mixtures, heights.tolist()))[1:]
 
 
 def explored(context: Context, label: str, election: ElectionArrays, modes: list[Mode]) -> list[Mode]:
@@ -128,5 +118,5 @@ def explored(context: Context, label: str, election: ElectionArrays, modes: list
 
 def finished(mixture: Floats, election: ElectionArrays) -> Mode:
     """The mode above `mixture`, polished to the end, with its clusters in order."""
-    mode = polished(mixture, election, FINE)
+    mode = polished(mixture, election.votes, FINE)
     return Mode(ordered(mode.mixture, election), mode.log_posterior)

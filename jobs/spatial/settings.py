@@ -1,10 +1,12 @@
 """The keys of a `[spatial.NAME]` table."""
 
+import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
-from electorate.jobs.core.settings import TwoPartySettings
+from electorate.jobs.core.settings import DEFAULT_LEVEL, TwoPartySettings
+from electorate.jobs.core.wording import percent
 from electorate.jobs.inputs.returns.precincts import PrecinctSource
 from electorate.jobs.inputs.source import Source
 from electorate.jobs.spatial.validation import Measures
@@ -51,10 +53,18 @@ class Settings(TwoPartySettings):
 
     @field_validator("bootstrap")
     @classmethod
-    def _enough_for_the_tails(cls, replicates: int) -> int:
-        if 0 < replicates < 20:
-            raise ValueError("a 90% interval takes at least 20 resamples; give 0 for no intervals")
+    def _enough_for_the_tails(cls, replicates: int, info: ValidationInfo) -> int:
+        level = info.data.get("level", DEFAULT_LEVEL)
+        if 0 < replicates < (fewest := fewest_resamples(level)):
+            raise ValueError(
+                f"a {percent(level)} interval takes at least {fewest} resamples; give 0 for no intervals"
+            )
         return replicates
+
+
+def fewest_resamples(level: float) -> int:
+    """Enough for one to lie beyond each end of the interval."""
+    return max(20, math.ceil(round(2 / (1 - level), 6)))
 
 
 def headline(clusters: list[int]) -> int:

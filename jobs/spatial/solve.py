@@ -18,12 +18,13 @@ from electorate.jobs.spatial.search import (
     highest,
     polished,
     powell_restart,
-    random_start,
+    random_starts,
 )
 from electorate.jobs.spatial.settings import Settings
 from electorate.kernels.arrays import Floats
 from electorate.kernels.metropolis import Chain, Proposal, run_chain
-from electorate.kernels.spatial_density import LOG_WEIGHT, SamplerTarget, log_posterior
+from electorate.kernels.spatial_chains import AnchoredTarget, SamplerTarget
+from electorate.kernels.spatial_density import LOG_WEIGHT, log_posterior
 from electorate.kernels.target import log_densities
 
 _THESIS_THIN = 5
@@ -69,7 +70,7 @@ def solve(
             )
             sample = tasks.run(_diagnosed_walks, chains, election)
             visited = tasks.run(_visited, chains, election)
-            reached += tasks.map(polished, [point.mixture for point in visited], len(visited), election)
+            reached += tasks.run(_polished_all, visited, election)
             best = tasks.run(finished, highest(reached).mixture, election)
     else:
         with context.stage("search"):
@@ -93,11 +94,11 @@ def free_parameters(points: Floats) -> Floats:
     return parameters[..., 1 if points.shape[-1] == 2 else 0 :]
 
 
-def _posterior_at(mixture: Floats, election: ElectionArrays) -> tuple[SamplerTarget, Floats]:
+def _posterior_at(mixture: Floats, election: ElectionArrays) -> tuple[AnchoredTarget, Floats]:
     centre = mixture.copy()
     # An empty cluster's weight peaks at 0, but its mass lies near one precinct's worth.
     centre[LOG_WEIGHT] = np.maximum(centre[LOG_WEIGHT], -np.log(len(election.left_votes) + 1))
-    return SamplerTarget(election.votes), to_sampler(centre)
+    return election.anchored(centre), to_sampler(centre)
 
 
 def _masses(modes: list[Mode], election: ElectionArrays) -> Floats:
@@ -114,7 +115,7 @@ def _masses(modes: list[Mode], election: ElectionArrays) -> Floats:
 
 
 def _walk(random: np.random.Generator, election: ElectionArrays, clusters: int, draws: int) -> Chain:
-    start = to_sampler(random_start(random, election, clusters))
+    start = to_sampler(random_starts(random, election, 1, clusters)[0])
     proposal = Proposal(start, 0.1 * np.eye(len(start)), 0.0)
     target, steps = SamplerTarget(election.votes), draws * _THESIS_THIN
     return run_chain(target, proposal, np.zeros(len(start)), steps, draws, _THESIS_THIN, random)
@@ -127,6 +128,10 @@ def _diagnosed_walks(chains: list[Chain], election: ElectionArrays) -> Sample:
         order = cluster_order(from_sampler(chain.best_point), election)
         relabelled.append(chain._replace(points=to_sampler(from_sampler(chain.points)[..., order])))
     return diagnosed(free_parameters(np.stack([chain.points for chain in relabelled])), relabelled)
+
+
+def _polished_all(points: list[Mode], election: ElectionArrays) -> list[Mode]:
+    return [polished(point.mixture, election.votes) for point in points]
 
 
 def _visited(chains: Sequence[Chain], election: ElectionArrays) -> list[Mode]:

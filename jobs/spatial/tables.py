@@ -15,10 +15,11 @@ from electorate.jobs.spatial.mixture import (
     parameter_names,
     to_parameters,
 )
-from electorate.jobs.spatial.resampling import CLUSTER_FIGURES, Estimates, estimates_of, log_likelihood
+from electorate.jobs.spatial.resampling import CLUSTER_FIGURES, Estimates, estimates_of, polarization_of
 from electorate.jobs.spatial.search import SAME_MODE, Mode, highest
 from electorate.jobs.spatial.solve import Solution
 from electorate.kernels.arrays import Floats
+from electorate.kernels.spatial_density import log_likelihood
 
 _MODES_LISTED = 50
 
@@ -27,11 +28,11 @@ def _flat(mode: Mode, election: ElectionArrays) -> Floats:
     return to_parameters(ordered(mode.mixture, election)).ravel()
 
 
-def method_table(solution: Solution, election: ElectionArrays) -> pd.DataFrame:
+def method_table(solution: Solution, election: ElectionArrays, level: float) -> pd.DataFrame:
     """Each parameter by each method, with the posterior's interval, which is conditional on the model."""
     clusters = solution.best.mixture.shape[1]
     draws = solution.draws.reshape(-1, 3 * clusters)
-    low, high = interval(draws)
+    low, high = interval(draws, level)
     fixed = np.full(draws.shape[1] - len(solution.sample.rhat), np.nan)
     return pd.DataFrame(
         {
@@ -49,7 +50,7 @@ def method_table(solution: Solution, election: ElectionArrays) -> pd.DataFrame:
     )
 
 
-def search_tables(solution: Solution, election: ElectionArrays) -> dict[str, pd.DataFrame]:
+def search_tables(solution: Solution, election: ElectionArrays, level: float) -> dict[str, pd.DataFrame]:
     """What the optimiser and the sampler did."""
     best, restarts, sample = solution.best, solution.restarts, solution.sample
     clusters, precincts = best.mixture.shape[1], len(election.left_votes)
@@ -57,7 +58,7 @@ def search_tables(solution: Solution, election: ElectionArrays) -> dict[str, pd.
     chain, draw = np.indices(draws.shape[:2]).reshape(2, -1)
     modes = solution.modes[:_MODES_LISTED]
     polished = np.array([restart.polished.log_posterior for restart in restarts])
-    likelihood = log_likelihood(election, best.mixture)
+    likelihood = log_likelihood(election.votes, best.mixture)
     summary = {
         "log_posterior": best.log_posterior,
         "precincts": precincts,
@@ -70,7 +71,7 @@ def search_tables(solution: Solution, election: ElectionArrays) -> dict[str, pd.
     }
     return {
         "summary": pd.DataFrame([summary]),
-        "parameters": method_table(solution, election),
+        "parameters": method_table(solution, election, level),
         "draws": pd.DataFrame({"chain": chain, "draw": draw}).join(
             pd.DataFrame(draws.reshape(-1, len(names)), columns=names)
         ),
@@ -102,26 +103,27 @@ def search_tables(solution: Solution, election: ElectionArrays) -> dict[str, pd.
 
 
 def estimate_tables(
-    mixture: Floats, election: ElectionArrays, precincts: pd.DataFrame, replicates: list[Estimates]
+    mixture: Floats,
+    election: ElectionArrays,
+    precincts: pd.DataFrame,
+    replicates: list[Estimates],
+    level: float,
 ) -> dict[str, pd.DataFrame]:
     """What the best mode says about clusters, precincts, districts and polarization."""
-    estimates = estimates_of(mixture, election, election)
+    estimates = estimates_of(mixture, election, np.ones(election.districts, int))
     numbers = np.arange(mixture.shape[1]) + 1
     clusters = pd.DataFrame(
         {"cluster": numbers} | dict(zip(CLUSTER_FIGURES, estimates.clusters, strict=True))
     )
     clusters["left_share"] = overall_left_shares(mixture, election)
-    bounds = interval(np.reshape([one.clusters for one in replicates], (-1, *estimates.clusters.shape)))
+    bounds = interval(
+        np.reshape([one.clusters for one in replicates], (-1, *estimates.clusters.shape)), level
+    )
     for name, low, high in zip(CLUSTER_FIGURES, *bounds, strict=True):
         clusters[f"{name}_low"], clusters[f"{name}_high"] = low, high
 
-    polarization = pd.DataFrame(list(estimates.polarization), columns=["population", "metric"])
-    polarization["value"] = list(estimates.polarization.values())
-    # No interval unless every resample has the figure: with groups in few districts, some have no group.
-    limits = [
-        interval([one.polarization.get(key, np.nan) for one in replicates]) for key in estimates.polarization
-    ]
-    polarization["low"], polarization["high"] = np.transpose(limits)
+    figures = polarization_of([estimates, *replicates], election)
+    resampled = figures["resample"] > 0
 
     chances = election.memberships(mixture)
     weight, mean, sd = to_parameters(mixture)
@@ -139,12 +141,12 @@ def estimate_tables(
         **{f"probability_{number}": row for number, row in zip(numbers, chances, strict=True)},
     )
 
-    voters = election.by_district(election.voters)
+    voters = election.district_voters
 
     def per_voter(values: "Floats | pd.Series[float]") -> Floats:
         return election.by_district(election.voters * np.asarray(values)) / voters
 
-    low, high = interval(np.reshape([one.district_means for one in replicates], (-1, len(voters))))
+    low, high = interval(np.reshape([one.district_means for one in replicates], (-1, len(voters))), level)
     # Votes that were reported only by county are not fitted, but count in a district's own totals.
     pooled = precincts.drop_duplicates("district").reindex(columns=POOLED, fill_value=0).to_numpy().T
     cast = voters + pooled.sum(axis=0)
@@ -166,7 +168,8 @@ def estimate_tables(
     leading = ["precinct", "district", "cluster", "probability"]
     return {
         "clusters": clusters,
-        "polarization": polarization,
+        "polarization": figures[~resampled].drop(columns="resample"),
+        "polarization_resamples": figures[resampled],
         "districts": districts.sort_values("district", key=padded),
         "precincts": fitted[[*leading, *fitted.columns.drop(leading)]],
     }

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from pydantic import AfterValidator, Field
 
-from electorate.jobs.core.intervals import TAILS
 from electorate.jobs.core.wording import examples, quoted
 from electorate.jobs.inputs.audit import Audit
 from electorate.jobs.inputs.columns import FILE, Column
@@ -83,14 +82,14 @@ def _varies(values: "pd.Series[float]") -> bool:
     return bool(values.max() - values.min() > 1e-9 * values.abs().max())
 
 
-def correlation(first: "pd.Series[float]", second: "pd.Series[float]") -> dict[str, float]:
-    """Pearson's r with Fisher's 90% interval and a two-sided p-value, and Spearman's rank correlation."""
+def correlation(first: "pd.Series[float]", second: "pd.Series[float]", level: float) -> dict[str, float]:
+    """Pearson's r with Fisher's interval and a two-sided p-value, and Spearman's rank correlation."""
     from scipy import stats
 
     if len(first) < FEWEST_DISTRICTS or not (_varies(first) and _varies(second)):
         return dict.fromkeys(("correlation", "low", "high", "p_value", "rank_correlation"), np.nan)
     pearson = stats.pearsonr(first, second)
-    low, high = pearson.confidence_interval(TAILS[1] - TAILS[0])
+    low, high = pearson.confidence_interval(level)
     return {
         "correlation": float(pearson.statistic),
         "low": float(low),
@@ -101,7 +100,7 @@ def correlation(first: "pd.Series[float]", second: "pd.Series[float]") -> dict[s
 
 
 def validated(
-    districts: pd.DataFrame, measures: dict[str, "pd.Series[float]"]
+    districts: pd.DataFrame, measures: dict[str, "pd.Series[float]"], level: float
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The validation tables and their warnings, for `districts` with k, district, mean and left_share."""
     if not measures:
@@ -123,7 +122,7 @@ def validated(
             both = pairs.dropna(subset="value")
             rows += [
                 {"k": k, "measure": name, "estimate": estimate, "districts": len(both)}
-                | correlation(both[column], both["value"])
+                | correlation(both[column], both["value"], level)
                 for estimate, column in (("model", "mean"), ("vote share", "right_share"))
             ]
     return {"validation": pd.DataFrame(rows), "validation_districts": pd.concat(points)}, warnings

@@ -6,18 +6,18 @@ from scipy import special, stats
 
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.sampling import diagnosed, laplace_factor, sample_posterior
-from electorate.jobs.spatial.mixture import to_sampler
+from electorate.jobs.spatial.mixture import from_sampler, to_sampler
 from electorate.jobs.spatial.solve import free_parameters
 from electorate.kernels.metropolis import Proposal, run_chain
-from electorate.kernels.spatial_density import SamplerTarget
-from electorate.kernels.spatial_layout import pack
+from electorate.kernels.spatial_chains import anchored_target
 from tests.jobs.spatial.reference import as_mixture
 
+MODE = np.array([0.0, 1.0])
 
-def target_of(left, right, midpoint):
-    ones = np.ones(len(left))
-    return SamplerTarget(
-        pack(np.array(left, float), np.array(right, float), ones.astype(int), midpoint, ones)[0]
+
+def target_of(left, right, midpoint, anchor=MODE):
+    return anchored_target(
+        np.array(left), np.array(right), np.ones(len(left), int), midpoint, from_sampler(anchor)
     )
 
 
@@ -27,7 +27,6 @@ def assert_mean(sample, column, expected):
 
 
 LEFT, RIGHT, MIDPOINT = [4, 9, 17], [16, 10, 4], np.array([-0.8, 0.1, 0.9])
-MODE = np.array([0.0, 1.0])
 
 
 def mean_and_log_sd(points):
@@ -66,6 +65,14 @@ def test_each_kind_of_step_is_right_under_a_poor_proposal(by_quadrature, indepen
         assert_mean(sample, column, expected)
 
 
+def test_draws_are_exact_when_the_steps_follow_a_wrong_density(by_quadrature):
+    target = target_of(LEFT, RIGHT, MIDPOINT)
+    wrong = target._replace(likely=target_of(np.add(LEFT, 1), RIGHT, MIDPOINT).likely)
+    sample = sample_posterior(Context(), "", wrong, MODE, mean_and_log_sd, 4, 2000)
+    for column, expected in enumerate(by_quadrature):
+        assert_mean(sample, column, expected)
+
+
 def test_weights_follow_their_closed_form():
     # Six and two precincts belong to the two clusters beyond doubt, so the first weight is Beta(7, 3).
     midpoint = np.tile([-0.5, 0.5], 4)
@@ -73,7 +80,7 @@ def test_weights_follow_their_closed_form():
     left = (2000 * special.ndtr(midpoint - mean)).round()
     mode = to_sampler(as_mixture(np.array([0.75, 0.25]), np.array([1.0, -1.0]), np.ones(2)))
     sample = sample_posterior(
-        Context(), "", target_of(left, 2000 - left, midpoint), mode, free_parameters, 10, 1000
+        Context(), "", target_of(left, 2000 - left, midpoint, mode), mode, free_parameters, 10, 1000
     )
     assert_mean(sample, 0, 0.7)
     assert sample.parameters[..., 0].std() == pytest.approx(stats.beta(7, 3).std(), rel=0.04)
@@ -85,7 +92,7 @@ def test_laplace_matches_the_fisher_information_of_a_probit():
     share = special.ndtr(z)
     design = np.column_stack([np.ones(4), midpoint])
     information = design.T * (voters * stats.norm.pdf(z) ** 2 / (share * (1 - share))) @ design
-    target = target_of(voters * share, voters * (1 - share), midpoint)
+    target = target_of(voters * share, voters * (1 - share), midpoint, np.array([0.2, 0.7]))
     factor = laplace_factor(target, np.array([0.2, 0.7]))
     np.testing.assert_allclose(factor @ factor.T, np.linalg.inv(information), rtol=1e-3)
 

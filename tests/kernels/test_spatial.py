@@ -9,11 +9,14 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
-from electorate.jobs.spatial.mixture import from_powell, to_parameters, to_powell
+from electorate.jobs.spatial.mixture import from_powell, from_sampler, to_parameters, to_powell, to_sampler
 from electorate.kernels.powell import maximise
-from electorate.kernels.spatial_density import PowellTarget, log_posterior
-from electorate.kernels.spatial_em import em_step, memberships, polish
-from electorate.kernels.spatial_layout import pack
+from electorate.kernels.spatial_chains import anchored_target
+from electorate.kernels.spatial_density import log_posterior, memberships
+from electorate.kernels.spatial_em import polish
+from electorate.kernels.spatial_layout import pack, reweighted
+from electorate.kernels.spatial_powell import PowellTarget, single_votes
+from electorate.kernels.target import log_densities
 from tests.conftest import ROOT
 from tests.jobs.spatial import reference
 
@@ -27,8 +30,8 @@ class Case:
         left, right = random.uniform(0, most_votes, (2, count)) * (random.random((2, count)) > 0.15)
         midpoints = random.normal(0, 0.5, len(sizes))
         self.columns = (left.round(), right, np.repeat(midpoints, sizes))
-        self.races = (sizes, midpoints)
-        self.votes, self.cells = pack(*self.columns[:2], sizes, midpoints, np.ones(len(sizes)))
+        self.sizes, self.midpoints = sizes, midpoints
+        self.votes, self.cells, self.column_races = pack(*self.columns[:2], sizes, midpoints)
         self.parameters = (
             random.dirichlet(np.ones(clusters)),
             random.normal(0, reach, clusters),
@@ -68,15 +71,37 @@ def test_memberships_match_scipy(case):
 
 
 @given(cases)
-def test_an_em_step_never_loses(case):
+def test_polishing_never_loses(case):
     before = log_posterior(case.votes, case.mixture)
-    assert log_posterior(case.votes, em_step(case.votes, case.mixture)) >= before - 1e-9 * abs(before)
+    assert polish(case.votes, case.mixture, 100.0)[1] >= before - 1e-6 * abs(before)
+
+
+@pytest.mark.parametrize("most_votes", [2.0, 500.0, 1e6])
+@pytest.mark.parametrize("clusters", [1, 3, 32])
+def test_the_chains_see_scipys_posterior_however_large_the_precincts(clusters, most_votes):
+    case = Case(4, clusters=clusters, most_votes=most_votes)
+    mode = polish(case.votes, case.mixture, 1e-3)[0]
+    noise = np.random.default_rng(0).normal(size=(10, 3 * clusters - 1))
+    points = to_sampler(mode) * (1 + 0.2 * noise / np.sqrt(most_votes))
+    expected = [
+        reference.log_posterior(*case.columns, weight, mean, sd) + np.log(weight * sd**4).sum()
+        for weight, mean, sd in to_parameters(from_sampler(points))
+    ]
+    target = anchored_target(*case.columns[:2], case.sizes, case.midpoints, mode)
+    np.testing.assert_allclose(log_densities(target._replace(likely=target.every), points), expected, 0, 0.01)
+    np.testing.assert_allclose(
+        log_densities(target, to_sampler(mode)[None] * 1.0),
+        log_densities(target._replace(likely=target.every), to_sampler(mode)[None] * 1.0),
+        0,
+        0.1,
+    )
 
 
 def test_a_race_with_copies_counts_as_repeated_rows():
-    case, copies = Case(1), np.array([2, 1, 3, 1, 1])
-    votes, _ = pack(*case.columns[:2], *case.races, copies.astype(float))
-    repeated = [np.repeat(column, np.repeat(copies, case.races[0])) for column in case.columns]
+    case, copies = Case(1, sizes=[60, 45, 200, 1, 70] * 6), np.tile([2, 0, 3, 1, 1, 0], 5)
+    votes = reweighted(case.votes, copies[case.column_races].astype(float))
+    assert len(votes.left) < len(case.votes.left)
+    repeated = [np.repeat(column, np.repeat(copies, case.sizes)) for column in case.columns]
     mode, value = polish(votes, case.mixture, 1e-9)
     assert value == pytest.approx(reference.log_posterior(*repeated, *to_parameters(mode)), rel=1e-12)
     assert gain_left(repeated, mode) < 1e-4
@@ -89,11 +114,11 @@ def gain_left(columns, mixture):
     return cost(to_powell(mixture)) - optimize.minimize(cost, to_powell(mixture)).fun
 
 
-@pytest.mark.parametrize("clusters", [1, 3])
-def test_polishing_leaves_scipy_nothing_to_gain(clusters):
-    case = Case(2, clusters=clusters)
+@pytest.mark.parametrize(("clusters", "most_votes"), [(1, 300), (3, 300), (3, 1e6)])
+def test_polishing_leaves_scipy_nothing_to_gain(clusters, most_votes):
+    case = Case(2, clusters=clusters, most_votes=most_votes)
     assert gain_left(case.columns, case.mixture) > 100
-    assert gain_left(case.columns, polish(case.votes, case.mixture, 1e-9)[0]) < 1e-4
+    assert gain_left(case.columns, polish(case.votes, case.mixture, 1e-9)[0]) < max(1e-4, 1e-8 * most_votes)
 
 
 def test_powell_goes_as_far_as_scipys_with_its_defaults():
@@ -107,22 +132,23 @@ def test_powell_goes_as_far_as_scipys_with_its_defaults():
                 point,
                 method="Powell",
             )
-        value, _ = maximise(PowellTarget(case.votes), point, np.eye(len(point)))
+        value, _ = maximise(PowellTarget(single_votes(case.votes)), point, np.eye(len(point)))
         assert value == pytest.approx(
             reference.log_posterior(*case.columns, *to_parameters(from_powell(point)))
         )
-        gaps.append(value + theirs.fun)
-    # Rounding can send the two down different valleys now and then.
-    assert np.sum(np.abs(gaps) < 0.01) >= 10
+        gaps.append(value / theirs.fun + 1)
+    # Rounding sends the two along different paths. Each stops when a sweep gains under 1e-4 of the value.
+    assert np.median(np.abs(gaps)) < 2e-5
+    assert np.sum(np.array(gaps) > -1e-4) >= 9
 
 
 CHILD = """
 import re
-from electorate.kernels.spatial_density import log_posterior
+from electorate.kernels.spatial_density import _log_likelihood as kernel, log_posterior
 from tests.kernels.test_spatial import Case
 case = Case(3, clusters=4, reach=30.0)
 print(log_posterior(case.votes, case.mixture))
-print(*re.findall(r"mul[ps]d.*|fmadd.*", log_posterior.inspect_asm(log_posterior.signatures[0])), sep="\\n")
+print(*re.findall(r"mul[ps]d.*|fmadd.*", kernel.inspect_asm(kernel.signatures[0])), sep="\\n")
 """
 
 

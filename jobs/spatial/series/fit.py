@@ -1,6 +1,7 @@
 """Compare spatial fits of one electorate across elections."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.context import Context
 from electorate.jobs.core.result import Result
-from electorate.jobs.core.wording import UNNAMED, capitalized, counted
+from electorate.jobs.core.wording import UNNAMED, capitalized, counted, percent
 from electorate.jobs.inputs.ids import district_key
 from electorate.jobs.inputs.returns.linking import Links, link_precincts
 from electorate.jobs.inputs.returns.linking.tables import places_of
@@ -22,6 +23,7 @@ from electorate.jobs.spatial.findings import (
     validation_findings,
     wild_districts,
 )
+from electorate.jobs.spatial.polarization import with_intervals
 from electorate.jobs.spatial.series.load import SeriesData
 from electorate.jobs.spatial.series.prediction import (
     predicted_districts,
@@ -30,7 +32,7 @@ from electorate.jobs.spatial.series.prediction import (
     total_errors,
 )
 from electorate.jobs.spatial.series.settings import Settings
-from electorate.jobs.spatial.settings import headline
+from electorate.jobs.spatial.settings import fewest_resamples, headline
 from electorate.jobs.spatial.validation import validated
 
 ROSE, FELL, UNCLEAR = "rose", "fell", "unclear"
@@ -76,8 +78,22 @@ def changes(trend: pd.DataFrame, elections: list[str], wild: Collection[str] = (
     return pd.DataFrame(rows, columns=["population", "metric", "earlier", "later", "verdict", "reason"])
 
 
+def _at_level(name: str, result: Result, level: float) -> Result:
+    """The fit, with its polarization's intervals at the series' level."""
+    if result.level == level:
+        return result
+    resamples, fewest = result.tables.get("polarization_resamples"), fewest_resamples(level)
+    if resamples is None or resamples["resample"].max() < fewest:
+        raise InputError(
+            f'"{name}" has too few stored resamples for {percent(level)} intervals. Fit it again with a '
+            f"`bootstrap` of at least {fewest}."
+        )
+    polarization = with_intervals(result["polarization"], resamples, level)
+    return replace(result, tables={**result.tables, "polarization": polarization}, level=level)
+
+
 def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
-    elections = {name: context.upstream[name] for name in settings.fits}
+    elections = {name: _at_level(name, context.upstream[name], settings.level) for name in settings.fits}
     ks = sorted(set.intersection(*(set(result["summary"]["k"]) for result in elections.values())))
     if not ks:
         raise InputError(
@@ -109,9 +125,9 @@ def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
             )
         remarks.append(f"{redrawn} Districts are averaged only over the elections since.")
     pooled = _pooled(districts[districts["election"].isin(on_last_map)])
-    validation, lacking = validated(pooled, data.measures)
+    validation, lacking = validated(pooled, data.measures, settings.level)
     summary = pd.DataFrame(
-        {"k": k} | total_errors(context, predicted[predicted["k"] == k]) for k in ks
+        {"k": k} | total_errors(context, predicted[predicted["k"] == k], settings.level) for k in ks
     ).assign(elections=len(elections), headline=[k == main for k in ks], **_shared_names(elections))
     tables = {
         "summary": summary,

@@ -2,15 +2,13 @@
 
 import math
 
-import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
 from electorate.jobs.core.context import Context
-from electorate.jobs.core.intervals import bootstrap, interval
+from electorate.jobs.core.intervals import interval
 from electorate.jobs.inputs.ids import district_key
 from electorate.jobs.spatial.resampling import FEWEST_DISTRICTS
-from electorate.kernels.arrays import Floats, Integers
 
 _RESAMPLES = 2000
 
@@ -59,11 +57,7 @@ def _with_errors(predicted: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _resampled_sum(copies: Integers, _: np.random.Generator, values: Floats) -> float:
-    return float(copies @ values)
-
-
-def total_errors(context: Context, predicted: pd.DataFrame) -> dict[str, float]:
+def total_errors(context: Context, predicted: pd.DataFrame, level: float) -> dict[str, float]:
     """Both errors over all elections at one K, and the rule's less the baseline's, with its interval.
 
     Districts are resampled with all of their elections, while the fits stay as they are.
@@ -72,8 +66,8 @@ def total_errors(context: Context, predicted: pd.DataFrame) -> dict[str, float]:
     errors["difference"] = errors["rule_error"] - errors["baseline_error"]
     by_district = errors["difference"].groupby(district_key(predicted["district"])).sum().to_numpy()
     resamples = _RESAMPLES if len(by_district) >= FEWEST_DISTRICTS else 0
-    sums = bootstrap(context, len(by_district), resamples, _resampled_sum, by_district, batch=_RESAMPLES)
-    low, high = interval(sums)
+    sums = context.random("bootstrap").choice(by_district, (resamples, len(by_district))).sum(axis=1)
+    low, high = interval(sums, level)
     totals = {name: float(errors[name].sum(min_count=1)) for name in errors.columns}
     return totals | {"low": float(low), "high": float(high)}
 

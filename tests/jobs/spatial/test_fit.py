@@ -126,6 +126,24 @@ def test_the_thesis_recipe_keeps_the_best_point_visited(result):
     assert not thesis.converged
 
 
+def test_level_sets_every_interval_but_not_the_estimates(result):
+    half = fit(level=0.5)
+    for table, bounds in {
+        "clusters": ["sd_low", "sd_high"],
+        "districts": ["low", "high"],
+        "checks": ["low", "high"],
+        "parameters": ["conditional_low", "conditional_high"],
+    }.items():
+        assert (np.diff(half[table][bounds]) < np.diff(result[table][bounds])).all()
+    means = result["polarization_resamples"].query("population == 'voters' and metric == 'mean'")["value"]
+    assert len(means) == 20
+    for fitted, tails in ((half, [0.25, 0.75]), (result, [0.05, 0.95])):
+        assert fitted["polarization"].loc[0, ["low", "high"]].tolist() == pytest.approx(
+            np.quantile(means, tails)
+        )
+    pd.testing.assert_series_equal(half["polarization"]["value"], result["polarization"]["value"])
+
+
 def test_failed_diagnostics_are_flagged():
     short = fit(chains=2, draws=20, bootstrap=0)
     assert not short.converged
@@ -249,7 +267,16 @@ def test_bad_input_names_its_file_row_and_cause(table, message, tmp_path):
         fit(tmp_path / "returns.csv")
 
 
-@pytest.mark.parametrize("keys", [{"clusters": 0}, {"clusters": []}, {"clusters": True}, {"bootstrap": 5}])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"clusters": 0},
+        {"clusters": []},
+        {"clusters": True},
+        {"bootstrap": 5},
+        {"bootstrap": 39, "level": 0.95},
+    ],
+)
 def test_bad_settings_are_refused(keys):
     with pytest.raises(UsageError, match=next(iter(keys))):
         fit(**keys)
@@ -265,4 +292,4 @@ def test_a_large_election_spreads_over_more_tasks():
             counts.append(context.tasks.submitted)
         return counts[1] - counts[0]
 
-    assert (tasks_added(1000), tasks_added(140_000)) == (0, 4)
+    assert (tasks_added(1000), tasks_added(140_000)) == (0, 1)

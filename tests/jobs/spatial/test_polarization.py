@@ -5,7 +5,7 @@ from scipy import stats
 
 from electorate.jobs.spatial.election import ElectionArrays
 from electorate.jobs.spatial.load import RACE
-from electorate.jobs.spatial.polarization import count_modes, moments, of_candidates, of_voters
+from electorate.jobs.spatial.polarization import consolidation, count_modes, moments, of_candidates
 from electorate.jobs.spatial.simulate import simulated_precincts
 
 HALVES, POLES = np.array([0.5, 0.5]), np.array([-1.0, 1.0])
@@ -32,38 +32,40 @@ def test_equal_normals_split_when_over_two_sds_apart(sd, modes):
 
 
 def test_consolidation_is_the_share_of_variance_between_groups():
-    rows = pd.DataFrame({"district": "1", "left_position": -1, "right_position": 1, "left_votes": [5] * 4})
     chances = np.array([[1.0, 1, 0, 0], [0, 0, 1, 1]])
-    for groups, share in (("aabb", 1 / 1.25), ("abab", 0)):
-        election = ElectionArrays.of(rows.assign(right_votes=5, group=list(groups)))
-        assert of_voters(election, HALVES, POLES, HALVES, chances)["consolidation"] == pytest.approx(share)
+    for groups, share in (([0, 0, 1, 1], 1 / 1.25), ([0, 1, 0, 1], 0)):
+        assert consolidation(np.array(groups), np.full(4, 10), chances, POLES, HALVES) == pytest.approx(share)
 
 
 def test_consolidation_is_among_the_voters_with_a_group():
-    rows = pd.DataFrame({"group": ["a", "b", None], "left_votes": [1, 1, 49], "right_votes": [1, 1, 47]})
-    election = ElectionArrays.of(rows.assign(district="1", left_position=-1, right_position=1))
-    weight, mean, sd = np.array([[0.02, 0.02, 0.96], [-1, 1, 0], [0.5, 0.5, 0.5]])
-    assert of_voters(election, weight, mean, sd, np.eye(3))["consolidation"] == pytest.approx(1 / 1.25)
+    group, voters, mean, sd = map(np.array, ([0, 1, -1], [2, 2, 96], [-1, 1, 0], [0.5, 0.5, 0.5]))
+    assert consolidation(group, voters, np.eye(3), mean, sd) == pytest.approx(1 / 1.25)
 
 
 def test_a_candidate_with_two_opponents_counts_once():
     races = pd.DataFrame(
         {"district": list("112"), "left_position": [-2, -1, -1], "right_position": [3, 3, 1]}
     )
-    metrics = of_candidates(ElectionArrays.of(races.assign(left_votes=5, right_votes=5)))
+    metrics = of_candidates(
+        ElectionArrays.of(races.assign(left_votes=5, right_votes=5)), np.ones((1, 2), int)
+    )
     assert metrics["variance"] == pytest.approx(np.var([-2, -1, -1, 3, 1]))
     assert metrics["within_variance"] == pytest.approx((3 * np.var([-2, -1, -1]) + 2 * np.var([3, 1])) / 5)
 
 
-def test_each_candidate_counts_once():
+def test_each_candidate_counts_as_often_as_their_district():
     precincts = simulated_precincts(0, precincts=1000).sort_values(RACE)
-    sides = precincts.drop_duplicates("district")[["left_position", "right_position"]].to_numpy()
-    assert of_candidates(ElectionArrays.of(precincts)) == pytest.approx(
-        {
-            "mean": sides.mean(),
-            "variance": sides.var(),
-            "excess_kurtosis": stats.kurtosis(sides, axis=None),
-            "modes": 2,
-            "within_variance": sides.var(axis=0).mean(),
-        }
-    )
+    districts = precincts.drop_duplicates("district")[["left_position", "right_position"]].to_numpy()
+    copies = np.array([np.ones(24, int), np.arange(24) % 3])
+    metrics = pd.DataFrame(of_candidates(ElectionArrays.of(precincts), copies))
+    for counts, row in zip(copies, metrics.to_dict("records"), strict=True):
+        sides = np.repeat(districts, counts, axis=0)
+        assert row == pytest.approx(
+            {
+                "mean": sides.mean(),
+                "variance": sides.var(),
+                "excess_kurtosis": stats.kurtosis(sides, axis=None),
+                "modes": 2,
+                "within_variance": sides.var(axis=0).mean(),
+            }
+        )

@@ -73,8 +73,11 @@ def test_a_refit_can_leave_the_mode_that_it_starts_in(real_data):
         (restart.polished for restart in Context().repeat("-restart", 40, powell_restart, arrays, 4)),
         key=lambda m: m[1],
     )
-    stayed = polished(worst.mixture, arrays).log_posterior
-    assert refitted(np.random.default_rng(0), arrays, [worst.mixture]).log_posterior > stayed + 1000
+    stayed = polished(worst.mixture, arrays.votes).log_posterior
+    copies = np.ones(arrays.districts, int)
+    assert (
+        refitted(np.random.default_rng(0), arrays, copies, worst.mixture[None]).log_posterior > stayed + 1000
+    )
 
 
 @pytest.mark.parametrize(

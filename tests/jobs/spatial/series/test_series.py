@@ -227,3 +227,15 @@ def test_parties_are_named_only_if_every_fit_agrees(fits):
     for upstream, party in ((named, "Greens"), (named | {"same": fits["same"]}, "the left")):
         series = api.fit("series", fits=["first", "same"], upstream=upstream)
         assert set(series["summary"]["left_party"]) == {party}
+
+
+def test_level_sets_every_interval_whatever_the_fits_had(fits, series):
+    half = api.fit("series", fits=list(fits), upstream=fits, validation=[MEASURE], level=0.5)
+    for table in ("summary", "validation"):
+        assert (half[table].eval("high - low") < series[table].eval("high - low")).all()
+    figure = "k == 5 and population == 'voters' and metric == 'variance'"
+    quartiles = fits["same"]["polarization_resamples"].query(figure)["value"].quantile([0.25, 0.75])
+    [bounds] = half["trend"].query(f"{figure} and election == 'same'")[["low", "high"]].to_numpy()
+    np.testing.assert_allclose(bounds, quartiles)
+    with pytest.raises(InputError, match="`bootstrap` of at least 40"):
+        api.fit("series", fits=list(fits), upstream=fits, level=0.95)
