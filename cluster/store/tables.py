@@ -65,9 +65,13 @@ class EncodedTables(LazyTables):
 
 
 class LongTable:
-    """A table too long to hold, which is written to disk a batch at a time. All batches have one schema."""
+    """A table too long to hold, which is written to disk a batch at a time. All batches have one schema.
 
-    def __init__(self) -> None:
+    `labels` are columns of one value, which come first.
+    """
+
+    def __init__(self, **labels: str) -> None:
+        self._labels = labels
         self._file = TemporaryFile()  # noqa: SIM115
         self._writer: Any = None
         self._rows = 0
@@ -77,6 +81,9 @@ class LongTable:
         import pyarrow as pa
         from pyarrow.parquet import ParquetWriter
 
+        frame = frame.copy(deep=False)
+        for place, (name, label) in enumerate(self._labels.items()):
+            frame.insert(place, name, label)
         schema = self._writer and self._writer.schema
         batch = pa.Table.from_pandas(frame, schema, preserve_index=False, nthreads=1)
         self._writer = self._writer or ParquetWriter(self._file, batch.schema, compression="zstd")
@@ -97,11 +104,11 @@ class LongTable:
         """It travels between processes finished."""
         return {"_finished": self.finished(), "_rows": self._rows}
 
-    def changed(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> LongTable:
+    def changed(self, change: Callable[[pd.DataFrame], pd.DataFrame], **labels: str) -> LongTable:
         """A new table, with each batch changed. This one is finished."""
         from pyarrow.parquet import ParquetFile
 
-        file, table = ParquetFile(self.finished().opened(), pre_buffer=False), LongTable()
+        file, table = ParquetFile(self.finished().opened(), pre_buffer=False), LongTable(**labels)
         for batch in range(file.num_row_groups):
             table.append(change(file.read_row_group(batch, use_threads=False).to_pandas()))
         return table

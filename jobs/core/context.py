@@ -31,7 +31,7 @@ class Context:
     """`upstream` holds the results of the fits that the settings name; `timings` goes to the manifest.
 
     `loading` makes the call that parses the inputs, wherever that is best done. `crowded` says that other
-    fits keep the submitter's interpreter busy.
+    fits keep the submitter's interpreter busy. `name` is the fit's, for the `fit` column of a long table.
     """
 
     seed: int = 0
@@ -39,6 +39,7 @@ class Context:
     upstream: Mapping[str, Result] = field(default_factory=dict)
     loading: Callable[[Callable[[], Any]], Any] = operator.call
     crowded: bool = False
+    name: str = ""
     timings: dict[str, float] = field(default_factory=dict)
 
     def random(self, label: str, index: int = 0) -> np.random.Generator:

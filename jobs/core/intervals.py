@@ -13,7 +13,6 @@ from electorate.kernels.arrays import Floats
 Outcome = TypeVar("Outcome")
 
 TAILS = (0.05, 0.95)
-NORMAL_TAILS = np.array([NormalDist().inv_cdf(tail) for tail in TAILS])
 
 
 def tails(level: float) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from scipy.optimize import bisect, least_squares
 from electorate.cluster.errors import InputError
 from electorate.jobs.core.crosstabs.assumptions import Assumptions, Kind, built_in
 from electorate.jobs.core.crosstabs.odds import unit_tables
-from electorate.jobs.core.intervals import TAILS
+from electorate.jobs.core.settings import DEFAULT_LEVEL
 from electorate.jobs.ecological.estimate import Estimate, estimate
 from electorate.jobs.ecological.known import Known, coverage, errors, scores, unit_coverage
 from electorate.kernels.arrays import Floats
@@ -27,7 +27,6 @@ _SEARCH: dict[Kind, dict[str, tuple[float, float, float]]] = {
         "dispersion_weight": (1, 0, 2),
     },
 }
-_LEVEL = TAILS[1] - TAILS[0]
 
 
 def _estimates(tables: Sequence[Known], kind: Kind, assumed: Assumptions) -> list[Estimate]:
@@ -79,7 +78,7 @@ def calibrate(tables: Sequence[Known], kind: Kind) -> Assumptions:
 
         def excess(value: float) -> float:
             trial = assumed.model_copy(update={knob: value})
-            return float(np.nanmean([score(known, found, trial) for known, found in pairs])) - _LEVEL
+            return float(np.nanmean([score(known, found, trial) for known, found in pairs])) - DEFAULT_LEVEL
 
         if (enough := excess(0) >= 0) or excess(most) <= 0:
             return 0 if enough else most

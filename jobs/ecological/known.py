@@ -10,7 +10,8 @@ from electorate.cluster.errors import InputError
 from electorate.jobs.core.context import random_stream
 from electorate.jobs.core.crosstabs.assumptions import Assumptions, Kind
 from electorate.jobs.core.crosstabs.uncertainty import draw_shifts, shares_of, shifted_sums, unit_intervals
-from electorate.jobs.core.intervals import TAILS
+from electorate.jobs.core.intervals import tails
+from electorate.jobs.core.settings import DEFAULT_LEVEL
 from electorate.jobs.core.wording import quoted
 from electorate.jobs.ecological.contest import Contest
 from electorate.jobs.ecological.estimate import Estimate
@@ -91,7 +92,7 @@ def errors(known: Known, found: Estimate) -> Floats:
 def _intervals(known: Known, found: Estimate, assumed: Assumptions) -> Floats:
     shifts = draw_shifts(found.odds, found.table, assumed, random_stream(0, known.name), _DRAWS)
     drawn = found.drawn_shares(shifted_sums(found.tables, shifts))
-    return np.array([*found.intervals(drawn, TAILS).values()])
+    return np.array([*found.intervals(drawn, tails(DEFAULT_LEVEL)).values()])
 
 
 def coverage(known: Known, found: Estimate, assumed: Assumptions) -> float:
@@ -104,7 +105,7 @@ def unit_coverage(known: Known, found: Estimate, assumed: Assumptions) -> float:
     """Likewise for the units' cells, but for those that the margins fix. NaN if they are not known."""
     if known.unit_truth is None:
         return np.nan
-    low, high = unit_intervals(found.tables, found.odds, assumed, TAILS)
+    low, high = unit_intervals(found.tables, found.odds, assumed, tails(DEFAULT_LEVEL))
     people, votes = known.contest.margins.people[:, :, None], known.contest.margins.votes[:, None]
     free = np.minimum(people, votes) - (people + votes - people.sum(axis=1, keepdims=True)).clip(min=0) > 0.5
     return float(((low - 1e-6 <= known.unit_truth) & (known.unit_truth <= high + 1e-6))[free].mean())

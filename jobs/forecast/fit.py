@@ -121,7 +121,7 @@ def fit(data: ForecastData | DistrictData, settings: Settings, context: Context)
         options = (settings.draws, settings.changes_over_days, settings.level)
         [tables] = context.repeat("forecast", 1, election_tables, *arguments, *options)
     with context.stage("store"):
-        simulations = LongTable()
+        simulations = LongTable(fit=context.name)
         simulations.append(tables.pop("simulations"))
     tables |= past.tables
     tables["summary"] = tables["summary"].assign(**past.facts, **(settings.parties or data.parties).columns)

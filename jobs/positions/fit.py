@@ -45,7 +45,7 @@ def fit(states: Mapping[str, StateReturns], settings: Settings, context: Context
         homes = {state: returns.counties for state, returns in states.items()}
         found = tasks.run(context.aside(_tables), table, races, results, leans, homes, level, context.seed)
     # Neither the report nor a later fit needs the draws, which outweigh all the other tables.
-    draws = LongTable()
+    draws = LongTable(fit=context.name)
     draws.append(found.pop("draws"))
     samples, [parties] = (
         [races.posterior.sample, *(one.sample for one in sampled)],

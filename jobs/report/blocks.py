@@ -66,8 +66,3 @@ def slug(title: str) -> str:
 def headed(frame: pd.DataFrame, *unchanged: str, **headers: str) -> pd.DataFrame:
     """A `Table`'s rows: the `unchanged` columns, then each of the others under its header."""
     return frame[[*unchanged, *headers]].rename(columns=headers)
-
-
-def span(low: pd.Series, high: pd.Series, spec: str) -> list[str]:
-    """Intervals for a `Table`, with no-break spaces, or a phone would show each on three lines."""
-    return [f"{one:{spec}}\u00a0to\u00a0{other:{spec}}" for one, other in zip(low, high, strict=True)]

@@ -53,7 +53,7 @@ class Model:
         with context.stage("load"):
             # If a worker parses the inputs, its audit comes back with the data.
             data, inputs.audit = context.loading(lambda: (self.load(settings, inputs), inputs.audit))
-        result: Result = self._part("fit", "fit")(data, settings, context)
+        result: Result = self._part("fit", "fit")(data, settings, replace(context, name=name))
         tables = {**result.tables, "excluded": inputs.audit.excluded()}
 
         def named(frame: pd.DataFrame) -> pd.DataFrame:
@@ -69,7 +69,6 @@ class Model:
         return replace(
             result,
             tables={table: named(frame) for table, frame in tables.items()},
-            long_tables={table: batches.changed(named) for table, batches in result.long_tables.items()},
             findings=[*result.findings, *audit.notes],
             warnings=list(dict.fromkeys([*result.doubts, *audit.doubts, *inherited, *remarks])),
             remarks=remarks,

@@ -41,7 +41,7 @@ def _voter_scores(
         called += int((scores >= threshold).sum())
         return wave.drop(columns=columns).assign(score=scores, called=scores >= threshold)
 
-    table = voters.changed(scored)
+    table = voters.changed(scored, fit=context.name)
     return table, called
 
 

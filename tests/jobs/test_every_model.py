@@ -83,7 +83,8 @@ def test_the_built_in_example_gives_every_models_tables_and_section(electorate, 
         for table, columns in {"excluded": "reason", **FIXED_COLUMNS.get(fit["model"], {})}.items():
             found = pq.read_schema(f"results/{fit['tables'][table]}").names
             assert {"fit", *columns.split()} <= set(found), (name, table)
-        for table in fit["tables"]:
+        for table, path in fit["tables"].items():
+            assert set(pq.read_table(f"results/{path}", columns=["fit"])["fit"].to_pylist()) <= {name}
             electorate("show", "results", name, table, "--limit", 2, "--format", "json")
 
     documented = {}
