@@ -78,7 +78,7 @@ def national_swing(settings: Settings, context: Context, last_share: float | Non
             f"{trend.index[-1]:%Y-%m-%d}. Change one of the two fits' as_of."
         )
     # The first release stored only the 90% interval.
-    sd = trend.get("normal_sd", (trend["high"] - trend["low"]) / (2 * ndtri(0.95)))
+    sd = trend.get("normal_sd", (trend["high"] - trend["low"]) / float(2 * ndtri(0.95)))
     # No poll sees the drift that is still to come.
     drift = polls["constants"]["daily_drift"].iloc[0] ** 2 * (day - trend.index.to_series()).dt.days
     by_day = {
