@@ -87,7 +87,7 @@ def compare(title, truth, keys, peer_seconds, peer_draws, target):
     print_accuracy("Duncan-Davis bounds and their middle", truth, bounds.mean(axis=0), *bounds)
     if peer_draws is not None:
         print_accuracy(
-            f"PyEI, {len(peer_draws)} draws", truth, peer_draws.mean(axis=0), *interval(peer_draws)
+            f"PyEI, {len(peer_draws)} draws", truth, peer_draws.mean(axis=0), *interval(peer_draws, 0.9)
         )
         print_ratio("  Fit with intervals", seconds, peer_seconds, target)
 

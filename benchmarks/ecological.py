@@ -60,7 +60,7 @@ def pyei():
     theirs, _ = cpu_seconds(lambda: model.fit(*shares, total, progressbar=False, random_seed=0))
     ours, result = cpu_seconds(lambda: fitted(table), repeats=5)
     print_ratio(f"{table} with intervals, beside PyEI", ours, theirs, target=1000)
-    low, high = interval(model.sampled_voting_prefs)
+    low, high = interval(model.sampled_voting_prefs, 0.9)
     cells = pd.MultiIndex.from_product([people.index, votes.index]).to_frame(index=False)
     counts = model.sampled_voting_prefs.mean(axis=0) * people.sum(axis=1).to_numpy()[:, None]
     peer = cells.assign(votes=counts.ravel(), low=low.ravel(), high=high.ravel())

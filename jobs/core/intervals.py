@@ -12,15 +12,13 @@ from electorate.kernels.arrays import Floats
 
 Outcome = TypeVar("Outcome")
 
-TAILS = (0.05, 0.95)
-
 
 def tails(level: float) -> tuple[float, float]:
     """The quantiles at the ends of a central interval. Rounding makes them 0.05 and 0.95 exactly."""
     return round((1 - level) / 2, 12), round((1 + level) / 2, 12)
 
 
-def interval(draws: ArrayLike, level: float = 0.9) -> tuple[Floats, Floats]:
+def interval(draws: ArrayLike, level: float) -> tuple[Floats, Floats]:
     """`low` and `high` over the first axis. They are NaN if there are no draws."""
     values = np.asarray(draws, dtype=float)
     if not len(values):
@@ -29,7 +27,7 @@ def interval(draws: ArrayLike, level: float = 0.9) -> tuple[Floats, Floats]:
     return low, high
 
 
-def normal_interval(mean: Floats, sd: Floats, level: float = 0.9) -> Floats:
+def normal_interval(mean: Floats, sd: Floats, level: float) -> Floats:
     """`low` and `high`, as two rows."""
     return np.asarray(mean + np.outer([NormalDist().inv_cdf(tail) for tail in tails(level)], sd))
 

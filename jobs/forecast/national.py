@@ -78,12 +78,12 @@ def national_swing(settings: Settings, context: Context, last_share: float | Non
             f"{trend.index[-1]:%Y-%m-%d}. Change one of the two fits' as_of."
         )
     # The first release stored only the 90% interval.
-    sd = trend.get("normal_sd", (trend["high"] - trend["low"]) / float(2 * ndtri(0.95)))
+    daily_sd = trend.get("normal_sd", (trend["high"] - trend["low"]) / float(2 * ndtri(0.95)))
     # No poll sees the drift that is still to come.
     drift = polls["constants"]["daily_drift"].iloc[0] ** 2 * (day - trend.index.to_series()).dt.days
     by_day = {
         "mean": 1 - trend["rep_share"] - last_share,
-        "sd": sd,
-        "seen": (1 - priors.SHARED_POLL_ERROR) * (1 - drift / sd**2).clip(lower=0),
+        "sd": daily_sd,
+        "seen": (1 - priors.SHARED_POLL_ERROR) * (1 - drift / daily_sd**2).clip(lower=0),
     }
     return Swing(pd.DataFrame(by_day).loc[:as_of], f"from {name}", day)

@@ -77,10 +77,9 @@ def of_candidates(election: ElectionArrays, copies: Integers) -> dict[str, Float
     bandwidth = 0.9 * np.sqrt(metrics["variance"])[:, None] * candidates**-0.2
     lowest = np.where(counts, positions, np.inf).min(axis=1, keepdims=True)
     width = (np.where(counts, positions, -np.inf).max(axis=1, keepdims=True) - lowest) / _BINS
-    bins = ((positions - lowest) / width).clip(0, _BINS - 1).astype(int) + _BINS * np.arange(len(copies))[
-        :, None
-    ]
-    binned = np.bincount(bins.ravel(), weight.ravel(), _BINS * len(copies)).reshape(-1, _BINS)
+    bins = ((positions - lowest) / width).clip(0, _BINS - 1).astype(int)
+    binned = np.zeros((len(copies), _BINS))
+    np.add.at(binned, (np.arange(len(copies))[:, None], bins), weight)
     return metrics | {
         "modes": count_modes(binned, lowest + width * (np.arange(_BINS) + 0.5), bandwidth),
         "within_variance": (weight * within**2).sum(axis=1),
