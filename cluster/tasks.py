@@ -29,12 +29,13 @@ class Tasks:
 
     `submitted` and `finished` count tasks, for a progress display. `priority` orders this fit's tasks
     against those of the other fits. Waiting raises a task's own error, or UnreachableError when the
-    scheduler or all workers are lost.
+    scheduler or all workers are lost. `threads` is the cluster's size, if it is known.
     """
 
-    def __init__(self, client: Client | None = None, priority: int = 0) -> None:
+    def __init__(self, client: Client | None = None, priority: int = 0, threads: int | None = None) -> None:
         self._client = client
         self._priority = priority
+        self.threads = threads
         self.submitted = 0
         self._collected = 0
         self._running: WeakSet[Batches] = WeakSet()

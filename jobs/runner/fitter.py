@@ -23,7 +23,8 @@ from electorate.jobs.runner.large_inputs import LARGE_BYTES
 from electorate.jobs.runner.plan import PlannedFit
 from electorate.jobs.runner.samples import sample_files
 
-# A plan's last fits fan out, and so fill the workers that the others leave idle.
+# A plan's last fits fan out, and so fill the workers that the others leave idle: one for each thread, up to
+# this many. Each holds its data in the submitter.
 FANNED_OUT = 10
 # A shorter plan would not repay the start of the embedded cluster's side processes.
 LONG_PLAN = 20
@@ -58,15 +59,15 @@ class Fitter:
 
     def __init__(self, names: Sequence[str], seed: int) -> None:
         self.seed = seed
-        self._early = set(names[:-FANNED_OUT] if len(names) > LONG_PLAN else ())
-        self._others = len(names) - 1
+        self._long, self._others = len(names) > LONG_PLAN, len(names) - 1
+        self._later = {name: later for later, name in enumerate(reversed(names))}
         self._sizes: list[int] = []
 
     @property
     def crowded(self) -> bool:
         """Whether fits would queue for the submitter's GIL. A lone fit waits for its Python work anyway."""
         # The fits that are yet to start are taken to read as much as those that have.
-        return bool(self._early) or fmean(self._sizes or [0]) * self._others >= CROWDING_BYTES
+        return self._long or fmean(self._sizes or [0]) * self._others >= CROWDING_BYTES
 
     def __call__(
         self,
@@ -80,7 +81,8 @@ class Fitter:
         self._sizes.append(size := inputs.files.fetched_bytes)
         # The workers would get the inputs' URLs, so any with a password or a signature stay here.
         may_travel = all(safe_url(url) == url for url in inputs.files.urls)
-        if may_travel and not upstream and fit.name in self._early and size < LARGE_BYTES:
+        early = self._long and self._later[fit.name] >= min(tasks.threads or FANNED_OUT, FANNED_OUT)
+        if may_travel and not upstream and early and size < LARGE_BYTES:
             return tasks.run(holds_gil(_fitted_whole), fit, inputs, self.seed)
 
         def loading(parse: Callable[[], Any]) -> Any:

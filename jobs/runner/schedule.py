@@ -36,7 +36,7 @@ class _Window:
 
     def __init__(self, client: Client | None) -> None:
         self._client = client
-        self._threads = 0
+        self.threads = 0
         self._asked = -math.inf
 
     def width(self) -> int:
@@ -44,9 +44,9 @@ class _Window:
         if self._client and time.monotonic() - self._asked > _ASK_EVERY_SECONDS:
             with suppress(OSError):
                 threads = self._client.sync(self._client.nthreads, callback_timeout=_ASK_EVERY_SECONDS)
-                self._threads = sum(threads.values())
+                self.threads = sum(threads.values())
             self._asked = time.monotonic()
-        return min(max(NARROWEST, self._threads + 2), WIDEST)
+        return min(max(NARROWEST, self.threads + 2), WIDEST)
 
 
 def run_fits(plan: Plan, work: Work, client: Client | None, progress: Progress) -> dict[str, Outcome]:
@@ -79,7 +79,7 @@ def run_fits(plan: Plan, work: Work, client: Client | None, progress: Progress) 
             heapq.heappush(ready, (places[name], name))
         while ready and len(began) < window.width():
             place, name = heapq.heappop(ready)
-            tasks = Tasks(client, priority=-place)
+            tasks = Tasks(client, priority=-place, threads=window.threads)
             began[name] = time.perf_counter()
             progress.started(name, tasks)
             # Unlike an executor's threads, a daemon does not hold up a job that has been told to stop.

@@ -52,6 +52,9 @@ def test_only_early_fits_with_small_inputs_run_whole(client, tmp_path, monkeypat
     fits = [fit(planned, fetched(plan, name), tasks[name], {}) for name, planned in plan.fits.items()]
     assert [fitted.facts.estimates["total"] for fitted in fits] == [45, 3, 3]
     assert [name for name in tasks if tasks[name].submitted == 1] == ["small"]
+    narrow = Tasks(client, threads=2)
+    fit(plan.fits["last"], fetched(plan, "last"), narrow, {})
+    assert narrow.submitted == 1
 
 
 @pytest.mark.usefixtures("toy")
