@@ -76,7 +76,7 @@ def main():
         tiny = seconds(folder, *submit, "tiny.toml", repeats=5)
         print(f"Importing dask.distributed, numba and pandas: {imports:.2f} s")
         print(f"With ArviZ and Numba's set-up: {libraries:.2f} s, {libraries / imports:.2f} times")
-        print(f"A tiny spatial fit: {tiny:.2f} s, {tiny / imports:.2f} times (target: at most 1.5)")
+        print(f"A tiny spatial fit: {tiny:.2f} s, {tiny / imports:.2f} times")
         for command in COMMANDS:
             print(
                 f"electorate {command}: {seconds(folder, 'electorate', *command.split()):.2f} s", flush=True

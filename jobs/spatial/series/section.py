@@ -34,12 +34,10 @@ def section(result: Result) -> Iterator[Block]:
     k = result["summary"].query("headline")["k"].iloc[0]
     trend, tables = result["trend"], at_k(result.tables, k)
     identified = scale_is_identified(tables["trend"])
-    # The intervals are the elections' own. The first release had only one level.
-    levels = " or ".join(map(percent, trend["level"].unique() if "level" in trend else [result.level]))
     yield Paragraph(
         f"{led_by_office(tables, counted(trend['election'].nunique(), 'election'))}, each with its own fit "
         f"of the spatial model. Tables are for {counted(k, 'cluster')} of precincts. Brackets and bars hold "
-        f"{levels} intervals."
+        f"{percent(result.level)} intervals."
     )
     yield Heading("Polarization over time")
     yield _trend(trend, identified)
