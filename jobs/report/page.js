@@ -37,11 +37,6 @@ function start(block) {
   if (started.has(block)) return started.get(block);
   const table = block.querySelector("table");
   const rest = block.querySelector("noscript");
-  if (rest) {
-    const parsed = new DOMParser().parseFromString(rest.textContent, "text/html");
-    for (const row of parsed.querySelectorAll("tbody tr")) table.tBodies[0].append(row);
-    block.querySelector("button").remove();
-  }
   const options = {
     order: [],
     autoWidth: false,
@@ -52,9 +47,17 @@ function start(block) {
     language: { entries: { _: "rows", 1: "row" }, zeroRecords: "No row matches." },
     columnDefs: [
       { targets: ".number", type: "num", render: sortKey },
-      { targets: "_all", type: "natural" },
+      { targets: "th:not(.number)", type: "natural", className: "text" },
     ],
   };
+  if (rest) {
+    // Given as data, only the rows in view become elements of the page.
+    const others = new DOMParser().parseFromString(rest.textContent, "text/html").querySelector("tbody");
+    const rows = [...table.tBodies[0].rows, ...others.rows];
+    options.data = rows.map((row) => [...row.cells].map((cell) => cell.innerHTML));
+    table.tBodies[0].replaceChildren();
+    block.querySelector("button").remove();
+  }
   started.set(block, new DataTable(table, options));
   return started.get(block);
 }
@@ -94,10 +97,10 @@ for (const image of document.querySelectorAll("img[data-file]")) {
   // The browser shows a mark's title under a resting mouse, but not under a finger.
   const marks = figure.querySelector("svg");
   if (marks) {
-    const readout = element("output", { textContent: "Point at the figure, or tap it, for names." });
+    const readout = element("output", { className: "note", textContent: "Point at the figure, or tap it, for names." });
     marks.parentElement.after(readout);
     marks.onpointerover = ({ target }) => {
-      if (target.matches("path")) readout.textContent = target.textContent;
+      if (target.matches("path")) Object.assign(readout, { className: "", textContent: target.textContent });
     };
   }
 }

@@ -75,7 +75,7 @@ def _cells(table: Table, header: str) -> list[str]:
         ]
     if not _is_numeric(column):
         return [f"<td class=text>{text}" for text in texts]
-    if callable(table.formats.get(header)):
+    if callable(table.formats.get(header)) and len(column) <= MOST_ROWS:
         # Words such as "over 99%" do not sort as their numbers do.
         pairs = zip(column, texts, strict=True)
         return [f'<td data-order="{cell_text(value, 6)}">{text}' for value, text in pairs]

@@ -97,7 +97,7 @@ def test_an_installed_package_runs_the_job(route, processes, tmp_path):
     assert {path.name.partition("-")[0] for path in installed.iterdir()} == {"electorate", "dependencies.pth"}
     if route == "wheel":
         mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", home / "bin/python"]
-        assert "electorate.jobs.core.result.Result" in run(*mypy, "analysis.py")
+        assert "electorate.jobs.runner.notebook.FitResult" in run(*mypy, "analysis.py")
 
     # This model compiles quickly, and reads a file that the package must carry.
     run(home / "bin/electorate", "init", ".", "--model", "polls")

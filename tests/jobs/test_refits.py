@@ -145,7 +145,7 @@ def test_the_summary_shows_findings_and_flags_without_failing(electorate, tmp_pa
     plan = write_plan(tmp_path, a={"fault": "mixing", "simulated": True}, b={"on": "a"})
     for _ in ("fitted", "reused"):
         printed = electorate("fit", plan, "--output", output, "--no-report").stdout
-        assert "a (toy, failed diagnostics, simulated)\n  The total is 3" in printed
+        assert "a (toy, failed diagnostics, simulated): Do not rely on it\n  The total is 3" in printed
         assert "! The chains disagree." in printed
         assert "b (toy, simulated)" in printed
 

@@ -107,7 +107,6 @@ def fit(data: SeriesData, settings: Settings, context: Context) -> Result:
         return rows[rows["k"].isin(ks)]
 
     trend = stacked("polarization")[["election", "k", "population", "metric", "value", "low", "high", "note"]]
-    trend = trend.assign(level=trend["election"].map(lambda name: elections[name].level))
     places = {name: places_of(at_k(result.tables, main)["precincts"]) for name, result in elections.items()}
     links = {
         pair: link_precincts({name: places[name] for name in pair}, data.crosswalks, complete=False)
