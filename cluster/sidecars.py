@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # This also ends the processes of a job that was killed.
 _IDLE_SECONDS = 60
+_FEEDER_SECONDS = 0.5
 
 
 def _settle_in() -> None:
@@ -55,6 +56,10 @@ class _Sidecars:
         self._closed = True
         for executor in list(self._by_thread.values()):
             executor.shutdown(kill_workers=True)
+        # loky does not wait for these. If Python exits while one frees its locks, a leak is reported.
+        for thread in threading.enumerate():
+            if self._by_thread and thread.name == "QueueFeederThread":
+                thread.join(_FEEDER_SECONDS)
 
 
 _open: list[_Sidecars] = []

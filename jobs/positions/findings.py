@@ -48,14 +48,13 @@ def _map_finding(
     # A map of the user's does not say whose it is.
     whose = f"{office_title(office.iloc[0])} " if len(office) and office.iloc[0] != one.map else ""
     start = f"{one.name}: with typical {whose}candidates, {parties.left} would"
-    rough = " This is rough: no statewide contest tells its voters from its candidates." * (
-        not own["anchored"].all()
-    )
+    adrift = int((~own["anchored"]).sum())
+    rough = f" This is rough: no statewide contest covers {adrift} of its districts." * bool(adrift)
     if not one.whole:
         wins = one.rows(tables["districts"])["left_wins"].sum()
         return (
-            f"{start} win about {wins:.0f} of the {one.seats} seats in the returns, which are not the whole "
-            f"map.{rough}"
+            f"{start} win about {wins:.0f} of the {one.seats} districts in the returns, which are not the "
+            f"whole map.{rough}"
         )
     metrics = {
         (row["basis"], row["metric"]): (row["value"], row["low"], row["high"])
@@ -63,8 +62,9 @@ def _map_finding(
     }
     (share, *_), (seats, low, high) = (metrics[TYPICAL, name] for name in ("left_share", "left_seats"))
     gap = f" {_gap(metrics, parties)}" if one.seats >= FEWEST_SEATS else ""
+    # Not seats: a district may have several members.
     return (
-        f"{start} get {share:.1%} of the vote and {seats:.0f} of {one.seats} seats "
+        f"{start} get {share:.1%} of the vote and win {seats:.0f} of {one.seats} districts "
         f"({percent(level)} interval {low:.0f} to {high:.0f}).{gap}{rough}"
     )
 

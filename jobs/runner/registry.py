@@ -63,18 +63,23 @@ class Model:
 
         audit = inputs.audit
         remarks = [*result.remarks, *(warning for warning in audit.warnings if warning not in audit.doubts)]
+        earlier = {other: context.upstream[other] for other in settings.upstream()}
+        own = (*result.doubts, *audit.doubts)
+        # In a chain of fits that all have one doubt, the last need not repeat it for each.
         inherited = [
-            f"{other}: {doubt}" for other in settings.upstream() for doubt in context.upstream[other].doubts
+            f"{other}: {doubt}"
+            for other, fit in earlier.items()
+            for doubt in fit.doubts
+            if not doubt.endswith(own)
         ]
         return replace(
             result,
             tables={table: named(frame) for table, frame in tables.items()},
             findings=[*result.findings, *audit.notes],
-            warnings=list(dict.fromkeys([*result.doubts, *audit.doubts, *inherited, *remarks])),
+            warnings=list(dict.fromkeys([*own, *inherited, *remarks])),
             remarks=remarks,
             level=settings.level,
-            simulated=settings.simulated
-            or any(context.upstream[other].simulated for other in settings.upstream()),
+            simulated=settings.simulated or any(fit.simulated for fit in earlier.values()),
         )
 
     def section(self, result: Result) -> Iterator[Block]:

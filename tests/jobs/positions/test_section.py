@@ -50,7 +50,7 @@ def test_findings_name_the_map_the_parties_and_the_level(result):
     seats, gap = metric(result, "left_seats"), metric(result, "efficiency_gap", "as voted")
     assert result.findings[1].startswith("Ohio State House, 2022: with typical candidates")
     assert (
-        f"{seats.value:.0f} of 30 seats (80% interval {seats.low:.0f} to {seats.high:.0f})"
+        f"{seats.value:.0f} of 30 districts (80% interval {seats.low:.0f} to {seats.high:.0f})"
         in result.findings[1]
     )
     assert f"favours {'Greens' if gap.value > 0 else 'Blues'} by {abs(gap.value):.1%}" in result.findings[1]
@@ -100,7 +100,7 @@ def test_a_map_that_lacks_seats_is_not_called_whole():
     last = RETURNS[RETURNS.year == 2022]
     result = electorate.fit("positions", returns=last[last.district.fillna(0) <= 20], **QUICK)
     assert "the left would win about" in result.findings[0]
-    assert "of the 20 seats in the returns, which are not the whole map" in result.findings[0]
+    assert "of the 20 districts in the returns, which are not the whole map" in result.findings[0]
     assert len(blocks_of("positions", result)["Every district: State House, 2022"].rows) == 20
 
 

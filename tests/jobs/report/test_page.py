@@ -150,13 +150,20 @@ def _cells():
 def test_a_grave_warning_and_a_minor_one_get_different_verdicts_and_only_doubts_are_inherited(run, tmp_path):
     write_numbers(tmp_path, "minor", 5000)
     fits = {"minor": {}, "vague": {"fault": "vague"}, "unmixed": {"fault": "mixing"}}
-    run("--no-report", **fits, **{f"on-{name}": {"on": name} for name in fits}, last={"on": "on-vague"})
+    run(
+        "--no-report",
+        **fits,
+        **{f"on-{name}": {"on": name} for name in fits},
+        last={"on": "on-vague"},
+        alike={"on": "vague", "fault": "vague"},
+    )
     opened = api.open(tmp_path / "out")
     assert {name: fit.verdict.label for name, fit in opened.items()} == {
         **dict.fromkeys(["minor", "on-minor"], "Passed"),
-        **dict.fromkeys(["vague", "on-vague", "last"], "Use with caution"),
+        **dict.fromkeys(["vague", "on-vague", "last", "alike"], "Use with caution"),
         **dict.fromkeys(["unmixed", "on-unmixed"], "Do not rely on it"),
     }
     assert opened["minor"].warnings == opened["minor"].remarks == ["Some values are over 1000."]
     assert opened["on-minor"].warnings == []
+    assert opened["alike"].doubts == opened["vague"].doubts
     assert opened["last"].doubts == ["on-vague: vague: The total is barely identified."]
