@@ -105,3 +105,11 @@ for (const image of document.querySelectorAll("img[data-file]")) {
   }
 }
 document.body.dataset.ready = "";
+
+// A figure loads as it comes into view, so that the page opens at once. Paper needs them all.
+const waiting = [...document.querySelectorAll("img[loading]")];
+addEventListener("beforeprint", () => waiting.forEach((image) => (image.loading = "eager")));
+for (const image of waiting) {
+  image.loading = "eager";
+  await image.decode().catch(() => {});
+}

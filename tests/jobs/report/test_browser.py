@@ -150,6 +150,11 @@ def test_a_wide_table_scrolls_on_a_phone_and_fits_on_paper(report, visit, monkey
     assert frame["height"] >= table["height"]
 
 
+def test_figures_that_were_never_in_view_are_ready_to_print(report, visit):
+    page = visit(report(**{f"fit-{place}": {} for place in range(8)}))
+    expect(page.locator("#fit-fit-7 img")).to_have_js_property("naturalWidth", 614)
+
+
 def test_the_sections_of_the_first_release_still_show(electorate, visit, tmp_path):
     shutil.unpack_archive(Path(__file__).parents[1] / "format-1.zip", tmp_path / "out")
     electorate("report", tmp_path / "out", "--to", tmp_path / "page.html")
