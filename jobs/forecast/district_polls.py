@@ -204,5 +204,7 @@ def read_district_polls(
     rows = _dropped(rows, rows["side"].isna(), "names a candidate who is not on the ballot", audit)
     rows = _questions(rows, audit) if len(rows) else rows
     if not (rows["year"] == election_day.year).any():
-        audit.warn(f"district_polls has no usable poll for {election_day:%Y-%m-%d}. See the excluded table.")
+        audit.doubt(
+            f"district_polls has no usable poll for {election_day:%Y-%m-%d}. `electorate check` says why."
+        )
     return _one_version_each(rows, audit) if len(rows) else NO_POLLS.drop(columns="result")

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from electorate.cluster.errors import UsageError
 from electorate.cluster.store.compare import changes
 from electorate.cluster.store.reading import Store
+from electorate.jobs import api
 from tests.commands import latest, totals
 from tests.toy import write_plan
 
@@ -55,6 +57,15 @@ def test_every_models_section_can_be_drawn_from_its_old_tables(electorate, tmp_p
         assert (
             "<img" in page.read_text().partition(f'<section id="fit-{name}">')[2].partition("</section>")[0]
         )
+
+
+def test_old_fits_open_in_python(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1-models.zip"), tmp_path)
+    fits = api.open(tmp_path)
+    assert list(fits["example-spatial"].to_arviz().posterior) == ["weight", "mean", "sd"]
+    assert "districts" in fits["example-forecast"].figures
+    with pytest.raises(UsageError, match="Fit it again"):
+        fits["example-forecast"].to_arviz()
 
 
 def test_keys_that_a_release_adds_are_not_listed_as_changes(output):
