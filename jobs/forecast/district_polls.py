@@ -204,7 +204,5 @@ def read_district_polls(
     rows = _dropped(rows, rows["side"].isna(), "names a candidate who is not on the ballot", audit)
     rows = _questions(rows, audit) if len(rows) else rows
     if not (rows["year"] == election_day.year).any():
-        audit.doubt(
-            f"district_polls has no usable poll for {election_day:%Y-%m-%d}. `electorate check` says why."
-        )
+        audit.doubt(f"district_polls has no usable poll for {election_day:%Y-%m-%d}. `excluded` says why.")
     return _one_version_each(rows, audit) if len(rows) else NO_POLLS.drop(columns="result")
