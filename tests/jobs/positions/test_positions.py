@@ -139,7 +139,7 @@ def test_without_a_statewide_contest_districts_keep_their_differences():
     assert (districts.high - districts.low).min() > 0.3
     assert alone["races"].overperformance.isna().all()
     assert "No statewide contest" in alone.doubts[0]
-    assert "no statewide contest tells" in alone.findings[0]
+    assert "no statewide contest covers 30 of its districts" in alone.findings[0]
 
 
 def test_a_year_without_its_unopposed_seats_is_no_whole_map():
